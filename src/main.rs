@@ -1,30 +1,9 @@
 //! Moves Google Cloud resources from Terraform to Config Connector without changing them.
 //!
-//! `docs/architecture.md` is the map of these modules.
+//! `docs/architecture.md` is the map of the crates.
 
-mod catalog;
 mod cli;
-mod config;
-mod convert;
-mod digest;
-mod engine;
-mod estate;
-mod files;
-mod filter;
-mod finding;
-mod handover;
-mod hint;
-mod manifest;
-mod output;
-mod reference;
-mod release;
-mod report;
-mod secrets;
-mod settings;
-mod source;
-#[cfg(test)]
-mod testing;
-mod verify;
+mod settings_file;
 
 // A run allocates millions of small JSON values on several threads.
 #[global_allocator]

@@ -3,7 +3,7 @@ import globals from "globals";
 
 export default [
   js.configs.recommended,
-  { files: ["src/**/*.js"], languageOptions: { globals: globals.browser } },
+  { files: ["crates/**/*.js"], languageOptions: { globals: globals.browser } },
   { files: [".ci/**/*.js"], languageOptions: { globals: { ...globals.node, ...globals.browser } } },
   {
     rules: {

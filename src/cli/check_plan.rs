@@ -3,12 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use tf2kcc_core::hint::hinted;
+use tf2kcc_core::model::ledger::{self, Ledger};
+use tf2kcc_terraform::check::{self, PlanCheck};
 
 use super::Status;
 use super::console::Console;
-use crate::hint::hinted;
-use crate::output::ledger::{self, Ledger};
-use crate::release::check::{self, Outcome};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -19,7 +19,7 @@ Examples:
 /// Check that a Terraform plan forgets what was handed over, and changes nothing else
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
-pub struct Args {
+pub struct CheckPlanArgs {
     /// The output of `terraform show -json` for a saved plan; `-` is standard input
     plan: PathBuf,
     /// The output folder, with the ledger
@@ -30,9 +30,9 @@ pub struct Args {
     source: Option<String>,
 }
 
-pub fn run(args: &Args, console: Console) -> Result<Status> {
+pub fn run(args: &CheckPlanArgs, console: Console) -> Result<Status> {
     let ledger = load_ledger(&args.folder)?;
-    let plan = crate::files::read_bytes(&args.plan)?;
+    let plan = tf2kcc_core::files::read_bytes(&args.plan)?;
     let name = args.plan.display().to_string();
     report(&check::check(&name, &plan, &ledger, args.source.as_deref())?, console)
 }
@@ -47,8 +47,8 @@ pub fn load_ledger(folder: &Path) -> Result<Ledger> {
     Ledger::load(folder)
 }
 
-pub fn report(outcome: &Outcome, console: Console) -> Result<Status> {
-    let Outcome { source, forgotten, forgotten_earlier, problems, .. } = outcome;
+pub fn report(outcome: &PlanCheck, console: Console) -> Result<Status> {
+    let PlanCheck { source, forgotten, forgotten_earlier, problems, .. } = outcome;
     if outcome.before_handover {
         console.warning(format_args!(
             "nothing of {source:?} is adopted yet, so the plan is compared with manifests/. Apply it only after the handover."

@@ -5,15 +5,15 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use tf2kcc_cluster::cluster::Cluster;
+use tf2kcc_cluster::object::ObjectName;
+use tf2kcc_cluster::problem::Problem;
+use tf2kcc_core::hint::hinted;
+use tf2kcc_core::manifest::names;
+use tf2kcc_core::model::ledger::Record;
+use tf2kcc_report::terminal::plain;
 
 use super::console::Console;
-use crate::handover::cluster::Cluster;
-use crate::handover::object::ObjectName;
-use crate::handover::problem::Problem;
-use crate::hint::hinted;
-use crate::manifest::names;
-use crate::output::ledger::Record;
-use crate::report::terminal::plain;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Cluster")]

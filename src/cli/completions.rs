@@ -4,10 +4,10 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::{Command, CommandFactory};
+use tf2kcc_core::files;
 
 use super::console::Console;
 use super::{Cli, Status};
-use crate::files;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -23,7 +23,7 @@ Examples:
 /// Print a shell's completion script
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
-pub struct Args {
+pub struct CompletionsArgs {
     /// The shell
     #[arg(ignore_case = true)]
     shell: clap_complete::Shell,
@@ -38,7 +38,7 @@ pub struct ManArgs {
     out: Option<PathBuf>,
 }
 
-pub fn run(args: &Args, console: Console) -> Result<Status> {
+pub fn run(args: &CompletionsArgs, console: Console) -> Result<Status> {
     // The generator panics on a closed pipe, so it writes to memory.
     let mut script = Vec::new();
     clap_complete::generate(args.shell, &mut Cli::command(), "tf2kcc", &mut script);

@@ -1,13 +1,13 @@
 //! `tf2kcc doctor`
 
 use anyhow::Result;
+use tf2kcc_cluster::doctor::{self, Damage, Examination};
+use tf2kcc_core::hint::hinted;
+use tf2kcc_report::terminal::plain;
 
 use super::Status;
 use super::cluster::{ClusterArgs, parse_namespace, runtime, show_problem};
 use super::console::Console;
-use crate::handover::doctor::{self, Damage, Examination};
-use crate::hint::hinted;
-use crate::report::terminal::plain;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -20,7 +20,7 @@ Config Connector ignores a spec field that no field manager owns, which ends in 
 /// Find objects whose managedFields no longer own their spec, and repair them
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
-pub struct Args {
+pub struct DoctorArgs {
     /// Look in this namespace only
     #[arg(short, long, value_name = "NAME", value_parser = parse_namespace)]
     namespace: Option<String>,
@@ -31,11 +31,11 @@ pub struct Args {
     cluster: ClusterArgs,
 }
 
-pub fn run(args: &Args, console: Console) -> Result<Status> {
+pub fn run(args: &DoctorArgs, console: Console) -> Result<Status> {
     runtime()?.block_on(examine_and_repair(args, console))
 }
 
-async fn examine_and_repair(args: &Args, console: Console) -> Result<Status> {
+async fn examine_and_repair(args: &DoctorArgs, console: Console) -> Result<Status> {
     let cluster = args.cluster.connect().await?;
     let Examination { objects, patients, denied } =
         doctor::examine(&cluster, args.namespace.as_deref()).await?;

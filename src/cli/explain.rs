@@ -1,11 +1,11 @@
 //! `tf2kcc explain`.
 
 use anyhow::Result;
+use tf2kcc_catalog::Catalog;
+use tf2kcc_report::manual::explain::explain;
 
 use super::Status;
 use super::console::Console;
-use crate::catalog::Catalog;
-use crate::reference::explain::explain;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -18,12 +18,12 @@ Examples:
 /// Say what tf2kcc does with a finding code, a kind, a Terraform type or a field, and why
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
-pub struct Args {
+pub struct ExplainArgs {
     /// A code, a kind, a type, KIND.FIELD or TYPE.ATTRIBUTE
     topic: String,
 }
 
-pub fn run(args: &Args, console: Console) -> Result<Status> {
+pub fn run(args: &ExplainArgs, console: Console) -> Result<Status> {
     console.print(explain(&args.topic, &Catalog::load(None))?)?;
     Ok(Status::Fine)
 }

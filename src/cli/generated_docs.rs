@@ -3,11 +3,11 @@
 use std::path::Path;
 
 use clap::{Command, CommandFactory};
+use tf2kcc_catalog::Catalog;
+use tf2kcc_report::manual::codes::{self, Case};
+use tf2kcc_report::manual::{kinds, wording};
 
 use super::Cli;
-use crate::catalog::Catalog;
-use crate::reference::codes::{self, Case};
-use crate::reference::{kinds, wording};
 
 const UPDATE: &str = "TF2KCC_UPDATE_DOCS=1 cargo test --bin tf2kcc generated_docs";
 /// Wordings of one hazard that are shown. `explain` has them all.

@@ -3,13 +3,13 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use tf2kcc_catalog::{Catalog, InstalledCrds};
+use tf2kcc_core::hint::hinted;
+use tf2kcc_core::model::filter::{Filter, Selector};
+use tf2kcc_core::model::settings::Settings;
+use tf2kcc_core::{files, manifest};
 
-use crate::catalog::{Catalog, InstalledCrds};
-use crate::config::Config;
-use crate::filter::{Filter, Selector};
-use crate::hint::hinted;
-use crate::settings::Settings;
-use crate::{files, manifest};
+use crate::settings_file::SettingsFile;
 
 #[derive(clap::Args, Clone, Default)]
 #[command(next_help_heading = "Selection and target")]
@@ -39,12 +39,12 @@ fn parse_version(text: &str) -> Result<semver::Version, String> {
 }
 
 impl JudgingArgs {
-    pub fn config(&self, folder: Option<&Path>) -> Result<Config> {
-        Config::find(self.settings.as_deref(), folder)
+    pub fn config(&self, folder: Option<&Path>) -> Result<SettingsFile> {
+        SettingsFile::find(self.settings.as_deref(), folder)
     }
 
     /// Flags override the settings file.
-    pub fn resolve(&self, config: &Config) -> Result<(Catalog, Settings)> {
+    pub fn resolve(&self, config: &SettingsFile) -> Result<(Catalog, Settings)> {
         let crds = self.crds.clone().or_else(|| config.crds.as_ref().map(|path| config.path(path)));
         let installed = crds.as_deref().map(read_crds).transpose()?;
         let installed_version = installed.as_ref().and_then(|installed| installed.version.clone());
@@ -80,7 +80,7 @@ fn read_crds(path: &Path) -> Result<InstalledCrds> {
         .collect::<Result<Vec<_>, _>>()?;
     let is_input = |entry: &&walkdir::DirEntry| {
         entry.path().is_file()
-            && (entry.depth() == 0 || crate::output::folder::is_manifest(entry.path()))
+            && (entry.depth() == 0 || tf2kcc_core::output::folder::is_manifest(entry.path()))
     };
     let read = |entry: &walkdir::DirEntry| {
         manifest::read::objects(&files::read_text(entry.path())?)

@@ -1,12 +1,12 @@
 //! `tf2kcc kinds`.
 
 use anyhow::Result;
+use tf2kcc_catalog::Catalog;
+use tf2kcc_report::manual::kinds::{self, Supported, Unsupported};
+use tf2kcc_report::text::counted;
 
 use super::Status;
 use super::console::Console;
-use crate::catalog::Catalog;
-use crate::reference::kinds::{self, Supported, Unsupported};
-use crate::report::text::counted;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -21,7 +21,7 @@ One that is not can be converted and accepted, but is never `equal`.";
 /// List the supported kinds and their Terraform types
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
-pub struct Args {
+pub struct KindsArgs {
     /// Only kinds and types whose name holds this, in any letter case
     text: Option<String>,
     /// List the Terraform types that have no working kind instead, with the reasons
@@ -29,17 +29,17 @@ pub struct Args {
     unsupported: bool,
     /// What to print on standard output
     #[arg(long, value_enum, default_value_t, ignore_case = true)]
-    format: Format,
+    format: KindsFormat,
 }
 
 #[derive(Clone, Copy, Default, clap::ValueEnum)]
-enum Format {
+enum KindsFormat {
     #[default]
     Terminal,
     Json,
 }
 
-pub fn run(args: &Args, console: Console) -> Result<Status> {
+pub fn run(args: &KindsArgs, console: Console) -> Result<Status> {
     let catalog = Catalog::load(None);
     let text = args.text.as_deref().unwrap_or_default().to_lowercase();
     let matches = |name: &&str| name.to_lowercase().contains(&text);
@@ -48,10 +48,10 @@ pub fn run(args: &Args, console: Console) -> Result<Status> {
     supported.retain(|row| matches(&row.kind) || row.types.iter().any(matches));
     unsupported.retain(|row| matches(&row.terraform_type));
     console.print(match (args.format, args.unsupported) {
-        (Format::Terminal, false) => table(&supported),
-        (Format::Terminal, true) => unsupported.iter().map(refusal).collect(),
-        (Format::Json, false) => serde_json::to_string_pretty(&supported)? + "\n",
-        (Format::Json, true) => serde_json::to_string_pretty(&unsupported)? + "\n",
+        (KindsFormat::Terminal, false) => table(&supported),
+        (KindsFormat::Terminal, true) => unsupported.iter().map(refusal).collect(),
+        (KindsFormat::Json, false) => serde_json::to_string_pretty(&supported)? + "\n",
+        (KindsFormat::Json, true) => serde_json::to_string_pretty(&unsupported)? + "\n",
     })?;
     console.message(format_args!(
         "Config Connector {}: {}. Unsupported: {}{}.",

@@ -3,24 +3,24 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use tf2kcc_core::engine::{self, Job, Migration};
+use tf2kcc_core::hint::hinted;
+use tf2kcc_core::manifest::names;
+use tf2kcc_core::model::ledger::Phase;
+use tf2kcc_core::model::report::Report;
+use tf2kcc_core::model::settings::{Layout, Naming, References, Settings};
+use tf2kcc_core::output::folder::Folder;
+use tf2kcc_core::output::lock::FolderLock;
+use tf2kcc_core::output::{layout, secret_files};
+use tf2kcc_report::terminal::Next;
 
 use super::Status;
 use super::console::Console;
-use super::handover::Context;
+use super::handover::HandoverContext;
 use super::judging::JudgingArgs;
 use super::one_shot::OneShotArgs;
 use super::reporting::ReportArgs;
 use super::sources::SourceArgs;
-use crate::engine::{self, Job, Migration};
-use crate::hint::hinted;
-use crate::manifest::names;
-use crate::output::folder::Folder;
-use crate::output::ledger::Phase;
-use crate::output::workspace::Workspace;
-use crate::output::{layout, secret_files};
-use crate::report::model::Report;
-use crate::report::terminal::Next;
-use crate::settings::{Layout, Naming, References, Settings};
 
 /// Convert resources to Config Connector manifests, and prove that adoption changes nothing
 #[derive(clap::Args)]
@@ -31,7 +31,7 @@ Examples:
   tf2kcc migrate --state net.tfstate --state app.tfstate --include kind:Storage* --out kcc
   tf2kcc migrate --state infra/terraform.tfstate --out kcc --handover --config infra
   tf2kcc migrate --check                                   in CI, with a tf2kcc.toml")]
-pub struct Args {
+pub struct MigrateArgs {
     #[command(flatten)]
     output: OutputArgs,
     #[command(flatten)]
@@ -73,7 +73,7 @@ struct OutputArgs {
     write_secrets: bool,
 }
 
-pub fn run(args: &Args, console: Console) -> Result<Status> {
+pub fn run(args: &MigrateArgs, console: Console) -> Result<Status> {
     let config = args.judging.config(args.output.out.as_deref())?;
     let (catalog, mut settings) = args.judging.resolve(&config)?;
     args.output.apply_to(&mut settings)?;
@@ -90,7 +90,7 @@ pub fn run(args: &Args, console: Console) -> Result<Status> {
     settings.side_by_side = reports.show_fields();
     let written = out.as_deref().filter(|_| !args.output.dry_run && !args.output.check);
     let kept_sources = args.one_shot.prepare(&sources, written)?;
-    let lock = written.map(Workspace::lock).transpose()?;
+    let lock = written.map(FolderLock::acquire).transpose()?;
     let folder = out.as_deref().map(Folder::read).transpose()?.unwrap_or_default();
 
     let Migration { mut report, changes, secret_values } =
@@ -102,7 +102,7 @@ pub fn run(args: &Args, console: Console) -> Result<Status> {
     changes.warnings.iter().for_each(|warning| console.warning(warning));
     if let Some((out, lock)) = written.zip(lock.as_ref()) {
         changes.apply(out, &folder, lock)?;
-        crate::files::write_json(&out.join(layout::REPORT), &report)?;
+        tf2kcc_core::files::write_json(&out.join(layout::REPORT), &report)?;
         if args.output.write_secrets {
             let path = secret_files::write(out, &secret_values)?;
             console.message(format_args!(
@@ -118,11 +118,19 @@ pub fn run(args: &Args, console: Console) -> Result<Status> {
         None => (!args.output.check || !diff.is_empty()).then(|| writing_hint(out.is_some())),
     };
     let status = reports.publish(&report, next.as_ref())?;
-    if let (Some(sources), Some(root), Some(workspace)) = (kept_sources, written, &lock) {
+    if let (Some(sources), Some(root), Some(lock)) = (kept_sources, written, &lock) {
         let (source_args, judging) = (&args.sources, &args.judging);
         let (config, catalog, settings) = (&config, &catalog, &settings);
-        let context =
-            Context { root, workspace, source_args, judging, config, catalog, settings, console };
+        let context = HandoverContext {
+            root,
+            lock,
+            source_args,
+            judging,
+            config,
+            catalog,
+            settings,
+            console,
+        };
         return Ok(args.one_shot.run(context, sources)?.max(status));
     }
     if diff.is_empty() {
@@ -138,7 +146,7 @@ pub fn run(args: &Args, console: Console) -> Result<Status> {
 impl OutputArgs {
     fn apply_to(&self, settings: &mut Settings) -> Result<()> {
         if let Some(namespace) = &self.namespace {
-            settings.namespaces = crate::settings::Namespaces {
+            settings.namespaces = tf2kcc_core::model::settings::Namespaces {
                 default: Some(namespace.clone()),
                 ..Default::default()
             };

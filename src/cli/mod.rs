@@ -50,16 +50,16 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    Migrate(Box<migrate::Args>),
-    Verify(Box<verify::Args>),
-    Handover(Box<handover::Args>),
-    Release(release::Args),
-    CheckPlan(check_plan::Args),
-    Rollback(Box<rollback::Args>),
-    Doctor(doctor::Args),
-    Kinds(kinds::Args),
-    Explain(explain::Args),
-    Completions(completions::Args),
+    Migrate(Box<migrate::MigrateArgs>),
+    Verify(Box<verify::VerifyArgs>),
+    Handover(Box<handover::HandoverArgs>),
+    Release(release::ReleaseArgs),
+    CheckPlan(check_plan::CheckPlanArgs),
+    Rollback(Box<rollback::RollbackArgs>),
+    Doctor(doctor::DoctorArgs),
+    Kinds(kinds::KindsArgs),
+    Explain(explain::ExplainArgs),
+    Completions(completions::CompletionsArgs),
     Man(completions::ManArgs),
 }
 

@@ -3,13 +3,13 @@
 use std::path::Path;
 
 use anyhow::Result;
+use tf2kcc_core::hint::hinted;
+use tf2kcc_core::model::ledger::{Ledger, Phase};
+use tf2kcc_core::model::source::Source;
 
 use super::Status;
-use super::handover::{Context, Handover, HandoverFlags};
+use super::handover::{Handover, HandoverContext, HandoverFlags};
 use super::release::{self, ReleaseFlags};
-use crate::hint::hinted;
-use crate::output::ledger::{Ledger, Phase};
-use crate::source::Source;
 
 const HEADING: &str = "Release";
 
@@ -70,7 +70,7 @@ impl OneShotArgs {
     }
 
     /// What is adopted is released even if the rest has failed: it must not stay with two owners.
-    pub fn run(&self, context: Context, sources: Vec<Source>) -> Result<Status> {
+    pub fn run(&self, context: HandoverContext, sources: Vec<Source>) -> Result<Status> {
         let handover =
             Handover { context: &context, flags: &self.flags, namespace: None, dry_run: false };
         if let Some(directory) = &self.release.directory.config {
@@ -88,7 +88,7 @@ impl OneShotArgs {
         let mut flags = self.release.clone();
         flags.directory.tool = context.source_args.tool.clone().or(flags.directory.tool);
         let released =
-            release::release_and_check(context.root, context.workspace, &flags, context.console)?;
+            release::release_and_check(context.root, context.lock, &flags, context.console)?;
         Ok(status.max(released))
     }
 }

@@ -4,15 +4,15 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use tf2kcc_core::hint::hinted;
+use tf2kcc_core::model::ledger::{Ledger, Phase};
+use tf2kcc_core::output::lock::FolderLock;
+use tf2kcc_terraform::forget::{Release, ReleaseRequest};
+use tf2kcc_terraform::restore::{Overrides, Restoration};
+use tf2kcc_terraform::{Method, ReleaseSettings, check, script};
 
 use super::console::Console;
 use super::{Status, check_plan};
-use crate::hint::hinted;
-use crate::output::ledger::{Ledger, Phase};
-use crate::output::workspace::Workspace;
-use crate::release::forget::{Release, Request};
-use crate::release::restore::{Overrides, Restoration};
-use crate::release::{Method, Settings, check, script};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -25,7 +25,7 @@ const NOT_WRITTEN: &str = "Nothing has been changed. Add --write to go ahead.";
 /// Make one Terraform state forget what Config Connector has adopted
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
-pub struct Args {
+pub struct ReleaseArgs {
     /// The output folder, with the ledger
     #[arg(value_name = "DIR", requires = "config")]
     folder: PathBuf,
@@ -75,16 +75,16 @@ pub struct ReleaseFlags {
     pub var_file: Vec<PathBuf>,
 }
 
-pub fn run(args: &Args, console: Console) -> Result<Status> {
-    let Args { folder, flags, .. } = args;
+pub fn run(args: &ReleaseArgs, console: Console) -> Result<Status> {
+    let ReleaseArgs { folder, flags, .. } = args;
     check_plan::load_ledger(folder)?;
-    let workspace = Workspace::lock(folder)?;
+    let lock = FolderLock::acquire(folder)?;
     if args.plan {
-        return release_and_check(folder, &workspace, flags, console);
+        return release_and_check(folder, &lock, flags, console);
     } else if args.undo {
-        return undo(args, &workspace, console);
+        return undo(args, &lock, console);
     }
-    let release = Release::prepare(folder, &workspace, flags.request(args.state.as_deref())?)?;
+    let release = Release::prepare(folder, &lock, flags.request(args.state.as_deref())?)?;
     describe(&release, console)?;
     if !args.write {
         if !release.changes_by_hand.is_empty() {
@@ -104,11 +104,11 @@ pub fn run(args: &Args, console: Console) -> Result<Status> {
 /// command. It needs `--config`, and saves the ledger with the phase `released`.
 pub fn release_and_check(
     folder: &Path,
-    workspace: &Workspace,
+    lock: &FolderLock,
     flags: &ReleaseFlags,
     console: Console,
 ) -> Result<Status> {
-    let release = Release::prepare(folder, workspace, flags.request(None)?)?;
+    let release = Release::prepare(folder, lock, flags.request(None)?)?;
     describe(&release, console)?;
     release.write(folder)?;
     if !release.refusals.is_empty() || release.script.is_some() {
@@ -137,7 +137,7 @@ pub fn release_and_check(
 /// no flags for a release made from this folder, can be repeated, and leaves the ledger alone.
 pub fn restore(
     folder: &Path,
-    workspace: &Workspace,
+    lock: &FolderLock,
     flags: &ConfigFlags,
     identities: &BTreeSet<String>,
     write: bool,
@@ -145,8 +145,7 @@ pub fn restore(
 ) -> Result<()> {
     let overrides =
         Overrides { directory: flags.config.as_deref(), program: flags.tool.as_deref() };
-    let restoration =
-        Restoration::prepare(&Ledger::load(folder)?, workspace, identities, overrides)?;
+    let restoration = Restoration::prepare(&Ledger::load(folder)?, lock, identities, overrides)?;
     if restoration.instances == 0 {
         return Ok(());
     } else if !write {
@@ -161,8 +160,8 @@ pub fn restore(
     ))
 }
 
-fn undo(args: &Args, workspace: &Workspace, console: Console) -> Result<Status> {
-    let Args { folder, flags, .. } = args;
+fn undo(args: &ReleaseArgs, lock: &FolderLock, console: Console) -> Result<Status> {
+    let ReleaseArgs { folder, flags, .. } = args;
     let mut ledger = Ledger::load(folder)?;
     let source = flags.request(None)?.choose_source(&ledger)?;
     let mut identities = BTreeSet::new();
@@ -172,11 +171,11 @@ fn undo(args: &Args, workspace: &Workspace, console: Console) -> Result<Status> 
             identities.insert(identity.clone());
         }
     }
-    restore(folder, workspace, &flags.directory, &identities, false, console)?;
+    restore(folder, lock, &flags.directory, &identities, false, console)?;
     if identities.is_empty() {
         console.message(format_args!("Nothing has been released from {source:?}."));
     } else if args.write {
-        restore(folder, workspace, &flags.directory, &identities, true, console)?;
+        restore(folder, lock, &flags.directory, &identities, true, console)?;
         ledger.save(folder)?;
         console.warning("Config Connector still manages these too. `tf2kcc rollback` ends that.");
     } else {
@@ -186,11 +185,11 @@ fn undo(args: &Args, workspace: &Workspace, console: Console) -> Result<Status> 
 }
 
 impl ReleaseFlags {
-    fn request<'a>(&'a self, state_file: Option<&'a Path>) -> Result<Request<'a>> {
+    fn request<'a>(&'a self, state_file: Option<&'a Path>) -> Result<ReleaseRequest<'a>> {
         let directory = self.directory.config.as_ref().ok_or_else(|| {
             hinted("a release needs the Terraform directory", "give it with --config")
         })?;
-        let settings = Settings {
+        let settings = ReleaseSettings {
             directory: std::path::absolute(directory)?,
             program: self.directory.tool.clone(),
             own_modules: self
@@ -200,7 +199,7 @@ impl ReleaseFlags {
                 .collect::<Result<_, _>>()?,
             shared_code: self.shared_code,
         };
-        Ok(Request { settings, state_file, source: self.source.as_deref() })
+        Ok(ReleaseRequest { settings, state_file, source: self.source.as_deref() })
     }
 }
 

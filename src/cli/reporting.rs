@@ -4,21 +4,21 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use clap::ValueEnum;
+use tf2kcc_core::files;
+use tf2kcc_core::hint::hinted;
+use tf2kcc_core::model::ledger;
+use tf2kcc_core::model::report::Report;
+use tf2kcc_core::model::settings::FailOn;
+use tf2kcc_core::model::source::Source;
+use tf2kcc_core::output::folder::Changes;
+use tf2kcc_report::format::Format;
+use tf2kcc_report::places::Places;
+use tf2kcc_report::{html, junit, markdown, sarif, terminal};
 
 use super::Status;
 use super::console::Console;
 use super::terraform_dirs::{Declarations, TerraformDir};
-use crate::config::{self, Config};
-use crate::files;
-use crate::hint::hinted;
-use crate::output::folder::Changes;
-use crate::output::ledger;
-use crate::report::format::Format;
-use crate::report::model::Report;
-use crate::report::places::Places;
-use crate::report::{html, junit, markdown, sarif, terminal};
-use crate::settings::FailOn;
-use crate::source::Source;
+use crate::settings_file::{self, SettingsFile};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Reports")]
@@ -28,7 +28,7 @@ pub struct ReportArgs {
     format: Option<Format>,
     /// Write a report in one of those formats; a PATH of `-` is standard output (repeatable)
     #[arg(long, value_name = "FORMAT=PATH", value_parser = parse_target)]
-    report: Vec<Target>,
+    report: Vec<ReportTarget>,
     /// Where the .tf files are, so that findings point at them (repeatable)
     #[arg(long, value_name = "[STATE=]DIR")]
     terraform_dir: Vec<TerraformDir>,
@@ -38,31 +38,31 @@ pub struct ReportArgs {
 }
 
 #[derive(Clone, PartialEq)]
-struct Target {
+struct ReportTarget {
     format: Format,
     /// None is standard output.
     file: Option<PathBuf>,
 }
 
-impl Target {
+impl ReportTarget {
     fn new(format: Format, path: &Path, base: &Path) -> Self {
         Self { format, file: (path != Path::new("-")).then(|| base.join(path)) }
     }
 }
 
-fn parse_target(text: &str) -> Result<Target, String> {
+fn parse_target(text: &str) -> Result<ReportTarget, String> {
     let (format, path) = text
         .split_once('=')
         .filter(|(_, path)| !path.is_empty())
         .ok_or("give a format and a path, such as html=report.html")?;
     let format = Format::from_str(format, true)
         .map_err(|_| "the formats are terminal, json, markdown, junit, sarif and html")?;
-    Ok(Target::new(format, Path::new(path), Path::new("")))
+    Ok(ReportTarget::new(format, Path::new(path), Path::new("")))
 }
 
 /// The reports of one run. All that can be wrong with their flags shows before anything is written.
 pub struct Reports {
-    targets: Vec<Target>,
+    targets: Vec<ReportTarget>,
     fail_on: FailOn,
     declarations: Declarations,
     /// For each source in order, a file that stands for it.
@@ -75,7 +75,7 @@ impl ReportArgs {
     /// `folder` is the one with the manifests, which the sources' locations are relative to.
     pub fn prepare(
         &self,
-        config: &Config,
+        config: &SettingsFile,
         sources: &[Source],
         folder: Option<&Path>,
         console: Console,
@@ -84,7 +84,7 @@ impl ReportArgs {
         let base = folder.unwrap_or(Path::new("."));
         refuse_overwrites(&targets, sources, base)?;
         let file_of = |source: &Source| {
-            let settings = config.path(config::FILE_NAME);
+            let settings = config.path(settings_file::FILE_NAME);
             let candidates = [PathBuf::from(&source.name), config.path(&source.name), settings];
             candidates.iter().find(|path| path.is_file()).map(|path| from_here(path))
         };
@@ -102,18 +102,21 @@ impl ReportArgs {
     }
 
     /// Flags replace the reports of the settings file.
-    fn targets(&self, config: &Config, console: Console) -> Result<Vec<Target>> {
+    fn targets(&self, config: &SettingsFile, console: Console) -> Result<Vec<ReportTarget>> {
         let mut targets = self.report.clone();
         if targets.is_empty() {
             let configured = config.reports.iter();
-            targets
-                .extend(configured.map(|(format, path)| Target::new(*format, path, &config.base)));
+            targets.extend(
+                configured.map(|(format, path)| ReportTarget::new(*format, path, &config.base)),
+            );
             targets.retain(|target| target.file.is_some() || self.format.is_none());
         }
-        let printed = self.format.map(|format| Target { format, file: None });
+        let printed = self.format.map(|format| ReportTarget { format, file: None });
         targets.extend(printed.filter(|printed| !self.report.contains(printed)));
         match targets.iter().filter(|target| target.file.is_none()).count() {
-            0 if !console.quiet => targets.push(Target { format: Format::Terminal, file: None }),
+            0 if !console.quiet => {
+                targets.push(ReportTarget { format: Format::Terminal, file: None })
+            }
             0 | 1 => {}
             _ => {
                 return Err(hinted(
@@ -130,7 +133,7 @@ fn from_here(path: &Path) -> String {
     files::relative_to(&Path::new(".").join(path), Path::new("."))
 }
 
-fn refuse_overwrites(targets: &[Target], sources: &[Source], folder: &Path) -> Result<()> {
+fn refuse_overwrites(targets: &[ReportTarget], sources: &[Source], folder: &Path) -> Result<()> {
     let mut taken: Vec<String> = sources.iter().filter_map(|it| it.location.clone()).collect();
     taken.push(ledger::FILE_NAME.to_owned());
     for file in targets.iter().filter_map(|target| target.file.as_ref()) {
@@ -169,7 +172,7 @@ impl Reports {
 
     /// `next` is the command to run next, with a sentence that says why.
     pub fn publish(&self, report: &Report, next: Option<&terminal::Next>) -> Result<Status> {
-        for Target { format, file } in &self.targets {
+        for ReportTarget { format, file } in &self.targets {
             let text = self.render(*format, report, next)?;
             match (format, file) {
                 (Format::Terminal, None) => self.console.print(text)?,

@@ -6,22 +6,22 @@ use std::time::Duration;
 
 use anyhow::Result;
 use futures::{StreamExt, stream};
+use tf2kcc_catalog::Catalog;
+use tf2kcc_cluster::READS_AT_ONCE;
+use tf2kcc_cluster::cluster::Cluster;
+use tf2kcc_cluster::journal::{Journal, JournalStep};
+use tf2kcc_cluster::problem::Problem;
+use tf2kcc_cluster::rollback::{self, Leaver};
+use tf2kcc_core::model::filter::{Filter, Selector};
+use tf2kcc_core::model::ledger::{Ledger, Phase};
+use tf2kcc_core::output::folder::Folder;
+use tf2kcc_core::output::lock::FolderLock;
+use tf2kcc_report::terminal::plain;
 
 use super::cluster::{ClusterArgs, confirm, describe, parse_duration, runtime, show_problem};
 use super::console::Console;
 use super::release::{self, ConfigFlags};
 use super::{Status, check_plan};
-use crate::catalog::Catalog;
-use crate::filter::{Filter, Selector};
-use crate::handover::READS_AT_ONCE;
-use crate::handover::cluster::Cluster;
-use crate::handover::journal::{Journal, Step};
-use crate::handover::problem::Problem;
-use crate::handover::rollback::{self, Leaver};
-use crate::output::folder::Folder;
-use crate::output::ledger::{Ledger, Phase};
-use crate::output::workspace::Workspace;
-use crate::report::terminal::plain;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -32,7 +32,7 @@ Examples:
 /// Delete the objects, keep their cloud resources, and give those back to Terraform
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
-pub struct Args {
+pub struct RollbackArgs {
     /// The output folder, with the ledger
     #[arg(value_name = "DIR")]
     folder: PathBuf,
@@ -60,9 +60,9 @@ pub struct Args {
     cluster: ClusterArgs,
 }
 
-pub fn run(args: &Args, console: Console) -> Result<Status> {
+pub fn run(args: &RollbackArgs, console: Console) -> Result<Status> {
     check_plan::load_ledger(&args.folder)?;
-    let workspace = Workspace::lock(&args.folder)?;
+    let lock = FolderLock::acquire(&args.folder)?;
     let folder = Folder::read(&args.folder)?;
     let filter = Filter { include: args.include.clone(), exclude: args.exclude.clone() };
     let resources = rollback::select(&folder.ledger, &filter)?;
@@ -86,24 +86,27 @@ pub fn run(args: &Args, console: Console) -> Result<Status> {
         "Config Connector is to abandon {} resource(s):\n{lines}",
         leavers.len()
     ))?;
-    release::restore(&args.folder, &workspace, &args.terraform, &resources, false, console)?;
+    release::restore(&args.folder, &lock, &args.terraform, &resources, false, console)?;
     let question = format!("Delete {} object(s) from {}?", leavers.len(), cluster.server);
     if args.dry_run || !(args.yes || confirm(&question)?) {
         console.message("Nothing has been changed.");
         return Ok(if args.dry_run { Status::Fine } else { Status::Failed });
     }
 
-    let (journal, _) = Journal::open(&workspace)?;
+    let (journal, _) = Journal::open(&lock)?;
     let mut ledger = folder.ledger.clone();
     // Should this run be killed, `release` must not take these for adopted.
     for leaver in leavers.iter().filter(|leaver| leaver.record.phase == Phase::Adopted) {
         ledger.set_phase(leaver.resource, Phase::Applied);
     }
     ledger.save(&args.folder)?;
-    journal.record(resources.iter().map(|resource| Step::Delete { resource: resource.clone() }))?;
+    journal.record(
+        resources.iter().map(|resource| JournalStep::Delete { resource: resource.clone() }),
+    )?;
     let gone = runtime.block_on(args.delete(&cluster, &leavers, console));
-    journal.record(gone.iter().map(|resource| Step::Return { resource: resource.clone() }))?;
-    args.give_back(&gone, ledger, &workspace, console)?;
+    journal
+        .record(gone.iter().map(|resource| JournalStep::Return { resource: resource.clone() }))?;
+    args.give_back(&gone, ledger, &lock, console)?;
     console.message(format_args!(
         "{} given back, {} failed.",
         gone.len(),
@@ -112,7 +115,7 @@ pub fn run(args: &Args, console: Console) -> Result<Status> {
     Ok(if gone.len() == leavers.len() { Status::Fine } else { Status::Failed })
 }
 
-impl Args {
+impl RollbackArgs {
     /// Says what stands in the way. `abandon` comes before Git, since a GitOps tool deletes too.
     fn is_clear(&self, leavers: &[Leaver], console: Console) -> Result<bool> {
         for leaver in leavers {
@@ -163,10 +166,10 @@ impl Args {
         &self,
         gone: &BTreeSet<String>,
         mut ledger: Ledger,
-        workspace: &Workspace,
+        lock: &FolderLock,
         console: Console,
     ) -> Result<()> {
-        release::restore(&self.folder, workspace, &self.terraform, gone, true, console)?;
+        release::restore(&self.folder, lock, &self.terraform, gone, true, console)?;
         gone.iter().for_each(|resource| ledger.set_phase(resource, Phase::Generated));
         ledger.save(&self.folder)
     }

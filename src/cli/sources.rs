@@ -5,15 +5,15 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
+use tf2kcc_catalog::Catalog;
+use tf2kcc_core::hint::hinted;
+use tf2kcc_core::model::source::Source;
+use tf2kcc_core::{files, state};
+use tf2kcc_gcp::inventory;
+use tf2kcc_terraform::backend;
 
 use super::console::Console;
-use crate::catalog::Catalog;
-use crate::config::Config;
-use crate::files;
-use crate::hint::hinted;
-use crate::source::gcp::inventory;
-use crate::source::terraform::backend;
-use crate::source::{Source, gcp, terraform};
+use crate::settings_file::SettingsFile;
 
 /// The name of the source that `--resource` makes.
 pub const NAMED_RESOURCES: &str = "live";
@@ -66,9 +66,9 @@ pub struct GcpArgs {
 
 impl GcpArgs {
     /// It looks up no credentials before its first request.
-    pub fn client(&self) -> Result<gcp::Client> {
+    pub fn client(&self) -> Result<tf2kcc_gcp::Client> {
         let given = |text: &Option<String>| text.clone().filter(|text| !text.is_empty());
-        gcp::Client::new(gcp::Options {
+        tf2kcc_gcp::Client::new(tf2kcc_gcp::Options {
             endpoint: self.endpoint.clone(),
             concurrency: self.concurrency.unwrap_or(32).into(),
             timeout: std::time::Duration::from_secs(self.gcp_timeout.unwrap_or(30).into()),
@@ -102,7 +102,7 @@ impl SourceArgs {
     /// Flags replace the sources of the settings file. Each `location` is relative to `folder`.
     pub fn load(
         &self,
-        config: &Config,
+        config: &SettingsFile,
         folder: Option<&Path>,
         catalog: &Catalog,
         console: Console,
@@ -117,7 +117,7 @@ impl SourceArgs {
         let reads = async {
             let mut sources = self.states(&wanted, folder, client.as_ref()).await?;
             if let Some(client) = &client {
-                let reader = gcp::Reader::new(catalog, client, progress_bar(console));
+                let reader = tf2kcc_gcp::Reader::new(catalog, client, progress_bar(console));
                 wanted.read_live(&reader, &mut sources).await?;
             }
             anyhow::Ok(sources)
@@ -125,13 +125,13 @@ impl SourceArgs {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         let mut sources = runtime.block_on(reads)?;
         for mut source in inventory::sources(catalog, &exports) {
-            gcp::skip_repeated(catalog, &sources, &mut source);
+            tf2kcc_gcp::skip_repeated(catalog, &sources, &mut source);
             sources.push(source);
         }
         Ok(sources)
     }
 
-    fn wanted<'a>(&'a self, config: &'a Config) -> Wanted<'a> {
+    fn wanted<'a>(&'a self, config: &'a SettingsFile) -> Wanted<'a> {
         let (base, states, assets, resources, scopes) = match self.names_a_source() {
             true => (Path::new(""), &self.state, &self.assets, &self.resource, &self.scope),
             false => {
@@ -151,7 +151,7 @@ impl SourceArgs {
         &self,
         wanted: &Wanted<'_>,
         folder: Option<&Path>,
-        client: Option<&gcp::Client>,
+        client: Option<&tf2kcc_gcp::Client>,
     ) -> Result<Vec<Source>> {
         let located = |(path, source): (PathBuf, Source)| {
             let location = files::relative_to(&path, folder.unwrap_or(Path::new(".")));
@@ -163,16 +163,15 @@ impl SourceArgs {
         let mut sources = Vec::new();
         for (name, path) in &wanted.states {
             if let Some(client) = client.filter(|_| name.starts_with("gs://")) {
-                sources.extend(backend::from_storage(client, name).await?);
+                sources.extend(tf2kcc_gcp::storage::read_states(client, name).await?);
             } else if name == "-" {
-                sources
-                    .push(terraform::parse("standard input", &files::read_bytes(name.as_ref())?)?);
+                sources.push(state::parse("standard input", &files::read_bytes(name.as_ref())?)?);
             } else if path.is_dir() {
                 let name = name.strip_suffix('/').unwrap_or(name);
                 let units = backend::from_directory(name, path, self.tool.as_deref())?;
                 sources.extend(units.into_iter().map(located));
             } else {
-                let source = terraform::parse(name, &files::read_bytes(path)?)?;
+                let source = state::parse(name, &files::read_bytes(path)?)?;
                 sources.push(located((path.clone(), source)));
             }
         }
@@ -194,8 +193,8 @@ impl Wanted<'_> {
                 "name one with --state, --resource, --scope or --assets, or list `states` in tf2kcc.toml",
             ));
         }
-        self.resources.iter().try_for_each(|name| gcp::check_name(name))?;
-        self.scopes.iter().try_for_each(|scope| gcp::check_scope(scope))
+        self.resources.iter().try_for_each(|name| tf2kcc_gcp::check_name(name))?;
+        self.scopes.iter().try_for_each(|scope| tf2kcc_gcp::check_scope(scope))
     }
 
     fn is_online(&self) -> bool {
@@ -203,7 +202,11 @@ impl Wanted<'_> {
         self.states.iter().any(is_fetched) || !self.resources.is_empty() || !self.scopes.is_empty()
     }
 
-    async fn read_live(&self, reader: &gcp::Reader<'_>, sources: &mut Vec<Source>) -> Result<()> {
+    async fn read_live(
+        &self,
+        reader: &tf2kcc_gcp::Reader<'_>,
+        sources: &mut Vec<Source>,
+    ) -> Result<()> {
         if self.refresh {
             reader.refresh(sources).await?;
         }
@@ -214,7 +217,7 @@ impl Wanted<'_> {
         }
         for scope in &self.scopes {
             let mut source = reader.scope(scope).await?;
-            gcp::skip_repeated(reader.catalog, sources, &mut source);
+            tf2kcc_gcp::skip_repeated(reader.catalog, sources, &mut source);
             sources.push(source);
         }
         Ok(())

@@ -5,17 +5,17 @@ use std::collections::{BTreeMap, HashMap};
 use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, Result};
+use tf2kcc_core::files;
+use tf2kcc_core::hint::hinted;
+use tf2kcc_core::model::finding::Location;
+use tf2kcc_core::model::report::Report;
+use tf2kcc_core::model::source::Source;
+use tf2kcc_core::state::address::Address;
+use tf2kcc_report::text::visible;
 use wildmatch::WildMatch;
 
 use super::console::Console;
-use crate::config::Config;
-use crate::finding::Location;
-use crate::hint::hinted;
-use crate::report::model::Report;
-use crate::report::text::visible;
-use crate::source::Source;
-use crate::source::terraform::address::Address;
-use crate::{files, release};
+use crate::settings_file::SettingsFile;
 
 #[derive(Clone)]
 pub struct TerraformDir {
@@ -47,7 +47,7 @@ impl Declarations {
     /// Flags replace the directories of the settings file. Locations are relative to `folder`.
     pub fn read(
         flags: &[TerraformDir],
-        config: &Config,
+        config: &SettingsFile,
         sources: &[Source],
         folder: &Path,
         console: Console,
@@ -81,7 +81,7 @@ impl Declarations {
     fn load(&mut self, directory: &Path) -> Result<usize> {
         if !self.blocks.contains_key(directory) {
             let relative = Path::new(".").join(files::relative_to(directory, Path::new(".")));
-            let blocks = release::declarations(&relative)
+            let blocks = tf2kcc_terraform::declarations(&relative)
                 .with_context(|| format!("cannot use {}", directory.display()))?;
             self.blocks.insert(directory.to_owned(), blocks);
         }
@@ -102,7 +102,7 @@ impl Declarations {
     }
 }
 
-fn configured(config: &Config) -> Vec<TerraformDir> {
+fn configured(config: &SettingsFile) -> Vec<TerraformDir> {
     let named = config.terraform_dirs.iter().map(|(states, path)| (Some(states.clone()), path));
     let all = named.chain(config.terraform_dir.iter().map(|path| (None, path)));
     all.map(|(states, path)| TerraformDir { states, directory: config.path(path) }).collect()

@@ -3,14 +3,14 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
+use tf2kcc_core::engine::{self, Job};
+use tf2kcc_core::output::folder::Folder;
 
 use super::Status;
 use super::console::Console;
 use super::judging::JudgingArgs;
 use super::reporting::ReportArgs;
 use super::sources::SourceArgs;
-use crate::engine::{self, Job};
-use crate::output::folder::Folder;
 
 /// Check existing manifests against their sources, whoever wrote them
 #[derive(clap::Args)]
@@ -18,7 +18,7 @@ use crate::output::folder::Folder;
 Examples:
   tf2kcc verify kcc --state terraform.tfstate
   terraform state pull | tf2kcc verify k8s/infra --state - --fail-on review")]
-pub struct Args {
+pub struct VerifyArgs {
     /// An output folder of `migrate`, or any folder or file with manifests
     dir: PathBuf,
     #[command(flatten)]
@@ -29,7 +29,7 @@ pub struct Args {
     reports: ReportArgs,
 }
 
-pub fn run(args: &Args, console: Console) -> Result<Status> {
+pub fn run(args: &VerifyArgs, console: Console) -> Result<Status> {
     let config = args.judging.config(Some(&args.dir))?;
     let (catalog, mut settings) = args.judging.resolve(&config)?;
     let folder = Folder::read_any(&args.dir)?;

@@ -20,12 +20,12 @@ const LIMIT: Duration = Duration::from_secs(3);
 const RUNS: usize = 3;
 
 #[derive(clap::Args)]
-pub struct Args {
+pub struct BenchLiveArgs {
     /// A release build of tf2kcc
     binary: PathBuf,
 }
 
-pub fn run(args: &Args) -> Result<()> {
+pub fn run(args: &BenchLiveArgs) -> Result<()> {
     let server = Server::start(|request, _| {
         std::thread::sleep(LATENCY);
         let name = request.target.split_once("/v1/").map(|(_, name)| name);
@@ -41,7 +41,7 @@ pub fn run(args: &Args) -> Result<()> {
     Ok(())
 }
 
-fn migrate(args: &Args, server: &Server) -> Result<Duration> {
+fn migrate(args: &BenchLiveArgs, server: &Server) -> Result<Duration> {
     let out = tempfile::tempdir()?;
     let mut command = Command::new(&args.binary);
     command

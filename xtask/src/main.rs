@@ -11,14 +11,14 @@ use clap::Parser;
 #[derive(Parser)]
 enum Task {
     /// Measure migrate and verify on generated states
-    Bench(bench::Args),
+    Bench(bench::BenchArgs),
     /// Parse a JSON file, which is the floor of the benchmark
     #[command(hide = true)]
     Parse { file: PathBuf },
-    /// Write catalog/generated from upstream sources and catalog/rules
-    Catalog(catalog::Args),
+    /// Write crates/catalog/generated from upstream sources and crates/catalog/rules
+    Catalog(catalog::CatalogArgs),
     /// Time the reading of 1,000 resources from a server that answers after 50 ms
-    BenchLive(bench_live::Args),
+    BenchLive(bench_live::BenchLiveArgs),
 }
 
 fn main() -> anyhow::Result<()> {

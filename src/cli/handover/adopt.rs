@@ -3,34 +3,35 @@
 use std::collections::HashMap;
 
 use anyhow::Result;
+use tf2kcc_cluster::adoption::{Adoption, Results};
+use tf2kcc_cluster::journal::{Journal, JournalStep};
+use tf2kcc_cluster::phases;
+use tf2kcc_cluster::preflight::Survey;
+use tf2kcc_cluster::reading::Reading;
+use tf2kcc_cluster::wave::Wave;
+use tf2kcc_core::model::ledger::{Ledger, Phase};
 
 use super::evidence::Evidence;
-use super::run::{Handover, Target};
+use super::run::{Destination, Handover};
 use super::summary;
 use crate::cli::Status;
-use crate::handover::adoption::{Adoption, Results};
-use crate::handover::journal::{Journal, Step};
-use crate::handover::preflight::Survey;
-use crate::handover::reading::Reading;
-use crate::handover::wave::Wave;
-use crate::output::ledger::{Ledger, Phase};
 
 impl Handover<'_> {
     pub(super) fn adopt(
         &self,
         wave: &Wave,
-        target: &Target,
+        target: &Destination,
         evidence: &Evidence,
         mut ledger: Ledger,
     ) -> Result<Status> {
-        let Target { runtime, cluster, installation, survey } = target;
-        let (journal, history) = Journal::open(self.context.workspace)?;
+        let Destination { runtime, cluster, installation, survey } = target;
+        let (journal, history) = Journal::open(self.context.lock)?;
         let readings = self.remember(wave, survey, evidence, &journal, history.readings)?;
         // From here on the files are the user's, even if this run is killed. What a GitOps tool has
         // applied is recorded although it is held back, so that `rollback` knows of it.
         for (position, member) in wave.members.iter().enumerate() {
             if wave.is_going(position) || (self.flags.no_apply && survey.holds(member)) {
-                ledger.mark_applied(member, &cluster.server, self.flags.no_apply);
+                phases::mark_applied(&mut ledger, member, &cluster.server, self.flags.no_apply);
             }
         }
         ledger.save(self.context.root)?;
@@ -40,7 +41,7 @@ impl Handover<'_> {
         let adoption =
             Adoption { cluster, installation, journal: &journal, settings: &settings, cloud };
         let progress =
-            summary::Progress::new(wave, &ledger, settings.applier, self.context.console);
+            summary::AdoptionBar::new(wave, &ledger, settings.applier, self.context.console);
         let results =
             runtime.block_on(adoption.run(wave, |member, problem| progress.show(member, problem)));
         drop(progress);
@@ -66,7 +67,7 @@ impl Handover<'_> {
             let kept = earlier.remove(&member.resource).filter(|_| survey.holds(member));
             if kept.is_none() {
                 late += usize::from(survey.holds(member));
-                steps.push(Step::Remember {
+                steps.push(JournalStep::Remember {
                     resource: member.resource.clone(),
                     before: fresh.clone(),
                 });

@@ -4,21 +4,21 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use anyhow::{Context as _, Result};
 use semver::Version;
+use tf2kcc_cluster::cloud::Cloud;
+use tf2kcc_cluster::reading::Reading;
+use tf2kcc_cluster::selection;
+use tf2kcc_cluster::wave::{Wave, WaveMember};
+use tf2kcc_core::engine::{self, Job};
+use tf2kcc_core::hint::hinted;
+use tf2kcc_core::model::filter::Filter;
+use tf2kcc_core::model::ledger::{Ledger, Owner};
+use tf2kcc_core::model::settings::Settings;
+use tf2kcc_core::model::source::Source;
+use tf2kcc_core::output::folder::Folder;
 use tokio::runtime::Runtime;
 
-use super::Context;
+use super::HandoverContext;
 use crate::cli::sources::{NAMED_RESOURCES, SourceArgs};
-use crate::engine::{self, Job};
-use crate::filter::Filter;
-use crate::handover::cloud::Cloud;
-use crate::handover::reading::Reading;
-use crate::handover::selection;
-use crate::handover::wave::{Member, Wave};
-use crate::hint::hinted;
-use crate::output::folder::Folder;
-use crate::output::ledger::{Ledger, Owner};
-use crate::settings::Settings;
-use crate::source::{Source, gcp};
 
 pub struct Evidence<'c> {
     sources: Vec<Source>,
@@ -36,7 +36,7 @@ impl<'c> Evidence<'c> {
     /// Takes the readings, and only then refreshes the wave's resources in the sources: a change
     /// that the refresh is too early for shows in the comparison. Holds back what cannot be read.
     pub fn from_gcp(
-        context: &Context<'c>,
+        context: &HandoverContext<'c>,
         mut sources: Vec<Source>,
         wave: &mut Wave,
         ledger: &Ledger,
@@ -63,12 +63,12 @@ impl<'c> Evidence<'c> {
     /// Holds back what is not safe for the release of Config Connector in its namespace.
     pub fn verify(
         &self,
-        context: &Context,
+        context: &HandoverContext,
         wave: &mut Wave,
         folder: &Folder,
         versions: &HashMap<String, Version>,
     ) {
-        let mut by_version: BTreeMap<&Version, Vec<(usize, &Member)>> = BTreeMap::new();
+        let mut by_version: BTreeMap<&Version, Vec<(usize, &WaveMember)>> = BTreeMap::new();
         for (position, member) in wave.going() {
             by_version
                 .entry(&versions[&member.name.namespace])
@@ -98,7 +98,11 @@ fn owners<'a>(wave: &'a Wave, ledger: &'a Ledger) -> impl Iterator<Item = &'a Ow
 }
 
 /// Those that flags name or, without any, those that the ledger records for the wave.
-pub fn load_sources(context: &Context, wave: &Wave, ledger: &Ledger) -> Result<Vec<Source>> {
+pub fn load_sources(
+    context: &HandoverContext,
+    wave: &Wave,
+    ledger: &Ledger,
+) -> Result<Vec<Source>> {
     let mut args = context.source_args.clone();
     if !args.names_a_source() {
         let mut by_source: BTreeMap<&str, Vec<&Owner>> = BTreeMap::new();
@@ -117,7 +121,7 @@ fn add_source(
     name: &str,
     owners: &[&Owner],
     ledger: &Ledger,
-    context: &Context,
+    context: &HandoverContext,
 ) -> Result<()> {
     match ledger.sources.get(name).and_then(|source| source.location.as_deref()) {
         Some(url) if url.starts_with("gs://") => args.state.push(url.to_owned()),
@@ -125,7 +129,7 @@ fn add_source(
         None if name == NAMED_RESOURCES => {
             args.resource.extend(owners.iter().map(|owner| owner.address.clone()))
         }
-        None if gcp::check_scope(name).is_ok() => args.scope.push(name.to_owned()),
+        None if tf2kcc_gcp::check_scope(name).is_ok() => args.scope.push(name.to_owned()),
         None => {
             return Err(hinted(
                 format!("the ledger cannot tell where to read {name:?} again"),

@@ -9,19 +9,17 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Result;
+use tf2kcc_cluster::preflight::Applier;
+use tf2kcc_cluster::{CONTROLLER_MANAGER, OWN_MANAGER, adoption};
+use tf2kcc_core::output::lock::FolderLock;
 use wildmatch::WildMatch;
-
-pub use run::{Context, Handover};
 
 use super::cluster::{ClusterArgs, parse_duration, parse_namespace};
 use super::console::Console;
 use super::judging::JudgingArgs;
 use super::sources::SourceArgs;
 use super::{Status, check_plan};
-use crate::handover::adoption;
-use crate::handover::preflight::Applier;
-use crate::handover::{CONTROLLER_MANAGER, OWN_MANAGER};
-use crate::output::workspace::Workspace;
+pub use run::{Handover, HandoverContext};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -34,7 +32,7 @@ The sources are those that the ledger records, unless flags name others.";
 /// Have Config Connector adopt what is in manifests/, and confirm that nothing changed
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
-pub struct Args {
+pub struct HandoverArgs {
     /// The output folder of `migrate`
     #[arg(value_name = "DIR")]
     folder: PathBuf,
@@ -95,8 +93,8 @@ fn parse_manager(name: &str) -> Result<String, String> {
 }
 
 impl HandoverFlags {
-    fn settings(&self) -> adoption::Settings {
-        adoption::Settings {
+    fn settings(&self) -> adoption::AdoptionOptions {
+        adoption::AdoptionOptions {
             applier: if self.no_apply { Applier::GitOps } else { Applier::Tf2kcc },
             field_manager: self.field_manager.clone(),
             parallelism: self.parallelism.into(),
@@ -111,14 +109,14 @@ impl HandoverFlags {
     }
 }
 
-pub fn run(args: &Args, console: Console) -> Result<Status> {
+pub fn run(args: &HandoverArgs, console: Console) -> Result<Status> {
     check_plan::load_ledger(&args.folder)?;
     let config = args.judging.config(Some(&args.folder))?;
     let (catalog, settings) = args.judging.resolve(&config)?;
-    let workspace = Workspace::lock(&args.folder)?;
-    let context = Context {
+    let lock = FolderLock::acquire(&args.folder)?;
+    let context = HandoverContext {
         root: &args.folder,
-        workspace: &workspace,
+        lock: &lock,
         source_args: &args.sources,
         judging: &args.judging,
         config: &config,

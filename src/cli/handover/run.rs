@@ -5,45 +5,44 @@ use std::path::Path;
 
 use anyhow::Result;
 use semver::Version;
+use tf2kcc_catalog::Catalog;
+use tf2kcc_cluster::claims::Identifier;
+use tf2kcc_cluster::cluster::Cluster;
+use tf2kcc_cluster::installation::Installation;
+use tf2kcc_cluster::preflight::{self, Survey};
+use tf2kcc_cluster::selection::{self, WaveSelection};
+use tf2kcc_cluster::wave::Wave;
+use tf2kcc_cluster::{adoption, phases};
+use tf2kcc_core::hint::hinted;
+use tf2kcc_core::model::settings::Settings;
+use tf2kcc_core::model::source::Source;
+use tf2kcc_core::output::folder::Folder;
+use tf2kcc_core::output::lock::FolderLock;
 use tokio::runtime::Runtime;
 
 use super::evidence::{self, Evidence};
 use super::{HandoverFlags, summary};
-use crate::catalog::Catalog;
 use crate::cli::Status;
 use crate::cli::cluster::{confirm, runtime};
 use crate::cli::console::Console;
 use crate::cli::judging::JudgingArgs;
 use crate::cli::sources::SourceArgs;
-use crate::config::Config;
-use crate::handover::adoption;
-use crate::handover::claims::Identifier;
-use crate::handover::cluster::Cluster;
-use crate::handover::installation::Installation;
-use crate::handover::phases;
-use crate::handover::preflight::{self, Survey};
-use crate::handover::selection::{self, Selection};
-use crate::handover::wave::Wave;
-use crate::hint::hinted;
-use crate::output::folder::Folder;
-use crate::output::workspace::Workspace;
-use crate::settings::Settings;
-use crate::source::Source;
+use crate::settings_file::SettingsFile;
 
 /// What a command has at hand when a handover starts.
-pub struct Context<'a> {
+pub struct HandoverContext<'a> {
     pub root: &'a Path,
-    pub workspace: &'a Workspace,
+    pub lock: &'a FolderLock,
     pub source_args: &'a SourceArgs,
     pub judging: &'a JudgingArgs,
-    pub config: &'a Config,
+    pub config: &'a SettingsFile,
     pub catalog: &'a Catalog,
     pub settings: &'a Settings,
     pub console: Console,
 }
 
 pub struct Handover<'a> {
-    pub context: &'a Context<'a>,
+    pub context: &'a HandoverContext<'a>,
     pub flags: &'a HandoverFlags,
     /// For objects that state none.
     pub namespace: Option<&'a str>,
@@ -51,7 +50,7 @@ pub struct Handover<'a> {
 }
 
 /// The cluster, and what was found in it.
-pub struct Target {
+pub struct Destination {
     pub runtime: Runtime,
     pub cluster: Cluster,
     pub installation: Installation,
@@ -66,7 +65,7 @@ impl Handover<'_> {
         let cluster = runtime.block_on(self.flags.cluster.connect())?;
         let namespace = self.namespace.unwrap_or(cluster.default_namespace());
         let identifier = Identifier::new(self.context.catalog, &folder.ledger, namespace);
-        let Selection { mut wave, unknown } = selection::select(
+        let WaveSelection { mut wave, unknown } = selection::select(
             &folder,
             &self.context.settings.filter,
             namespace,
@@ -104,7 +103,7 @@ impl Handover<'_> {
             self.verbs(),
         ))?;
         evidence.verify(self.context, &mut wave, &folder, &versions);
-        let target = Target { runtime, cluster, installation, survey };
+        let target = Destination { runtime, cluster, installation, survey };
         let passed = self.preflight(&mut wave, &target);
         summary::held_back(&wave, &folder.ledger, self.context.console);
         if !passed && !self.flags.keep_going {
@@ -139,7 +138,7 @@ impl Handover<'_> {
         installation: &Installation,
         server: &str,
     ) -> Result<HashMap<String, Version>> {
-        let Context { judging, config, .. } = self.context;
+        let HandoverContext { judging, config, .. } = self.context;
         let stated = judging.kcc_version.as_ref().or(config.kcc_version.as_ref());
         let mut versions = HashMap::new();
         for namespace in installation.namespaces.keys() {
@@ -165,8 +164,8 @@ impl Handover<'_> {
     }
 
     /// Holds back what the cluster cannot take, and says whether it can take all.
-    fn preflight(&self, wave: &mut Wave, target: &Target) -> bool {
-        let Target { runtime, cluster, installation, survey } = target;
+    fn preflight(&self, wave: &mut Wave, target: &Destination) -> bool {
+        let Destination { runtime, cluster, installation, survey } = target;
         let verified = wave.going().len();
         let judgement = preflight::judge(wave, installation, survey, self.flags.settings().applier);
         summary::warnings(&judgement.warnings, self.context.console);

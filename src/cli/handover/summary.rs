@@ -6,18 +6,18 @@ use std::time::Duration;
 
 use anyhow::Result;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use tf2kcc_cluster::adoption::Results;
+use tf2kcc_cluster::preflight::Applier;
+use tf2kcc_cluster::problem::Problem;
+use tf2kcc_cluster::wave::{Wave, WaveMember};
+use tf2kcc_core::model::ledger::{Ledger, Phase, Record};
+use tf2kcc_report::terminal::plain;
+use tf2kcc_terraform::script::quote_path;
 
 use crate::cli::cluster::{describe, show_problem};
 use crate::cli::console::Console;
-use crate::handover::adoption::Results;
-use crate::handover::preflight::Applier;
-use crate::handover::problem::Problem;
-use crate::handover::wave::{Member, Wave};
-use crate::output::ledger::{Ledger, Phase, Record};
-use crate::release::script::quote_path;
-use crate::report::terminal::plain;
 
-fn subject(member: &Member, ledger: &Ledger) -> String {
+fn subject(member: &WaveMember, ledger: &Ledger) -> String {
     describe(&member.name, &ledger.resources[&member.resource])
 }
 
@@ -44,11 +44,11 @@ pub fn held_back(wave: &Wave, ledger: &Ledger, console: Console) {
 
 /// A problem that many share is shown once.
 fn show_grouped<'a>(
-    problems: impl Iterator<Item = (&'a Member, &'a Problem)>,
+    problems: impl Iterator<Item = (&'a WaveMember, &'a Problem)>,
     ledger: &Ledger,
     console: Console,
 ) {
-    let mut sufferers: BTreeMap<&Problem, Vec<&Member>> = BTreeMap::new();
+    let mut sufferers: BTreeMap<&Problem, Vec<&WaveMember>> = BTreeMap::new();
     for (member, problem) in problems {
         sufferers.entry(problem).or_default().push(member);
     }
@@ -72,13 +72,13 @@ pub fn plan(wave: &Wave, ledger: &Ledger, console: Console) -> Result<()> {
         .print(format_args!("Config Connector is to adopt {} resource(s):\n{lines}", going.len()))
 }
 
-pub struct Progress<'a> {
+pub struct AdoptionBar<'a> {
     bar: ProgressBar,
     ledger: &'a Ledger,
     console: Console,
 }
 
-impl<'a> Progress<'a> {
+impl<'a> AdoptionBar<'a> {
     pub fn new(wave: &Wave, ledger: &'a Ledger, applier: Applier, console: Console) -> Self {
         let count = wave.going().len();
         if applier == Applier::GitOps && count > 0 {
@@ -95,7 +95,7 @@ impl<'a> Progress<'a> {
         Self { bar, ledger, console }
     }
 
-    pub fn show(&self, member: &Member, problem: Option<&Problem>) {
+    pub fn show(&self, member: &WaveMember, problem: Option<&Problem>) {
         self.bar.inc(1);
         let subject = subject(member, self.ledger);
         self.bar.suspend(|| match problem {

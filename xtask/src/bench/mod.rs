@@ -9,10 +9,10 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 use wait4::Wait4;
 
-use states::Shape;
+use states::StateShape;
 
 #[derive(clap::Args)]
-pub struct Args {
+pub struct BenchArgs {
     /// A release build of tf2kcc
     #[arg(default_value = "target/release/tf2kcc")]
     binary: PathBuf,
@@ -40,7 +40,7 @@ struct Bench {
     scratch: tempfile::TempDir,
 }
 
-pub fn run(args: &Args) -> Result<()> {
+pub fn run(args: &BenchArgs) -> Result<()> {
     let bench = Bench {
         binary: args.binary.canonicalize().context("build it with `cargo build --release`")?,
         plugin_dir: args.plugin_dir.canonicalize()?,
@@ -49,18 +49,18 @@ pub fn run(args: &Args) -> Result<()> {
     };
     println!("| Work | Time | Peak memory | |\n|---|--:|--:|---|");
     let state = bench.scratch.path().join("terraform.tfstate");
-    states::write(&state, Shape::Estate, 10_000)?;
+    states::write(&state, StateShape::Estate, 10_000)?;
     let ten_thousand = bench.against_baseline(&state, "10,000 resources")?;
-    states::write(&state, Shape::Estate, 100_000)?;
+    states::write(&state, StateShape::Estate, 100_000)?;
     let large = bench.migrate()?;
     row("`migrate`, 100,000 resources", large, &growth(large, ten_thousand));
-    states::write(&state, Shape::Estate, 10)?;
+    states::write(&state, StateShape::Estate, 10)?;
     row("`migrate`, 10 resources", bench.migrate()?, "");
 
     for (shape, count, what) in [
-        (Shape::GrantsOnOneProject, 10_000, "10,000 grants on one project"),
-        (Shape::Chain, 1_000, "a chain of 1,000 references"),
-        (Shape::EqualNames, 5_000, "5,000 equal names"),
+        (StateShape::GrantsOnOneProject, 10_000, "10,000 grants on one project"),
+        (StateShape::Chain, 1_000, "a chain of 1,000 references"),
+        (StateShape::EqualNames, 5_000, "5,000 equal names"),
     ] {
         states::write(&state, shape, count)?;
         let stated = bench.migrate()?;

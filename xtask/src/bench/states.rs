@@ -11,7 +11,7 @@ const FIXTURES: [&str; 3] = ["compute", "platform", "gke"];
 const GOOGLE: &str = r#"provider["registry.terraform.io/hashicorp/google"]"#;
 
 #[derive(Clone, Copy)]
-pub enum Shape {
+pub enum StateShape {
     /// Copies of a mixed estate, each in a module and a project of its own.
     Estate,
     GrantsOnOneProject,
@@ -21,12 +21,12 @@ pub enum Shape {
     EqualNames,
 }
 
-pub fn write(path: &Path, shape: Shape, count: usize) -> Result<()> {
+pub fn write(path: &Path, shape: StateShape, count: usize) -> Result<()> {
     let resources: Box<dyn Iterator<Item = Value>> = match shape {
-        Shape::Estate => Box::new(estate()?),
-        Shape::GrantsOnOneProject => Box::new((0..).map(grant)),
-        Shape::Chain => Box::new((0..).map(link)),
-        Shape::EqualNames => Box::new((0..).map(namesake)),
+        StateShape::Estate => Box::new(estate()?),
+        StateShape::GrantsOnOneProject => Box::new((0..).map(grant)),
+        StateShape::Chain => Box::new((0..).map(link)),
+        StateShape::EqualNames => Box::new((0..).map(namesake)),
     };
     let mut file = BufWriter::new(std::fs::File::create(path)?);
     write!(

@@ -6,14 +6,14 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 use heck::ToSnakeCase;
 use rayon::prelude::*;
+use tf2kcc_catalog::model::{Api, Attribute, Controller, Index, Mapping, Role};
 
 use super::Inputs;
 use super::api_attributes::{Generated, annotate_handwritten, status_paths};
 use super::api_rules::{ApiRules, TypeRule, matches};
 use super::attributes::join;
 use super::bind::variables;
-use super::model::{Api, Attribute, Controller, Index, Mapping, Role};
-use super::upstream::magic_modules::{IamPolicy, NestedQuery, Resource};
+use super::upstream::magic_modules::{IamPolicy, NestedQuery, ResourceDefinition};
 use super::upstream::provider::ResourceType;
 use super::upstream::squash;
 
@@ -30,10 +30,10 @@ pub fn add(
     let wanted: BTreeSet<String> = mappings.iter().map(|it| read_type(it).to_owned()).collect();
     let read = |name: &String| {
         let origin = types.get(name)?.origin.as_ref()?;
-        Resource::read(checkout, origin).transpose().map(|it| Ok((name.clone(), it?)))
+        ResourceDefinition::read(checkout, origin).transpose().map(|it| Ok((name.clone(), it?)))
     };
     let resources = wanted.par_iter().filter_map(read).collect::<Result<_>>()?;
-    let mut builder = Builder { inputs, rules: &rules, resources, matched: BTreeSet::new() };
+    let mut builder = ApiBuilder { inputs, rules: &rules, resources, matched: BTreeSet::new() };
     for mapping in mappings.iter_mut() {
         mapping.api = match mapping.controller {
             Controller::Iam => builder.policy(mapping),
@@ -56,15 +56,15 @@ fn read_type(mapping: &Mapping) -> &str {
     family.filter(|_| mapping.controller == Controller::Iam).unwrap_or(&mapping.name)
 }
 
-struct Builder<'a> {
+struct ApiBuilder<'a> {
     inputs: &'a Inputs,
     rules: &'a ApiRules,
-    resources: BTreeMap<String, Resource>,
+    resources: BTreeMap<String, ResourceDefinition>,
     /// Subjects, each with a glob of attributes that has matched.
     matched: BTreeSet<(&'a str, &'a str)>,
 }
 
-impl<'a> Builder<'a> {
+impl<'a> ApiBuilder<'a> {
     /// The names, URL and ID of a type.
     fn place(&self, name: &str) -> Option<Api> {
         let upstream = match self.resources.get(name) {
@@ -186,7 +186,7 @@ fn overruled(mut api: Api, rules: &[(&str, &TypeRule)]) -> Option<Api> {
     (!is_unreadable && !api.names.is_empty() && !api.url.is_empty()).then_some(api)
 }
 
-fn generated(resource: &Resource) -> Api {
+fn generated(resource: &ResourceDefinition) -> Api {
     let collection = resource.base_url.split('?').next().unwrap_or_default();
     let link = resource.self_link.clone().unwrap_or_else(|| format!("{collection}/{{{{name}}}}"));
     let url = template(&format!("{}{link}{}", resource.service_url, resource.read_query_params));
@@ -241,7 +241,7 @@ fn generated(resource: &Resource) -> Api {
 }
 
 /// For an element of a list: what its name adds to that of the list's owner, and its path there.
-fn element(resource: &Resource, nested: &NestedQuery) -> (String, String) {
+fn element(resource: &ResourceDefinition, nested: &NestedQuery) -> (String, String) {
     let only_name = ["name".to_owned()];
     let keys = if resource.identity.is_empty() { &only_name[..] } else { &resource.identity };
     let mut suffix = nested.keys.last().cloned().unwrap_or_default();

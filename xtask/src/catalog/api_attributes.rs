@@ -3,23 +3,23 @@
 use std::collections::BTreeMap;
 
 use serde_json::Value;
+use tf2kcc_catalog::model::{Attribute, Flatten, Returned, Role, Shape};
 
 use super::attributes::join;
-use super::model::{Attribute, Flatten, Returned, Role, Shape};
-use super::upstream::magic_modules::{Property, Resource};
+use super::upstream::magic_modules::{Property, ResourceDefinition};
 use super::upstream::provider::ResourceType;
 use super::upstream::{schema, squash};
 
 /// For a type that Magic Modules generates.
 pub struct Generated<'a> {
-    pub resource: &'a Resource,
+    pub resource: &'a ResourceDefinition,
     pub flatteners: &'a BTreeMap<String, Vec<Flatten>>,
     /// Output-only paths that the provider has no attribute for.
     pub ignored: Vec<String>,
 }
 
 /// A property, seen from the block that the provider puts it in.
-struct Placed<'a> {
+struct PlacedProperty<'a> {
     property: &'a Property,
     api: String,
     /// Its names in title case, as the provider's functions are named.
@@ -33,14 +33,15 @@ impl Generated<'_> {
 
     fn block(&mut self, attributes: &mut [Attribute], own: &[&Property], api: &str, titles: &str) {
         let properties = place(own, "", titles);
-        let is_of = |attribute: &Attribute, placed: &Placed| {
+        let is_of = |attribute: &Attribute, placed: &PlacedProperty| {
             let is_map =
                 ["KeyValueLabels", "KeyValueAnnotations"].contains(&&*placed.property.kind);
             let whole = attribute.name.strip_prefix("effective_").filter(|_| is_map);
             let name = squash(&placed.property.name);
             name == squash(&attribute.name) || whole.is_some_and(|whole| name.ends_with(whole))
         };
-        let unpaired = |it: &&Placed| !attributes.iter().any(|attribute| is_of(attribute, it));
+        let unpaired =
+            |it: &&PlacedProperty| !attributes.iter().any(|attribute| is_of(attribute, it));
         let outputs = properties.iter().filter(unpaired).filter(|it| it.property.output);
         self.ignored.extend(outputs.map(|placed| join(api, &placed.api)));
         for attribute in attributes {
@@ -51,7 +52,7 @@ impl Generated<'_> {
         }
     }
 
-    fn attribute(&mut self, attribute: &mut Attribute, placed: &Placed, above: &str) {
+    fn attribute(&mut self, attribute: &mut Attribute, placed: &PlacedProperty, above: &str) {
         let property = placed.property;
         attribute.api = Some(placed.api.clone()).filter(|it| squash(it) != squash(&attribute.name));
         let flattener = property.flattener();
@@ -86,14 +87,14 @@ impl Generated<'_> {
 }
 
 /// The provider lifts the members of a `flatten_object` into the block around it.
-fn place<'a>(properties: &[&'a Property], api: &str, titles: &str) -> Vec<Placed<'a>> {
+fn place<'a>(properties: &[&'a Property], api: &str, titles: &str) -> Vec<PlacedProperty<'a>> {
     let place_one = |property: &&'a Property| {
         let (first, rest) = property.name.split_at_checked(1).unwrap_or_default();
         let titles = format!("{titles}{}{rest}", first.to_uppercase());
         let api = join(api, property.api_name());
         match property.flatten_object {
             true => place(&property.children(), &api, &titles),
-            false => vec![Placed { property, api, titles }],
+            false => vec![PlacedProperty { property, api, titles }],
         }
     };
     properties.iter().flat_map(place_one).collect()

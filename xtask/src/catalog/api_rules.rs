@@ -1,4 +1,4 @@
-//! What upstream does not say of the APIs: `catalog/rules/api/*.toml`, described in `docs/catalog.md`.
+//! What upstream does not say of the APIs: `crates/catalog/rules/api/*.toml`, described in `docs/catalog.md`.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -6,8 +6,8 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 use serde_json::Value;
+use tf2kcc_catalog::model::{Attribute, Flatten, Ownership, Returned};
 
-use super::model::{Attribute, Flatten, Ownership, Returned};
 use super::upstream::{files, read};
 
 #[derive(Default, Deserialize)]

@@ -2,22 +2,22 @@
 
 use heck::ToLowerCamelCase;
 use serde_json::Value;
+use tf2kcc_catalog::model::{Attribute, Role};
 
-use super::model::{Attribute, Role};
 use super::rules::Stack;
 use super::upstream::provider::ResourceType;
 use super::upstream::schema::{self, Schema, Schemas};
 
 const PARTS_OF_A_NAME: [&str; 6] = ["project", "parent", "location", "region", "zone", "name"];
 
-pub struct Builder<'a> {
+pub struct AttributeBuilder<'a> {
     pub resource_type: &'a ResourceType,
     /// The same type in the provider that Config Connector embeds, whose defaults can differ.
     pub embedded: Option<&'a ResourceType>,
     pub rules: &'a Stack<'a>,
 }
 
-impl Builder<'_> {
+impl AttributeBuilder<'_> {
     pub fn build(&self) -> Vec<Attribute> {
         let mut schemas = self.resource_type.schemas.clone();
         for implicit in ["id", "timeouts"] {

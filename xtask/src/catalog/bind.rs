@@ -3,17 +3,17 @@
 use anyhow::{Result, ensure};
 use heck::ToSnakeCase;
 use serde_json::Value;
+use tf2kcc_catalog::model::{Condition, Controller, Field, Omit, Reason, Shape, Transform};
 
 use super::attributes::{api_path, join};
-use super::mapping::Context;
-use super::model::{Condition, Controller, Field, Omit, Reason, Shape, Transform};
+use super::mapping::MappingContext;
 use super::upstream::schema::{self, Schemas};
 use super::upstream::{dcl, squash};
 use super::{facts, identity, references};
 
 /// Where in each of the trees a field is.
 #[derive(Clone)]
-pub struct Place<'a> {
+pub struct TreePosition<'a> {
     pub spec_path: String,
     /// The path of the block that `from` starts at.
     pub block: String,
@@ -26,8 +26,8 @@ pub struct Place<'a> {
     pub dcl: &'a Value,
 }
 
-pub fn spec(context: &Context, spec: &mut Field) -> Result<()> {
-    let root = Place {
+pub fn spec(context: &MappingContext, spec: &mut Field) -> Result<()> {
+    let root = TreePosition {
         spec_path: String::new(),
         block: String::new(),
         flattened: String::new(),
@@ -38,16 +38,20 @@ pub fn spec(context: &Context, spec: &mut Field) -> Result<()> {
     };
     // Some types keep the whole resource in one JSON attribute.
     context.rules.apply(".", spec)?;
-    children(context, spec, &Place { in_json: spec.transform == Some(Transform::Json), ..root })
+    children(
+        context,
+        spec,
+        &TreePosition { in_json: spec.transform == Some(Transform::Json), ..root },
+    )
 }
 
-fn children(context: &Context, parent: &mut Field, place: &Place) -> Result<()> {
+fn children(context: &MappingContext, parent: &mut Field, place: &TreePosition) -> Result<()> {
     let object = place.openapi.get("items").unwrap_or(place.openapi);
     for child in &mut parent.fields {
         let inner = if child.name.is_empty() {
-            Place { openapi: &object["additionalProperties"], ..place.clone() }
+            TreePosition { openapi: &object["additionalProperties"], ..place.clone() }
         } else {
-            Place {
+            TreePosition {
                 spec_path: join(&place.spec_path, &child.name),
                 openapi: &object["properties"][&child.name],
                 dcl: dcl::property(place.dcl, &child.name),
@@ -100,7 +104,7 @@ fn pair_spellings(fields: &mut [Field], parent_path: &str) {
     }
 }
 
-fn field(context: &Context, field: &mut Field, place: &Place) -> Result<()> {
+fn field(context: &MappingContext, field: &mut Field, place: &TreePosition) -> Result<()> {
     if field.from.is_empty() {
         field.from = guess(context, field, place);
     }
@@ -133,7 +137,7 @@ fn field(context: &Context, field: &mut Field, place: &Place) -> Result<()> {
         return Ok(());
     }
     let is_virtual = field.from == ["."];
-    let inner = Place {
+    let inner = TreePosition {
         block: attribute.unwrap_or_else(|| "?".to_owned()),
         flattened: if is_virtual { join(&place.flattened, &field.name) } else { String::new() },
         in_list: place.in_list || field.list,
@@ -160,7 +164,7 @@ fn field(context: &Context, field: &mut Field, place: &Place) -> Result<()> {
     Ok(())
 }
 
-fn check_sources(context: &Context, field: &Field, place: &Place) -> Result<()> {
+fn check_sources(context: &MappingContext, field: &Field, place: &TreePosition) -> Result<()> {
     for from in &field.from {
         for variable in variables(from)
             .filter(|variable| !variable.starts_with(['@', '.']) && *variable != "id")
@@ -195,7 +199,7 @@ pub fn variables(from: &str) -> impl Iterator<Item = &str> {
         .chain(from.split('{').skip(1).filter_map(|rest| rest.split(['|', '}']).next()))
 }
 
-fn guess(context: &Context, field: &Field, place: &Place) -> Vec<String> {
+fn guess(context: &MappingContext, field: &Field, place: &TreePosition) -> Vec<String> {
     if place.in_json {
         let plain = field.name.strip_suffix("Ref").filter(|_| field.reference.is_some());
         return vec![plain.unwrap_or(&field.name).to_owned()];
@@ -223,7 +227,11 @@ fn guess(context: &Context, field: &Field, place: &Place) -> Vec<String> {
     has_effective.then_some(effective).into_iter().chain([name]).collect()
 }
 
-fn by_service_mapping(context: &Context, field: &Field, place: &Place) -> Option<String> {
+fn by_service_mapping(
+    context: &MappingContext,
+    field: &Field,
+    place: &TreePosition,
+) -> Option<String> {
     let configs =
         context.config?.resource_references.iter().filter(|config| config.key == field.name);
     let mut located =
@@ -231,7 +239,12 @@ fn by_service_mapping(context: &Context, field: &Field, place: &Place) -> Option
     located.find(|(block, _)| *block == place.block).map(|(_, name)| name.to_owned())
 }
 
-fn by_name(context: &Context, field: &Field, place: &Place, siblings: &Schemas) -> Option<String> {
+fn by_name(
+    context: &MappingContext,
+    field: &Field,
+    place: &TreePosition,
+    siblings: &Schemas,
+) -> Option<String> {
     let named = |wanted: &str| siblings.keys().find(|name| squash(name) == wanted).cloned();
     if context.controller == Controller::Terraform {
         return named(&squash(&field.name));

@@ -3,11 +3,11 @@
 use std::sync::LazyLock;
 
 use regex::Regex;
+use tf2kcc_catalog::model::{Compare, Controller, Field, Omit, Reason, Shape, Transform};
 
 use super::attributes::is_zero;
-use super::bind::Place;
-use super::mapping::Context;
-use super::model::{Compare, Controller, Field, Omit, Reason, Shape, Transform};
+use super::bind::TreePosition;
+use super::mapping::MappingContext;
 use super::upstream::schema::{self, Schema};
 
 static RETIRED: LazyLock<Regex> = LazyLock::new(|| {
@@ -22,7 +22,12 @@ struct Doubts {
     rejected: bool,
 }
 
-pub fn add(context: &Context, field: &mut Field, place: &Place, attribute: Option<&str>) {
+pub fn add(
+    context: &MappingContext,
+    field: &mut Field,
+    place: &TreePosition,
+    attribute: Option<&str>,
+) {
     let mut doubts = Doubts::default();
     if let Some(path) = attribute.filter(|_| !place.in_json && field.from != ["."]) {
         let embedded = context.embedded.filter(|_| context.controller == Controller::Terraform);
@@ -82,7 +87,7 @@ fn from_embedded_provider(field: &mut Field, schema: &Schema) {
     }
 }
 
-fn from_dcl(field: &mut Field, place: &Place, doubts: &mut Doubts) {
+fn from_dcl(field: &mut Field, place: &TreePosition, doubts: &mut Doubts) {
     let dcl = place.dcl;
     set_default(field, dcl.get("default"));
     field.computed = dcl["x-dcl-server-default"] == true;
@@ -95,7 +100,12 @@ fn from_dcl(field: &mut Field, place: &Place, doubts: &mut Doubts) {
     }
 }
 
-fn keeps_zero(controller: Controller, field: &Field, place: &Place, doubts: &Doubts) -> bool {
+fn keeps_zero(
+    controller: Controller,
+    field: &Field,
+    place: &TreePosition,
+    doubts: &Doubts,
+) -> bool {
     if field.required || field.default.is_some() || place.in_json {
         return field.reference.is_none() || field.list;
     }

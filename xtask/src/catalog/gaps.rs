@@ -2,9 +2,10 @@
 
 use std::collections::BTreeSet;
 
+use tf2kcc_catalog::model::{Attribute, Field, Mapping, Role, Shape};
+
 use super::attributes::join;
 use super::bind::{attribute_path, variables};
-use super::model::{Attribute, Field, Mapping, Role, Shape};
 
 pub fn print(mapping: &Mapping) {
     let mut gaps = Gaps::default();

@@ -4,11 +4,11 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Context, Result};
-
-use super::model::{
+use tf2kcc_catalog::model::{
     Attribute, Compare, Condition, Controller, Field, Grants, Hazard, Mapping, Omitted, Reference,
     Role, Severity, Shape,
 };
+
 use super::upstream::kcc::ResourceConfig;
 use super::{Inputs, attributes};
 
@@ -21,7 +21,7 @@ pub const FORMS: [(&str, Grants); 4] = [
 
 /// The resource that a family grants on.
 #[derive(Default)]
-pub struct Target {
+pub struct GrantTarget {
     kind: String,
     /// Templates over the grant for the resource's import ID.
     from: Vec<String>,
@@ -31,20 +31,21 @@ pub struct Target {
 }
 
 /// The families whose target Config Connector can grant on.
-pub fn targets(inputs: &Inputs) -> BTreeMap<String, Target> {
+pub fn targets(inputs: &Inputs) -> BTreeMap<String, GrantTarget> {
     let configs = inputs
         .kcc
         .resource_configs
         .values()
         .flatten()
         .filter(|config| inputs.kcc.controllers.contains_key(&config.kind));
-    let mut targets: BTreeMap<String, Target> =
+    let mut targets: BTreeMap<String, GrantTarget> =
         configs.filter_map(|config| from_service_mapping(inputs, config)).collect();
     for (family, _) in inputs.rules.all().filter(|(subject, _)| subject.ends_with("_iam")) {
         let Some(rule) = inputs.rules.get(family) else { continue };
-        let target = targets
-            .entry(family.to_owned())
-            .or_insert_with(|| Target { resolves: "{@}".to_owned(), ..Target::default() });
+        let target = targets.entry(family.to_owned()).or_insert_with(|| GrantTarget {
+            resolves: "{@}".to_owned(),
+            ..GrantTarget::default()
+        });
         target.kind = rule.target_kind.clone().unwrap_or(target.kind.clone());
         target.resolves = rule.target_resolves.clone().unwrap_or(target.resolves.clone());
         target.conditions = rule.conditions.unwrap_or(target.conditions);
@@ -55,7 +56,7 @@ pub fn targets(inputs: &Inputs) -> BTreeMap<String, Target> {
     targets
 }
 
-fn from_service_mapping(inputs: &Inputs, config: &ResourceConfig) -> Option<(String, Target)> {
+fn from_service_mapping(inputs: &Inputs, config: &ResourceConfig) -> Option<(String, GrantTarget)> {
     let iam = config.iam_config.as_ref()?;
     let schemas = &inputs.types.get(&iam.policy_member_name)?.schemas;
     let attribute = &iam.reference_field.name;
@@ -67,7 +68,7 @@ fn from_service_mapping(inputs: &Inputs, config: &ResourceConfig) -> Option<(Str
             from.push(format!("{ancestors}/{{{attribute}|last}}"));
         }
     }
-    let target = Target {
+    let target = GrantTarget {
         kind: config.kind.clone(),
         from,
         resolves: "{@}".to_owned(),
@@ -77,7 +78,12 @@ fn from_service_mapping(inputs: &Inputs, config: &ResourceConfig) -> Option<(Str
 }
 
 /// The mapping of a family's grants to `IAMPolicyMember`, or of its audit settings to `IAMAuditConfig`.
-pub fn mapping(inputs: &Inputs, family: &str, target: &Target, form: Grants) -> Result<Mapping> {
+pub fn mapping(
+    inputs: &Inputs,
+    family: &str,
+    target: &GrantTarget,
+    form: Grants,
+) -> Result<Mapping> {
     let (kind, name, terraform_type) = match form {
         Grants::AuditConfig => {
             ("IAMAuditConfig", format!("{family}_audit_config"), format!("{family}_audit_config"))
@@ -96,7 +102,7 @@ pub fn mapping(inputs: &Inputs, family: &str, target: &Target, form: Grants) -> 
         rules.apply(&field.name.clone(), field)?;
     }
     let mut attributes =
-        attributes::Builder { resource_type, embedded: None, rules: &rules }.build();
+        attributes::AttributeBuilder { resource_type, embedded: None, rules: &rules }.build();
     attributes.iter_mut().for_each(|attribute| classify(attribute, form));
     Ok(Mapping {
         name,
@@ -116,7 +122,7 @@ pub fn mapping(inputs: &Inputs, family: &str, target: &Target, form: Grants) -> 
     })
 }
 
-fn bind(field: &mut Field, parent: &str, inputs: &Inputs, target: &Target) -> Result<()> {
+fn bind(field: &mut Field, parent: &str, inputs: &Inputs, target: &GrantTarget) -> Result<()> {
     use heck::ToSnakeCase;
     field.identity =
         parent.is_empty() && field.name != "memberFrom" && field.name != "auditLogConfigs";

@@ -1,7 +1,8 @@
 //! The fields and annotations that decide which cloud resource an object names.
 
-use super::mapping::Context;
-use super::model::{Compare, Controller, Field, Mapping};
+use tf2kcc_catalog::model::{Compare, Controller, Field, Mapping};
+
+use super::mapping::MappingContext;
 use super::references;
 use super::upstream::kcc::ResourceConfig;
 
@@ -14,7 +15,7 @@ const PARENTS: [(&str, &str); 4] = [
 const LOCATIONS: [&str; 3] = ["location", "region", "zone"];
 
 /// Looks at one top-level field of the spec.
-pub fn add(context: &Context, field: &mut Field) {
+pub fn add(context: &MappingContext, field: &mut Field) {
     match (context.controller, context.config) {
         (Controller::Terraform, Some(config)) => from_service_mapping(context, field, config),
         _ => from_path(context, field),
@@ -31,7 +32,7 @@ pub fn add(context: &Context, field: &mut Field) {
     }
 }
 
-fn from_service_mapping(context: &Context, field: &mut Field, config: &ResourceConfig) {
+fn from_service_mapping(context: &MappingContext, field: &mut Field, config: &ResourceConfig) {
     let in_id = |attribute: &str| {
         format!("{}{}", config.id_template, config.resource_id.value_template)
             .replace('?', "")
@@ -78,7 +79,7 @@ fn from_service_mapping(context: &Context, field: &mut Field, config: &ResourceC
 }
 
 /// DCL and direct kinds name a resource by the parts of its relative name.
-fn from_path(context: &Context, field: &mut Field) {
+fn from_path(context: &MappingContext, field: &mut Field) {
     let name = field.name.as_str();
     if name == "resourceID" {
         field.from = vec!["{@|last}".to_owned()];
@@ -105,7 +106,7 @@ fn from_path(context: &Context, field: &mut Field) {
     field.identity = true;
 }
 
-fn parent_from_path(context: &Context, field: &mut Field, collection: &str) {
+fn parent_from_path(context: &MappingContext, field: &mut Field, collection: &str) {
     let is_only_parent = PARENTS
         .iter()
         .all(|(other, _)| *other == field.name || context.spec_schema(other).is_null());
@@ -128,7 +129,7 @@ fn parent_from_path(context: &Context, field: &mut Field, collection: &str) {
 }
 
 /// If a reference is to a resource that this one lies below: where its path is found.
-fn ancestor(context: &Context, field: &Field) -> Option<String> {
+fn ancestor(context: &MappingContext, field: &Field) -> Option<String> {
     field.reference.as_ref().filter(|_| !field.list)?;
     let description =
         context.spec_schema(&field.name)["properties"]["external"]["description"].as_str()?;
@@ -147,7 +148,7 @@ fn ancestor(context: &Context, field: &Field) -> Option<String> {
 }
 
 /// The annotations that name the parent, where no field of the spec does.
-pub fn annotations(context: &Context, mapping: &Mapping) -> Vec<Field> {
+pub fn annotations(context: &MappingContext, mapping: &Mapping) -> Vec<Field> {
     let annotation = |name: &str, from: Vec<String>| Field {
         name: format!("cnrm.cloud.google.com/{name}"),
         identity: true,
@@ -181,7 +182,7 @@ pub fn annotations(context: &Context, mapping: &Mapping) -> Vec<Field> {
     }
 }
 
-pub fn is_server_generated(context: &Context) -> bool {
+pub fn is_server_generated(context: &MappingContext) -> bool {
     match (context.controller, context.config) {
         (Controller::Terraform, Some(config)) => {
             !config.server_generated_id_field.is_empty()
@@ -209,7 +210,7 @@ pub fn is_server_generated(context: &Context) -> bool {
 }
 
 /// The attribute that `metadata.name` is written to, unless `spec.resourceID` takes its place.
-pub fn object_name(context: &Context, mapping: &Mapping) -> Option<Field> {
+pub fn object_name(context: &MappingContext, mapping: &Mapping) -> Option<Field> {
     let config = context.config.filter(|_| context.controller == Controller::Terraform)?;
     let attribute = &config.metadata_mapping.name;
     let has_id = mapping.spec.field("resourceID").is_some();

@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Context, Result, ensure};
+use tf2kcc_catalog::model::{Controller, Field, Grants, Index, Mapping, TypeEntry};
 
 use super::bind::variables;
-use super::model::{Controller, Field, Grants, Index, Mapping, TypeEntry};
 use super::upstream::squash;
 use super::{Inputs, grants, mapping};
 

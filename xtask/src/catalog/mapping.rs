@@ -3,9 +3,9 @@
 use anyhow::{Context as _, Result};
 use heck::ToSnakeCase;
 use serde_json::Value;
+use tf2kcc_catalog::crd::Crd;
+use tf2kcc_catalog::model::{Condition, Controller, Hazard, Mapping, Omitted, Severity};
 
-use super::crd::Crd;
-use super::model::{Condition, Controller, Hazard, Mapping, Omitted, Severity};
 use super::rules::Stack;
 use super::upstream::kcc::ResourceConfig;
 use super::upstream::provider::ResourceType;
@@ -13,7 +13,7 @@ use super::upstream::schema::{self, Schemas};
 use super::{Inputs, attributes, bind, identity};
 
 /// What is known of one kind and one of its Terraform types.
-pub struct Context<'a> {
+pub struct MappingContext<'a> {
     pub inputs: &'a Inputs,
     pub crd: Crd<'a>,
     pub controller: Controller,
@@ -24,7 +24,7 @@ pub struct Context<'a> {
     pub rules: Stack<'a>,
 }
 
-impl<'a> Context<'a> {
+impl<'a> MappingContext<'a> {
     fn new(inputs: &'a Inputs, kind: &str, terraform_type: &str) -> Result<Self> {
         let rules = inputs.rules.stack(kind, terraform_type);
         let configs = inputs.kcc.resource_configs.get(kind).map_or(&[][..], Vec::as_slice);
@@ -65,7 +65,7 @@ impl<'a> Context<'a> {
 }
 
 pub fn build(inputs: &Inputs, kind: &str, terraform_type: &str) -> Result<Mapping> {
-    let context = Context::new(inputs, kind, terraform_type)?;
+    let context = MappingContext::new(inputs, kind, terraform_type)?;
     let rules = &context.rules;
     let mut mapping = Mapping {
         name: terraform_type.to_owned(),
@@ -86,7 +86,7 @@ pub fn build(inputs: &Inputs, kind: &str, terraform_type: &str) -> Result<Mappin
         split: rules.last(|rule| &rule.split),
         hazards: rules.layers.iter().flat_map(|rule| rule.hazards.clone()).collect(),
         spec: context.crd.spec(),
-        attributes: attributes::Builder {
+        attributes: attributes::AttributeBuilder {
             resource_type: context.resource_type,
             embedded: context.embedded,
             rules,
@@ -104,7 +104,7 @@ pub fn build(inputs: &Inputs, kind: &str, terraform_type: &str) -> Result<Mappin
     Ok(mapping)
 }
 
-fn labels(context: &Context) -> Vec<String> {
+fn labels(context: &MappingContext) -> Vec<String> {
     let attribute = match context.controller {
         Controller::Terraform => {
             context.config.map(|config| config.metadata_mapping.labels.clone())
@@ -121,7 +121,7 @@ fn labels(context: &Context) -> Vec<String> {
 }
 
 /// An ID that the server chose says nothing to a reader.
-fn readable_names(context: &Context, mapping: &Mapping) -> Vec<String> {
+fn readable_names(context: &MappingContext, mapping: &Mapping) -> Vec<String> {
     let known = ["short_name", "display_name", "title"]
         .into_iter()
         .filter(|attribute| context.has(attribute));
@@ -132,7 +132,7 @@ fn readable_names(context: &Context, mapping: &Mapping) -> Vec<String> {
 }
 
 /// Where labels cannot change, Config Connector's own label is a change that fails.
-fn immutable_labels(context: &Context) -> Option<Hazard> {
+fn immutable_labels(context: &MappingContext) -> Option<Hazard> {
     let attribute = &context
         .config
         .filter(|_| context.controller == Controller::Terraform)?

@@ -1,20 +1,16 @@
-//! `cargo xtask catalog`: upstream sources and hand-written rules in, `catalog/generated` out.
+//! `cargo xtask catalog`: upstream sources and hand-written rules in, `crates/catalog/generated` out.
 
 mod api;
 mod api_attributes;
 mod api_rules;
 mod attributes;
 mod bind;
-#[path = "../../../src/catalog/crd.rs"]
-mod crd;
 mod facts;
 mod gaps;
 mod grants;
 mod identity;
 mod index;
 mod mapping;
-#[path = "../../../src/catalog/model.rs"]
-mod model;
 mod references;
 mod rules;
 mod upstream;
@@ -29,7 +25,7 @@ use upstream::kcc::Kcc;
 use upstream::provider;
 
 #[derive(clap::Args)]
-pub struct Args {
+pub struct CatalogArgs {
     /// A checkout of k8s-config-connector at a release tag
     #[arg(long, env = "TF2KCC_KCC", value_name = "DIR")]
     kcc: PathBuf,
@@ -54,8 +50,8 @@ pub struct Inputs {
     rules: Rules,
 }
 
-pub fn run(args: &Args) -> Result<()> {
-    let root = crate::project_root().join("catalog");
+pub fn run(args: &CatalogArgs) -> Result<()> {
+    let root = crate::project_root().join("crates/catalog");
     let rules = Rules::read(&root.join("rules"))?;
     let kcc = Kcc::read(&args.kcc)?;
     let types = provider::read_all(&args.provider, &args.schemas, &kcc.embedded)?;

@@ -3,10 +3,10 @@
 use std::sync::LazyLock;
 
 use regex::Regex;
+use tf2kcc_catalog::model::{Compare, Controller, Field, Reference};
 
-use super::bind::Place;
-use super::mapping::Context;
-use super::model::{Compare, Controller, Field, Reference};
+use super::bind::TreePosition;
+use super::mapping::MappingContext;
 use super::upstream::kcc::ReferenceConfig;
 
 static TARGET: LazyLock<Regex> = LazyLock::new(|| {
@@ -15,7 +15,12 @@ static TARGET: LazyLock<Regex> = LazyLock::new(|| {
 static FORMAT: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r#"format:? ["`]([^"`]+/[^"`]+)["`]"#).expect("a valid pattern"));
 
-pub fn add(context: &Context, field: &mut Field, place: &Place, attribute: Option<&str>) {
+pub fn add(
+    context: &MappingContext,
+    field: &mut Field,
+    place: &TreePosition,
+    attribute: Option<&str>,
+) {
     if context.controller != Controller::Terraform {
         return from_description(context, field, place);
     }
@@ -48,7 +53,7 @@ pub fn add(context: &Context, field: &mut Field, place: &Place, attribute: Optio
 }
 
 /// Text that every value of this alternative holds.
-fn accepts(context: &Context, config: &ReferenceConfig, prefix: &str) -> Option<String> {
+fn accepts(context: &MappingContext, config: &ReferenceConfig, prefix: &str) -> Option<String> {
     if !prefix.is_empty() {
         return Some(prefix.to_owned());
     }
@@ -60,7 +65,7 @@ fn accepts(context: &Context, config: &ReferenceConfig, prefix: &str) -> Option<
     Some(format!("/{collection}/"))
 }
 
-fn from_service_mapping(context: &Context, field: &mut Field, config: &ReferenceConfig) {
+fn from_service_mapping(context: &MappingContext, field: &mut Field, config: &ReferenceConfig) {
     let Some(reference) = &mut field.reference else { return };
     let value = match config.target_field.as_str() {
         "name" if has_own_name(context, &config.gvk.kind) => "{name}".to_owned(),
@@ -80,8 +85,8 @@ fn from_service_mapping(context: &Context, field: &mut Field, config: &Reference
 }
 
 /// Config Connector looks for `name` in the target's spec and status before it takes the ID.
-fn has_own_name(context: &Context, kind: &str) -> bool {
-    let has_name = |crd: super::crd::Crd| {
+fn has_own_name(context: &MappingContext, kind: &str) -> bool {
+    let has_name = |crd: tf2kcc_catalog::crd::Crd| {
         ["spec", "status"]
             .iter()
             .any(|part| crd.schema["properties"][part]["properties"].get("name").is_some())
@@ -90,7 +95,7 @@ fn has_own_name(context: &Context, kind: &str) -> bool {
 }
 
 /// DCL and direct kinds say what they take in the description of `external`.
-fn from_description(context: &Context, field: &mut Field, place: &Place) {
+fn from_description(context: &MappingContext, field: &mut Field, place: &TreePosition) {
     let description = description(place);
     let Some(reference) = &mut field.reference else { return };
     let found = TARGET.captures(description);
@@ -124,12 +129,12 @@ fn from_description(context: &Context, field: &mut Field, place: &Place) {
     }
 }
 
-fn description<'a>(place: &Place<'a>) -> &'a str {
+fn description<'a>(place: &TreePosition<'a>) -> &'a str {
     let object = place.openapi.get("items").unwrap_or(place.openapi);
     object["properties"]["external"]["description"].as_str().unwrap_or_default()
 }
 
-fn format<'a>(place: &Place<'a>) -> Option<&'a str> {
+fn format<'a>(place: &TreePosition<'a>) -> Option<&'a str> {
     format_in(description(place))
 }
 

@@ -1,4 +1,4 @@
-//! The hand-written part of the catalog: `catalog/rules/*.toml`, described in `docs/catalog.md`.
+//! The hand-written part of the catalog: `crates/catalog/rules/*.toml`, described in `docs/catalog.md`.
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
@@ -7,8 +7,8 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 use serde_json::{Map, Value};
+use tf2kcc_catalog::model::{Controller, Field, Fold, Hazard, Omitted, Split};
 
-use super::model::{Controller, Field, Fold, Hazard, Omitted, Split};
 use super::upstream::{files, read};
 
 /// What is said of every kind (`*`), of one kind, of one Terraform type, or of one IAM family.

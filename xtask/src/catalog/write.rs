@@ -6,8 +6,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use serde_json::{Map, Value};
-
-use super::model::{Index, Mapping};
+use tf2kcc_catalog::model::{Index, Mapping};
 
 pub fn catalog(folder: &Path, index: &Index, mappings: &[Mapping]) -> Result<()> {
     let mut files: BTreeMap<String, Map<String, Value>> = BTreeMap::new();

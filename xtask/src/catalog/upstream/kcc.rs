@@ -8,10 +8,10 @@ use rayon::prelude::*;
 use regex::Regex;
 use serde::Deserialize;
 use serde_json::Value;
+use tf2kcc_catalog::crd::Crd;
+use tf2kcc_catalog::model::Controller;
 
 use super::{dcl, files, provider, read, read_yaml};
-use crate::catalog::crd::Crd;
-use crate::catalog::model::Controller;
 
 pub struct Kcc {
     pub version: String,
@@ -37,7 +37,7 @@ pub struct ResourceConfig {
     #[serde(rename = "serverGeneratedIDField")]
     pub server_generated_id_field: String,
     #[serde(rename = "resourceID")]
-    pub resource_id: Target,
+    pub resource_id: ReferenceTarget,
     pub metadata_mapping: MetadataMapping,
     pub resource_references: Vec<ReferenceConfig>,
     pub hierarchical_references: Vec<ReferenceConfig>,
@@ -49,7 +49,7 @@ pub struct ResourceConfig {
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub struct Target {
+pub struct ReferenceTarget {
     pub target_field: String,
     pub value_template: String,
 }

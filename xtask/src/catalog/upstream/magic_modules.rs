@@ -6,12 +6,12 @@ use anyhow::{Context, Result};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::provider::Origin;
+use super::provider::TypeOrigin;
 use super::{read, read_yaml};
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub struct Resource {
+pub struct ResourceDefinition {
     pub name: String,
     pub base_url: String,
     pub self_link: Option<String>,
@@ -81,9 +81,9 @@ struct Version {
     base_url: String,
 }
 
-impl Resource {
+impl ResourceDefinition {
     /// None for a type that is written by hand, or that this checkout no longer has.
-    pub fn read(checkout: &Path, origin: &Origin) -> Result<Option<Self>> {
+    pub fn read(checkout: &Path, origin: &TypeOrigin) -> Result<Option<Self>> {
         let path = checkout.join("mmv1").join(&origin.source_file);
         if !path.is_file() {
             return Ok(None);

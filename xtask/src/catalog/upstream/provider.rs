@@ -28,13 +28,13 @@ pub struct ResourceType {
     /// The schemas of the last provider that has the type.
     pub newest: Schemas,
     /// None if the newest provider lacks the type.
-    pub origin: Option<Origin>,
+    pub origin: Option<TypeOrigin>,
 }
 
 /// Where the provider's metadata says that a type comes from.
 #[derive(Clone, Default, Deserialize)]
 #[serde(default)]
-pub struct Origin {
+pub struct TypeOrigin {
     /// Its file in Magic Modules; empty if it is written by hand.
     pub source_file: String,
     pub api_service_name: String,
@@ -83,7 +83,7 @@ pub fn read_all(checkout: &Path, schema_folder: &Path, embedded: &Types) -> Resu
         let go_file = path.to_string_lossy().replace("_generated_meta.yaml", ".go").into();
         let known = types.entry(meta.resource).or_default();
         known.api_fields = pairs.collect();
-        known.origin = Some(Origin { go_file, provider_only, ..meta.origin });
+        known.origin = Some(TypeOrigin { go_file, provider_only, ..meta.origin });
     }
     Ok(types)
 }
@@ -93,7 +93,7 @@ struct Meta {
     resource: String,
     fields: Option<Vec<MetaField>>,
     #[serde(flatten)]
-    origin: Origin,
+    origin: TypeOrigin,
 }
 
 #[derive(Deserialize)]

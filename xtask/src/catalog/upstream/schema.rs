@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use serde_json::Value;
+use tf2kcc_catalog::model::Shape;
 
 use super::go::{self, Package, Tokens};
-use crate::catalog::model::Shape;
 
 pub type Schemas = BTreeMap<String, Schema>;
 
@@ -91,16 +91,16 @@ const MAX_INDIRECTIONS: usize = 60;
 
 /// Reads the schemas that an expression gives: a resource, a map of schemas, or calls that build one.
 pub fn from_go(package: &Package, expression: &Tokens) -> Schemas {
-    Reader { package, depth: 0 }.schemas(expression)
+    SchemaReader { package, depth: 0 }.schemas(expression)
 }
 
 #[derive(Clone, Copy)]
-struct Reader<'p> {
+struct SchemaReader<'p> {
     package: &'p Package<'p>,
     depth: usize,
 }
 
-impl<'p> Reader<'p> {
+impl<'p> SchemaReader<'p> {
     fn declaration(self, name: &str) -> Option<(Self, Vec<&'p str>)> {
         let tokens = self.package.tokens(name).filter(|_| self.depth < MAX_INDIRECTIONS)?;
         Some((Self { depth: self.depth + 1, ..self }, tokens))

@@ -1,0 +1,291 @@
+//! The Kubernetes API server: every request that tf2kcc makes of it.
+
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow};
+use backon::{ExponentialBuilder, Retryable};
+use kube::api::{
+    DeleteParams, GetParams, ListParams, Patch, PatchParams, PostParams, Preconditions,
+};
+use kube::config::{KubeConfigOptions, Kubeconfig};
+use kube::core::{Request, Status};
+use serde_json::{Value, json};
+use tf2kcc_core::hint::hinted;
+
+use super::object::{ObjectName, ObjectType, items, text};
+
+/// Longer than the 60 seconds after which the API server itself gives up on a request.
+const REQUEST_TIMEOUT: Duration = Duration::from_secs(70);
+const PAGE_SIZE: u32 = 500;
+
+/// A kind that the cluster serves.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Served {
+    pub object_type: ObjectType,
+    pub plural: String,
+}
+
+impl Served {
+    pub fn new(api_version: &str, kind: &str, plural: &str) -> Self {
+        let object_type = ObjectType { api_version: api_version.into(), kind: kind.into() };
+        Self { object_type, plural: plural.into() }
+    }
+
+    /// Without a namespace: the whole cluster.
+    fn collection(&self, namespace: Option<&str>) -> Request {
+        let root = if self.object_type.group().is_empty() { "api" } else { "apis" };
+        let scope = namespace.map(|name| format!("namespaces/{name}/")).unwrap_or_default();
+        Request::new(format!("/{root}/{}/{scope}{}", self.object_type.api_version, self.plural))
+    }
+}
+
+pub struct Cluster {
+    client: kube::Client,
+    /// The API server's address, which tells one cluster from another in the ledger.
+    pub server: String,
+}
+
+impl Cluster {
+    /// Fails unless the cluster answers and takes the credentials.
+    pub async fn connect(kubeconfig: Option<&Path>, context: Option<&str>) -> Result<Self> {
+        let unusable = |error: anyhow::Error| {
+            hinted(
+                format!("cannot use the kubeconfig: {error}"),
+                "check --kubeconfig, KUBECONFIG and --context with `kubectl config get-contexts`",
+            )
+        };
+        let mut config = load_config(kubeconfig, context).await.map_err(unusable)?;
+        // Its own retries go on for minutes without a word.
+        config.default_retry = false;
+        let server = config.cluster_url.to_string().trim_end_matches('/').to_owned();
+        let client = kube::Client::try_from(config).map_err(|error| unusable(error.into()))?;
+        let cluster = Self { client, server };
+        cluster.read("/api").await.with_context(|| format!("cannot use {}", cluster.server))?;
+        Ok(cluster)
+    }
+
+    pub fn default_namespace(&self) -> &str {
+        self.client.default_namespace()
+    }
+
+    /// Every version of every API group, the preferred one of a group first.
+    pub async fn api_versions(&self) -> Result<Vec<String>> {
+        let groups = self.read("/apis").await.context("cannot list the cluster's API groups")?;
+        let preferred = |group: &Value| text(&group["preferredVersion"]["groupVersion"]).to_owned();
+        let versions = |group: &Value| -> Vec<String> {
+            let all =
+                items(&group["versions"]).iter().map(|version| text(&version["groupVersion"]));
+            let others = all.filter(|version| *version != preferred(group)).map(str::to_owned);
+            std::iter::once(preferred(group)).chain(others).collect()
+        };
+        Ok(items(&groups["groups"]).iter().flat_map(versions).collect())
+    }
+
+    pub async fn kinds(&self, api_version: &str) -> Result<Vec<Served>> {
+        let list = unless_status(404, self.read(&format!("/apis/{api_version}")).await)
+            .with_context(|| format!("cannot list the kinds of {api_version}"))?
+            .unwrap_or_default();
+        let kinds =
+            items(&list["resources"]).iter().filter(|kind| !text(&kind["name"]).contains('/'));
+        Ok(kinds
+            .map(|kind| Served::new(api_version, text(&kind["kind"]), text(&kind["name"])))
+            .collect())
+    }
+
+    pub async fn get(
+        &self,
+        served: &Served,
+        namespace: Option<&str>,
+        name: &str,
+    ) -> Result<Option<Value>> {
+        let request = served.collection(namespace).get(name, &GetParams::default())?;
+        unless_status(404, self.send(request).await)
+            .with_context(|| format!("cannot read {} {name}", served.object_type.kind))
+    }
+
+    pub async fn get_object(&self, served: &Served, object: &ObjectName) -> Result<Option<Value>> {
+        self.get(served, Some(&object.namespace), &object.name).await
+    }
+
+    pub async fn list(&self, served: &Served, namespace: Option<&str>) -> Result<Vec<Value>> {
+        let mut objects = Vec::new();
+        let mut params = ListParams::default().limit(PAGE_SIZE);
+        loop {
+            let request = served.collection(namespace).list(&params)?;
+            let page = self.send(request).await;
+            let page = page.with_context(|| format!("cannot list {}", served.plural))?;
+            objects.extend_from_slice(items(&page["items"]));
+            match text(&page["metadata"]["continue"]) {
+                "" => return Ok(objects),
+                token => params = params.continue_token(token),
+            }
+        }
+    }
+
+    /// A strict server-side apply. It never forces a conflict.
+    pub async fn apply(
+        &self,
+        served: &Served,
+        manifest: &Value,
+        manager: &str,
+        dry_run: bool,
+    ) -> Result<Value> {
+        let object = ObjectName::of(manifest);
+        let params = PatchParams { dry_run, ..PatchParams::apply(manager).validation_strict() };
+        let collection = served.collection(Some(&object.namespace));
+        self.send(collection.patch(&object.name, &params, &Patch::Apply(manifest))?).await
+    }
+
+    /// Replaces `managedFields` and nothing else, unless the object has changed since it was read.
+    pub async fn set_managed_fields(
+        &self,
+        served: &Served,
+        live: &Value,
+        entries: &[Value],
+    ) -> Result<Value> {
+        let object = ObjectName::of(live);
+        let version = &live["metadata"]["resourceVersion"];
+        let patch = json!({"metadata": {"resourceVersion": version, "managedFields": entries}});
+        let collection = served.collection(Some(&object.namespace));
+        self.send(collection.patch(&object.name, &PatchParams::default(), &Patch::Merge(patch))?)
+            .await
+    }
+
+    /// Deletes the object, unless it has changed since it was read.
+    pub async fn delete(&self, served: &Served, live: &Value) -> Result<()> {
+        let object = ObjectName::of(live);
+        let metadata = |key: &str| Some(text(&live["metadata"][key]).to_owned());
+        let as_read =
+            Preconditions { uid: metadata("uid"), resource_version: metadata("resourceVersion") };
+        let params = DeleteParams::default().preconditions(as_read);
+        let request = served.collection(Some(&object.namespace)).delete(&object.name, &params)?;
+        unless_status(404, self.send(request).await).map(drop)
+    }
+
+    pub async fn may(&self, verb: &str, served: &Served, namespace: &str) -> Result<bool> {
+        let reviews = Served::new(
+            "authorization.k8s.io/v1",
+            "SelfSubjectAccessReview",
+            "selfsubjectaccessreviews",
+        );
+        let review = json!({
+            "apiVersion": reviews.object_type.api_version,
+            "kind": reviews.object_type.kind,
+            "spec": {"resourceAttributes": {
+                "verb": verb,
+                "group": served.object_type.group(),
+                "resource": served.plural,
+                "namespace": namespace,
+            }},
+        });
+        let request =
+            reviews.collection(None).create(&PostParams::default(), review.to_string().into())?;
+        let answer =
+            self.send(request).await.context("cannot ask the cluster for your permissions")?;
+        Ok(answer["status"]["allowed"] == true)
+    }
+
+    async fn read(&self, path: &str) -> Result<Value> {
+        self.send(http::Request::get(path).body(Vec::new())?).await
+    }
+
+    /// Every request here is safe to repeat.
+    async fn send(&self, request: http::Request<Vec<u8>>) -> Result<Value> {
+        let attempt = || self.client.request::<Value>(request.clone());
+        let answer = attempt.retry(backoff()).when(is_passing);
+        match tokio::time::timeout(REQUEST_TIMEOUT, answer).await {
+            Ok(Ok(value)) => Ok(value),
+            Ok(Err(kube::Error::Api(status))) => Err(refusal(&status)),
+            Ok(Err(kube::Error::Auth(error))) => {
+                Err(hinted(format!("cannot sign in: {error}"), SIGN_IN))
+            }
+            Ok(Err(error)) => Err(no_answer(anyhow!(error).root_cause())),
+            Err(_) => Err(no_answer("the request timed out")),
+        }
+    }
+}
+
+async fn load_config(path: Option<&Path>, context: Option<&str>) -> Result<kube::Config> {
+    let options = KubeConfigOptions { context: context.map(str::to_owned), ..Default::default() };
+    Ok(match (path, context) {
+        (Some(path), _) => {
+            kube::Config::from_custom_kubeconfig(Kubeconfig::read_from(path)?, &options).await?
+        }
+        (None, Some(_)) => kube::Config::from_kubeconfig(&options).await?,
+        (None, None) => kube::Config::infer().await?,
+    })
+}
+
+fn is_passing(error: &kube::Error) -> bool {
+    match error {
+        kube::Error::Api(status) => matches!(status.code, 429 | 502..=504),
+        kube::Error::HyperError(_) | kube::Error::Service(_) => true,
+        _ => false,
+    }
+}
+
+const SIGN_IN: &str = "sign in again; on GKE, run `gcloud container clusters get-credentials`";
+
+fn no_answer(cause: impl std::fmt::Display) -> anyhow::Error {
+    hinted(
+        format!("the cluster does not answer: {cause}"),
+        "check the context and the network with `kubectl cluster-info`, then run the command again",
+    )
+}
+
+/// The API server's own message, with the HTTP status for [`has_status`].
+#[derive(Debug)]
+struct Refused(u16);
+
+impl std::fmt::Display for Refused {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(formatter, "the cluster answered {}", self.0)
+    }
+}
+
+fn refusal(status: &Status) -> anyhow::Error {
+    let says = |words: &str| status.message.contains(words);
+    let hint = match status.code {
+        _ if says("failed calling webhook") => {
+            "get that admission webhook running, then run the command again"
+        }
+        _ if says("denied the request") || says("denied request") => {
+            "change the manifest, or the admission rule that refused it"
+        }
+        401 => SIGN_IN,
+        403 => "ask the cluster's administrator for that permission",
+        409 if says("Apply failed") => {
+            "tf2kcc never forces a conflict: make both values agree, or give that manager to --field-manager"
+        }
+        _ if says("not declared in schema") || says("unknown field") => {
+            "upgrade Config Connector, or correct the manifest; `migrate --crds` checks against your CRDs"
+        }
+        400 | 422 => "correct the manifest, then run the command again",
+        _ => "run the command again",
+    };
+    hinted(&status.message, hint).context(Refused(status.code))
+}
+
+fn has_status(error: &anyhow::Error, code: u16) -> bool {
+    error.downcast_ref::<Refused>().is_some_and(|refused| refused.0 == code)
+}
+
+/// Gives `None` where the API server answered with this HTTP status.
+pub fn unless_status<T>(code: u16, result: Result<T>) -> Result<Option<T>> {
+    match result {
+        Err(error) if has_status(&error, code) => Ok(None),
+        other => other.map(Some),
+    }
+}
+
+/// Repeats a read and a write that depends on it, when the controller wrote in between.
+pub async fn again_on_conflict<F: Future<Output = Result<()>>>(
+    attempt: impl FnMut() -> F,
+) -> Result<()> {
+    attempt.retry(backoff()).when(|error| has_status(error, 409)).await
+}
+
+fn backoff() -> ExponentialBuilder {
+    ExponentialBuilder::new().with_min_delay(Duration::from_millis(250)).with_max_times(4)
+}

@@ -1,0 +1,158 @@
+//! Which objects a rollback takes out of the cluster, and whether it may.
+
+use std::collections::{BTreeSet, HashMap};
+use std::time::Duration;
+
+use anyhow::Result;
+use serde_json::Value;
+use tf2kcc_catalog::Catalog;
+use tf2kcc_core::hint::hinted;
+use tf2kcc_core::model::filter::Filter;
+use tf2kcc_core::model::ledger::{FILE_NAME, Ledger, Phase, Record};
+use tf2kcc_core::output::folder::Folder;
+
+use super::claims::Identifier;
+use super::cluster::{Cluster, Served};
+use super::installation::{self, Seen};
+use super::object::{ObjectName, ObjectType};
+use super::problem::Problem;
+use super::selection::{Manifests, is_selected};
+use super::{phases, references, withdrawal};
+
+/// A resource that is to go back to Terraform.
+pub struct Leaver<'a> {
+    pub resource: &'a str,
+    pub record: &'a Record,
+    pub name: ObjectName,
+    pub is_in_git: bool,
+    pub problems: Vec<Problem>,
+    /// None if the cluster no longer has the kind.
+    served: Option<Served>,
+}
+
+impl Leaver<'_> {
+    pub async fn withdraw(&self, cluster: &Cluster, timeout: Duration) -> Result<()> {
+        match &self.served {
+            Some(served) => withdrawal::withdraw(cluster, served, &self.name, timeout).await,
+            None => Ok(()),
+        }
+    }
+}
+
+/// The identities of what is selected and has been handed over.
+pub fn select(ledger: &Ledger, filter: &Filter) -> Result<BTreeSet<String>> {
+    let selected: Vec<_> =
+        ledger.resources.iter().filter(|(_, record)| is_selected(record, filter)).collect();
+    if selected.is_empty() {
+        return Err(hinted(
+            format!("nothing in {FILE_NAME} is selected"),
+            "check --include and --exclude",
+        ));
+    }
+    let due = selected.into_iter().filter(|(_, record)| record.phase > Phase::Generated);
+    Ok(due.map(|(resource, _)| resource.clone()).collect())
+}
+
+/// It needs the ledger alone, since the manifests may have left Git already.
+pub async fn inspect<'a>(
+    cluster: &Cluster,
+    folder: &'a Folder,
+    resources: &BTreeSet<String>,
+    catalog: &Catalog,
+) -> Result<Vec<Leaver<'a>>> {
+    let records: Vec<(&String, &Record)> = folder
+        .ledger
+        .resources
+        .iter()
+        .filter(|(resource, _)| resources.contains(*resource))
+        .collect();
+    phases::confirm_cluster(records.iter().map(|(_, record)| *record), &cluster.server)?;
+    let objects = records.iter().map(|(_, record)| placed(record)).collect::<Result<Vec<_>>>()?;
+    let served =
+        installation::served(cluster, objects.iter().map(|(object_type, _)| object_type).collect())
+            .await?;
+    let seen = Seen::look_up(cluster, &served, &objects).await?;
+    let identifier = Identifier::new(catalog, &folder.ledger, cluster.default_namespace());
+    let referrers = staying_referrers(folder, resources, catalog);
+    let mut may_delete = HashMap::new();
+    let mut leavers = Vec::new();
+    for ((resource, record), (object_type, name)) in records.into_iter().zip(objects) {
+        let (seen, served) = (&seen[&name], served.get(&object_type).cloned());
+        let mut problems = Vec::from_iter(unfit(seen, resource, &identifier));
+        if let (Seen::Found(_), Some(served)) = (seen, &served) {
+            let place = (object_type, name.namespace.clone());
+            if !may_delete.contains_key(&place) {
+                may_delete
+                    .insert(place.clone(), cluster.may("delete", served, &name.namespace).await?);
+            }
+            problems
+                .extend((!may_delete[&place]).then(|| Problem::new("you may not delete it", ASK)));
+        }
+        problems.extend(referrers.get(&name).map(|referrer| {
+            Problem::new(
+                format!("{referrer} stays, and refers to it by name"),
+                "roll that object back too",
+            )
+        }));
+        let is_in_git = record.placement.as_ref().is_some_and(|placement| placement.gitops)
+            || withdrawal::is_from_git(seen.value());
+        leavers.push(Leaver { resource, record, name, is_in_git, problems, served });
+    }
+    Ok(leavers)
+}
+
+const ASK: &str = "ask the cluster's administrator for that permission";
+
+fn placed(record: &Record) -> Result<(ObjectType, ObjectName)> {
+    let placement = record.placement.as_ref().ok_or_else(|| {
+        hinted(
+            format!(
+                "{FILE_NAME} does not say where {} {} was handed over to",
+                record.kind, record.name
+            ),
+            "restore its `placement` from Git",
+        )
+    })?;
+    let object_type =
+        ObjectType { api_version: record.api_version.clone(), kind: record.kind.clone() };
+    Ok((object_type, ObjectName::of_record(record, &placement.namespace)))
+}
+
+fn unfit(seen: &Seen, resource: &str, identifier: &Identifier) -> Option<Problem> {
+    let live: &Value = match seen {
+        Seen::Absent => return None,
+        Seen::Hidden => return Some(Problem::new("you may not read it", ASK)),
+        Seen::Found(live) => live,
+    };
+    if identifier.identify(live, |_| None).is_some_and(|named| named != resource) {
+        return Some(Problem::new(
+            "the object of this name now stands for another cloud resource",
+            "leave it out with --exclude, and find out who has replaced it",
+        ));
+    }
+    withdrawal::confirm_abandon(live).err().map(Problem::from)
+}
+
+/// For each object, one that stays in the cluster and would lose its reference to it.
+fn staying_referrers(
+    folder: &Folder,
+    leaving: &BTreeSet<String>,
+    catalog: &Catalog,
+) -> HashMap<ObjectName, ObjectName> {
+    let mut manifests = Manifests::of(folder);
+    let mut referrers = HashMap::new();
+    for (_, record) in
+        folder.ledger.resources.iter().filter(|(resource, _)| !leaving.contains(*resource))
+    {
+        let Some(manifest) =
+            record.placement.as_ref().and_then(|placed| manifests.take(record, &placed.namespace))
+        else {
+            continue;
+        };
+        let Some(mapping) = references::mapping_of(&manifest, catalog) else { continue };
+        let targets = references::of(&manifest, mapping, catalog);
+        referrers
+            .extend(targets.into_iter().map(|(_, target)| (target, ObjectName::of(&manifest))));
+    }
+    referrers
+}

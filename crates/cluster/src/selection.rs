@@ -1,0 +1,196 @@
+//! Picks a wave from an output folder, and judges it by a report.
+
+use std::collections::HashMap;
+
+use anyhow::Result;
+use serde_json::Value;
+use tf2kcc_catalog::Catalog;
+use tf2kcc_catalog::model::{Controller, Mapping};
+use tf2kcc_core::hint::hinted;
+use tf2kcc_core::manifest::read;
+use tf2kcc_core::model::filter::{Candidate, Filter};
+use tf2kcc_core::model::ledger::{Ledger, Owner, Phase, Record};
+use tf2kcc_core::model::name::Name;
+use tf2kcc_core::model::report::{Entry, Report};
+use tf2kcc_core::output::folder::Folder;
+use tf2kcc_core::output::layout::Area;
+
+use super::claims::Identifier;
+use super::object::{ObjectName, ObjectType};
+use super::problem::Problem;
+use super::references;
+use super::wave::{Wave, WaveMember};
+
+const MIGRATE_AGAIN: &str = "run `tf2kcc migrate` again, which brings the folder up to date";
+
+pub fn is_selected(record: &Record, filter: &Filter) -> bool {
+    let candidates = record.owners.iter().map(|owner| Candidate {
+        source: &owner.source,
+        address: &owner.address,
+        terraform_type: &owner.terraform_type,
+        kind: &record.kind,
+    });
+    candidates.clone().any(|candidate| filter.selects(candidate))
+        && !candidates.clone().any(|candidate| filter.excludes(candidate))
+}
+
+/// The objects in `manifests/`, by kind and name. Verification reports a file that cannot be read.
+pub struct Manifests(HashMap<(String, Name), Value>);
+
+impl Manifests {
+    pub fn of(folder: &Folder) -> Self {
+        let texts =
+            folder.files.iter().filter(|file| !file.is_held_back()).flat_map(|file| &file.text);
+        let objects = texts.flat_map(|text| read::resources(text).unwrap_or_default());
+        Self(
+            objects
+                .map(|object| ((object.kind().to_owned(), object.name()), object.json))
+                .collect(),
+        )
+    }
+
+    /// Takes a record's object out, and puts it in this namespace.
+    pub fn take(&mut self, record: &Record, namespace: &str) -> Option<Value> {
+        let mut manifest = self.0.remove(&(record.kind.clone(), record.object_name()))?;
+        manifest.get_mut("metadata")?.as_object_mut()?.insert("namespace".into(), namespace.into());
+        Some(manifest)
+    }
+}
+
+pub struct WaveSelection {
+    pub wave: Wave,
+    /// The objects in `manifests/` that the ledger does not know, as `Kind/name`.
+    pub unknown: Vec<String>,
+}
+
+/// The wave is what is in `manifests/`, is selected, and is not adopted yet.
+pub fn select(
+    folder: &Folder,
+    filter: &Filter,
+    namespace: &str,
+    catalog: &Catalog,
+    identifier: &Identifier,
+) -> WaveSelection {
+    let mut manifests = Manifests::of(folder);
+    let (mut members, mut problems) = (Vec::new(), Vec::new());
+    for (resource, record) in &folder.ledger.resources {
+        let name = ObjectName::of_record(record, namespace);
+        let manifest = manifests.take(record, &name.namespace);
+        let is_due = manifest.is_some() || Area::of(&record.file) == Area::Manifests;
+        if !is_due || record.phase >= Phase::Adopted || !is_selected(record, filter) {
+            continue;
+        }
+        let manifest = manifest.unwrap_or_default();
+        let mapping = references::mapping_of(&manifest, catalog);
+        let cause = match identifier.identify(&manifest, |_| None) {
+            _ if manifest.is_null() => {
+                Some(format!("{} is gone, cannot be read, or no longer holds it", record.file))
+            }
+            Some(named) if named == *resource => None,
+            _ => Some(
+                "its manifest no longer names the cloud resource that the ledger has for it".into(),
+            ),
+        };
+        problems.extend(cause.map(|cause| (members.len(), Problem::new(cause, MIGRATE_AGAIN))));
+        let api_version = manifest["apiVersion"].as_str().unwrap_or(&record.api_version).to_owned();
+        members.push(WaveMember {
+            resource: resource.clone(),
+            object_type: ObjectType { api_version, kind: record.kind.clone() },
+            name,
+            references: mapping
+                .map(|mapping| references::of(&manifest, mapping, catalog))
+                .unwrap_or_default(),
+            controller: mapping.map(controller).unwrap_or_default(),
+            applied_before: record.phase == Phase::Applied,
+            manifest,
+        });
+    }
+    let mut wave = Wave::new(members);
+    wave.hold_back(problems);
+    let mut unknown: Vec<String> =
+        manifests.0.keys().map(|(kind, name)| format!("{kind}/{}", name.name)).collect();
+    unknown.sort();
+    WaveSelection { wave, unknown }
+}
+
+/// An empty wave is fine only if it is empty because its work is done.
+pub fn confirm_any_adopted(ledger: &Ledger, filter: &Filter) -> Result<()> {
+    let is_done = |record: &Record| record.phase >= Phase::Adopted && is_selected(record, filter);
+    if ledger.resources.values().any(is_done) {
+        return Ok(());
+    }
+    Err(hinted(
+        "nothing in manifests/ is selected",
+        "check --include and --exclude, and what `tf2kcc verify` holds back",
+    ))
+}
+
+fn controller(mapping: &Mapping) -> String {
+    match mapping.controller {
+        Controller::Terraform => "tf".into(),
+        Controller::Dcl => "dcl".into(),
+        Controller::Direct => "direct".into(),
+        Controller::Iam => mapping.kind.to_lowercase(),
+    }
+}
+
+/// Of these members, those that the report does not show as ready under each of their owners.
+pub fn unverified(
+    members: &[(usize, &WaveMember)],
+    ledger: &Ledger,
+    report: &Report,
+) -> Vec<(usize, Problem)> {
+    let entries: HashMap<(&str, &str), &Entry> = report
+        .resources
+        .iter()
+        .map(|entry| ((entry.source.as_str(), entry.address.as_str()), entry))
+        .collect();
+    let mut problems = Vec::new();
+    for (position, member) in members {
+        let record = &ledger.resources[&member.resource];
+        for owner in &record.owners {
+            let entry = entries.get(&(owner.source.as_str(), owner.address.as_str()));
+            problems.extend(
+                objections(record, owner, entry.copied())
+                    .into_iter()
+                    .map(|problem| (*position, problem)),
+            );
+        }
+    }
+    problems
+}
+
+fn objections(record: &Record, owner: &Owner, entry: Option<&Entry>) -> Vec<Problem> {
+    let findings =
+        entry.into_iter().flat_map(|entry| &entry.findings).filter(|finding| finding.holds_back());
+    let mut problems: Vec<Problem> = findings
+        .map(|finding| {
+            let field =
+                finding.field.as_ref().map(|field| format!(" at {field}")).unwrap_or_default();
+            let cause = format!(
+                "it no longer passes verification: {}{field}: {}",
+                finding.code, finding.message
+            );
+            Problem::new(
+                cause,
+                format!("{} `tf2kcc verify --refresh` shows the values.", finding.fix),
+            )
+        })
+        .collect();
+    let has_object = |entry: &Entry| {
+        let mut objects = entry.objects.iter();
+        objects.any(|object| {
+            (&object.kind, &object.namespace, &object.name)
+                == (&record.kind, &record.namespace, &record.name)
+        })
+    };
+    if problems.is_empty() && !entry.is_some_and(|entry| entry.is_ready() && has_object(entry)) {
+        let cause = format!(
+            "{} is not among the sources, or no longer has it at {}",
+            owner.source, owner.address
+        );
+        problems
+            .push(Problem::new(cause, format!("give that state with --state, or {MIGRATE_AGAIN}")));
+    }
+    problems
+}

@@ -1,0 +1,89 @@
+//! From a source's cloud resource to a Config Connector object.
+
+mod fields;
+pub mod names;
+pub mod references;
+
+use serde_json::{Map, Value, json};
+use tf2kcc_catalog::condition::Circumstances;
+
+use crate::estate::Subject;
+use crate::manifest::{
+    CONFLICT_POLICY, DELETION_POLICY, MANAGED_LABEL, STATE_INTO_SPEC, names as syntax,
+};
+use crate::model::name::Name;
+use crate::model::settings::Settings;
+pub use fields::SecretUse;
+use references::Referents;
+
+pub struct Converted {
+    pub object: Value,
+    /// Positions in [`Referents`] of the objects that it refers to by name.
+    pub refers_to: Vec<usize>,
+    pub secrets: Vec<SecretUse>,
+}
+
+/// `may_name` says which targets it may refer to by name.
+pub fn convert(
+    subject: &Subject,
+    name: &Name,
+    settings: &Settings,
+    targets: &Referents,
+    may_name: &dyn Fn(usize) -> bool,
+) -> Converted {
+    let mapping = subject.mapping;
+    let mut builder = fields::SpecBuilder {
+        subject,
+        name,
+        circumstances: Circumstances {
+            mapping,
+            kcc_version: &settings.kcc_version,
+            spec: &Value::Null,
+        },
+        targets,
+        may_name,
+        path: Vec::new(),
+        refers_to: Vec::new(),
+        secrets: Vec::new(),
+    };
+    let spec = builder.spec();
+    let object = json!({"apiVersion": mapping.api_version, "kind": mapping.kind, "metadata": metadata(subject, name, settings)});
+    let mut converted =
+        Converted { object, refers_to: builder.refers_to, secrets: builder.secrets };
+    converted.object["spec"] = spec;
+    converted
+}
+
+fn metadata(subject: &Subject, name: &Name, settings: &Settings) -> Value {
+    let safety =
+        [(DELETION_POLICY, "abandon"), (STATE_INTO_SPEC, "absent"), (CONFLICT_POLICY, "none")];
+    let extra = settings.annotations.iter().map(|(key, value)| (key.as_str(), value.as_str()));
+    let mut annotations: Map<String, Value> =
+        extra.chain(safety).map(|(key, value)| (key.to_owned(), value.into())).collect();
+    for field in &subject.mapping.annotations {
+        let value = field
+            .read(subject.values.scope())
+            .filter(|value| !tf2kcc_catalog::value::is_zero(value));
+        annotations.extend(value.map(|value| (field.name.clone(), value.into_owned())));
+    }
+    // Verification reports a label that Kubernetes would refuse as one that would be lost.
+    let is_carried = |(key, value): &(&str, &str)| {
+        *key != MANAGED_LABEL && syntax::is_key(key) && syntax::is_label_value(value)
+    };
+    let labels: Map<String, Value> = subject
+        .mapping
+        .live_labels(&subject.values)
+        .filter(is_carried)
+        .map(|(key, value)| (key.to_owned(), value.into()))
+        .collect();
+
+    let mut metadata = json!({"name": name.name});
+    metadata["annotations"] = annotations.into();
+    if !labels.is_empty() {
+        metadata["labels"] = labels.into();
+    }
+    if let Some(namespace) = &name.namespace {
+        metadata["namespace"] = namespace.as_str().into();
+    }
+    metadata
+}

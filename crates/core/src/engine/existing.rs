@@ -1,0 +1,145 @@
+//! The objects that a folder already holds, each paired with its cloud resource.
+
+use std::collections::HashMap;
+
+use rayon::prelude::*;
+
+use super::Job;
+use crate::estate::Estate;
+use crate::manifest::lines::Lines;
+use crate::manifest::{Object, read};
+use crate::model::finding::{Finding, Location};
+use crate::output::folder::File;
+use crate::verify::{codes, pairing};
+
+pub struct Placed<'a> {
+    pub file: &'a File,
+    pub object: Object,
+    /// What is wrong with it among the other objects.
+    pub findings: Vec<Finding>,
+}
+
+#[derive(Default)]
+pub struct Existing<'a> {
+    /// By identity.
+    pub paired: HashMap<String, Placed<'a>>,
+    pub unpaired: Vec<Placed<'a>>,
+    pub unreadable: Vec<(&'a File, Finding)>,
+}
+
+impl<'a> Existing<'a> {
+    pub fn read(files: Vec<&'a File>, estate: &Estate, job: Job) -> Self {
+        let mut existing = Self::default();
+        if files.is_empty() {
+            return existing;
+        }
+        let parsed: Vec<_> = files
+            .into_par_iter()
+            .map(|file| {
+                (
+                    file,
+                    file.text
+                        .as_deref()
+                        .map_err(String::clone)
+                        .and_then(|text| read::resources(text).map_err(|error| error.to_string())),
+                )
+            })
+            .collect();
+        let mut all = Vec::new();
+        for (file, objects) in parsed {
+            match objects {
+                Ok(objects) => all.extend(objects.into_iter().map(|object| Placed {
+                    file,
+                    object,
+                    findings: Vec::new(),
+                })),
+                Err(cause) => {
+                    let location = Some(Location { file: file.path.clone(), line: 1 });
+                    existing.unreadable.push((
+                        file,
+                        Finding {
+                            location,
+                            ..Finding::new(
+                                codes::UNREADABLE_MANIFEST,
+                                format!("{}: {cause}", file.path),
+                            )
+                        },
+                    ));
+                }
+            }
+        }
+        report_equal_names(&mut all);
+        let subjects: Vec<_> = estate.subjects.iter().chain(&estate.left_out).collect();
+        let objects: Vec<&Object> = all.iter().map(|placed| &placed.object).collect();
+        let identities: Vec<Option<String>> =
+            pairing::pair(&objects, &subjects, &job.folder.ledger, job.catalog)
+                .into_iter()
+                .map(|identity| identity.map(str::to_owned))
+                .collect();
+        for (placed, identity) in all.into_iter().zip(identities) {
+            match identity.map(|identity| existing.paired.entry(identity)) {
+                None => existing.unpaired.push(placed),
+                Some(std::collections::hash_map::Entry::Vacant(slot)) => drop(slot.insert(placed)),
+                Some(std::collections::hash_map::Entry::Occupied(mut first)) => {
+                    let message = format!(
+                        "{} in {} names the same cloud resource.",
+                        placed.object.name().name,
+                        placed.file.path
+                    );
+                    first.get_mut().findings.push(Finding::new(codes::DUPLICATE_OBJECT, message));
+                }
+            }
+        }
+        existing
+    }
+}
+
+fn report_equal_names(all: &mut [Placed]) {
+    let mut first_of = HashMap::new();
+    for position in 0..all.len() {
+        let object = &all[position].object;
+        let first = *first_of.entry((object.kind().to_owned(), object.name())).or_insert(position);
+        for (own, other) in
+            [(position, first), (first, position)].into_iter().filter(|_| first != position)
+        {
+            let message = format!(
+                "An object in {} has the same kind and name, and one would replace the other.",
+                all[other].file.path
+            );
+            if all[own].findings.is_empty() {
+                all[own]
+                    .findings
+                    .push(Finding::new(codes::DUPLICATE_OBJECT, message).at("metadata.name"));
+            }
+        }
+    }
+}
+
+/// Points findings at their lines, and gives the line where the object starts. The text is parsed
+/// for that only if it must be.
+pub fn locate(
+    findings: &mut [Finding],
+    object: &Object,
+    lines: &std::sync::OnceLock<Lines>,
+    text: &str,
+) -> usize {
+    let lines = || lines.get_or_init(|| Lines::new(text));
+    let is_first = object.document == 0 && object.item.is_none();
+    let first_line = || {
+        text.lines()
+            .position(|line| !line.starts_with(['#', '-', '%']) && !line.trim().is_empty())
+            .map_or(1, |index| index + 1)
+    };
+    let start = if is_first { first_line() } else { lines().find(object, "") };
+    for finding in findings {
+        let in_manifest = finding
+            .field
+            .as_deref()
+            .filter(|field| field.starts_with("spec.") || field.starts_with("metadata."));
+        finding.location = Some(Location {
+            file: String::new(),
+            line: in_manifest.map_or(start, |field| lines().find(object, field)),
+        });
+    }
+    start
+}

@@ -1,0 +1,162 @@
+//! From the findings on objects to those of each resource: acceptances, and what one resource's
+//! fate means for another.
+
+use std::collections::{HashMap, HashSet};
+
+use crate::estate::{self, Estate, Standing};
+use crate::model::finding::{Finding, Severity};
+use crate::model::ledger::Ledger;
+use crate::model::settings::Acceptance;
+use crate::verify::codes;
+
+/// The findings of each member of the estate.
+pub struct Judgement {
+    pub findings: Vec<Vec<Finding>>,
+}
+
+impl Judgement {
+    /// `of_subject` gives the findings on each subject's object, by the subject's position.
+    pub fn new<'a>(
+        estate: &Estate,
+        of_subject: impl Iterator<Item = &'a [Finding]>,
+        ledger: &Ledger,
+        acceptances: &[Acceptance],
+    ) -> Self {
+        let mut findings: Vec<Vec<Finding>> =
+            estate.members.iter().map(|member| member.resource.findings.clone()).collect();
+        let in_this_run: HashSet<&str> =
+            estate.sources.iter().map(|source| source.name.as_str()).collect();
+        for (subject, own) in estate.subjects.iter().zip(of_subject) {
+            let owners = ledger
+                .resources
+                .get(&subject.identity)
+                .filter(|record| !record.is_released())
+                .into_iter()
+                .flat_map(|record| &record.owners);
+            let elsewhere = owners.into_iter().find(|owner| {
+                owner.id.is_some() && !subject.live && !in_this_run.contains(owner.source.as_str())
+            });
+            let shared = elsewhere.map(|owner| {
+                Finding::new(
+                    estate::codes::SHARED,
+                    format!("{} in {} is the same cloud resource.", owner.address, owner.source),
+                )
+            });
+            for &owner in &subject.owners {
+                findings[owner].extend(own.iter().chain(&shared).cloned());
+            }
+        }
+        for (findings, member) in findings.iter_mut().zip(&estate.members) {
+            findings
+                .iter_mut()
+                .for_each(|finding| accept(finding, &member.resource.address, acceptances));
+        }
+        let mut judgement = Self { findings };
+        judgement.report_conflicts(estate, acceptances);
+        while judgement.hold_together(estate) {}
+        judgement
+    }
+
+    pub fn holds_back(&self, member: usize) -> bool {
+        self.findings[member].iter().any(Finding::holds_back)
+    }
+
+    pub fn severity(&self, member: usize) -> Option<Severity> {
+        self.findings[member]
+            .iter()
+            .filter(|finding| finding.holds_back())
+            .map(|finding| finding.severity)
+            .max()
+    }
+
+    fn report_conflicts(&mut self, estate: &Estate, acceptances: &[Acceptance]) {
+        let stays = |member: usize| {
+            estate.members[member].standing != Standing::Converted || self.holds_back(member)
+        };
+        let staying = estate.authorities.iter().filter(|authority| stays(authority.member));
+        let rulers: HashMap<_, usize> = staying
+            .map(|authority| {
+                ((authority.policy.as_str(), authority.role.as_deref()), authority.member)
+            })
+            .collect();
+        if rulers.is_empty() {
+            return;
+        }
+        let mut reported = HashSet::new();
+        for subject in &estate.subjects {
+            let (Some(policy), own) = (subject.policy(), subject.owners[0]) else { continue };
+            let roles = [subject.values.attributes["role"].as_str(), None];
+            let ruler = roles
+                .iter()
+                .filter_map(|role| rulers.get(&(policy.as_str(), *role)))
+                .find(|ruler| **ruler != own);
+            // Bindings of one role differ by their conditions, and each has said that it is authoritative.
+            let is_authoritative = self.findings[own].iter().any(|finding| {
+                finding.code == estate::codes::IAM_AUTHORITATIVE.id && finding.holds_back()
+            });
+            let Some(ruler) = ruler.filter(|_| !is_authoritative && reported.insert(own)) else {
+                continue;
+            };
+            let message = format!(
+                "{} stays in Terraform, and rules over this grant.",
+                estate.members[*ruler].resource.address
+            );
+            let mut finding = Finding::new(estate::codes::IAM_CONFLICT, message);
+            accept(&mut finding, &estate.members[own].resource.address, acceptances);
+            self.findings[own].push(finding);
+        }
+    }
+
+    /// An object goes to `manifests/` only with all its owners. Says whether that held back any more.
+    fn hold_together(&mut self, estate: &Estate) -> bool {
+        let held: Vec<bool> =
+            (0..self.findings.len()).map(|member| self.holds_back(member)).collect();
+        let owners = || {
+            estate.subjects.iter().flat_map(|subject| {
+                subject.owners.iter().map(|owner| (subject.identity.as_str(), *owner))
+            })
+        };
+        let holders: HashMap<&str, usize> = owners().filter(|(_, owner)| held[*owner]).collect();
+        let mut newly_held = HashSet::new();
+        for (identity, owner) in owners().filter(|(_, owner)| !held[*owner]) {
+            if let Some(holder) = holders.get(identity).filter(|_| newly_held.insert(owner)) {
+                let message = format!(
+                    "It shares an object with {}, which is held back.",
+                    estate.members[*holder].resource.address
+                );
+                self.findings[owner].push(Finding::new(codes::HELD_WITH, message));
+            }
+        }
+        !newly_held.is_empty()
+    }
+}
+
+/// Gives a `review` finding its fingerprint, and the reason of an acceptance that repeats it.
+fn accept(finding: &mut Finding, address: &str, acceptances: &[Acceptance]) {
+    if finding.severity != Severity::Review {
+        return;
+    }
+    // Without values, the message is what names the kind or the other resource.
+    let message = finding.source_value.is_none().then_some(&finding.message);
+    let values = serde_json::json!([
+        finding.code,
+        finding.field,
+        finding.source_value,
+        finding.manifest_value,
+        finding.live_value,
+        message
+    ]);
+    let fingerprint = crate::digest::hex(values.to_string(), 10);
+    let mut covering = acceptances
+        .iter()
+        .filter(|acceptance| acceptance.covers(&finding.code, address))
+        .peekable();
+    let has_lapsed = covering.peek().is_some();
+    finding.accepted = covering
+        .find(|acceptance| acceptance.values.contains(&fingerprint))
+        .map(|acceptance| acceptance.reason.clone());
+    if has_lapsed && finding.accepted.is_none() {
+        finding.fix = format!("Its acceptance was given for other values, and has lapsed. If these are fine too, add \"{fingerprint}\" to its `values`.").into();
+    }
+    finding.fingerprint = Some(fingerprint);
+}

@@ -1,0 +1,107 @@
+//! What a run changes in the ledger.
+
+use std::collections::HashSet;
+
+use serde_json::Value;
+use tf2kcc_catalog::Catalog;
+use tf2kcc_catalog::model::Role;
+
+use crate::estate::{Estate, Standing, Subject};
+use crate::model::ledger::{Ledger, Owner, Phase, Record, SourceRecord};
+use crate::model::report::ObjectSummary;
+
+/// The identities of what was generated and never applied, and is now gone from its source or excluded.
+pub fn vanished<'a>(estate: &Estate, ledger: &'a Ledger) -> Vec<&'a str> {
+    let is_excluded =
+        |subject: &&Subject| estate.members[subject.owners[0]].standing == Standing::Excluded;
+    let staying = estate
+        .subjects
+        .iter()
+        .chain(estate.left_out.iter().filter(|subject| !is_excluded(subject)));
+    let present: HashSet<&str> = staying.map(|subject| subject.identity.as_str()).collect();
+    let complete: HashSet<&str> = estate
+        .sources
+        .iter()
+        .filter(|source| source.exhaustive)
+        .map(|source| source.name.as_str())
+        .collect();
+    let has_vanished = |(identity, record): &(&String, &Record)| {
+        record.phase == Phase::Generated
+            && !present.contains(identity.as_str())
+            && record.owners.iter().all(|owner| complete.contains(owner.source.as_str()))
+    };
+    ledger.resources.iter().filter(has_vanished).map(|(identity, _)| identity.as_str()).collect()
+}
+
+/// The record of a cloud resource that `subjects` describe. The caller fills in the file's digest.
+pub fn record(
+    subjects: &[&Subject],
+    object: &ObjectSummary,
+    estate: &Estate,
+    earlier: Option<&Record>,
+    catalog: &Catalog,
+) -> Record {
+    let owner = |position: &usize| {
+        let member = &estate.members[*position];
+        Owner {
+            source: estate.sources[member.source].name.clone(),
+            address: member.resource.address.clone(),
+            terraform_type: member.resource.terraform_type.clone(),
+            id: member.id.clone(),
+        }
+    };
+    let is_elsewhere =
+        |owner: &&Owner| !estate.sources.iter().any(|source| source.name == owner.source);
+    let others =
+        earlier.into_iter().flat_map(|record| &record.owners).filter(is_elsewhere).cloned();
+    let mut owners: Vec<Owner> =
+        subjects.iter().flat_map(|subject| &subject.owners).map(owner).chain(others).collect();
+    owners.sort();
+    owners.dedup();
+    Record {
+        owners,
+        api_version: subjects[0].mapping.api_version.clone(),
+        kind: object.kind.clone(),
+        namespace: object.namespace.clone(),
+        name: object.name.clone(),
+        file: object.file.clone(),
+        file_digest: String::new(),
+        source_digest: source_digest(subjects[0]),
+        phase: earlier.map_or(Phase::Generated, |record| record.phase),
+        placement: earlier.and_then(|record| record.placement.clone()),
+        exports: subjects[0].exports(catalog),
+    }
+}
+
+/// Of the configurable values. A secret's own digest stays out, since it could be guessed from it.
+fn source_digest(subject: &Subject) -> String {
+    let counts = |(name, value): &(&String, &Value)| {
+        let role = tf2kcc_catalog::attribute(&subject.mapping.attributes, name)
+            .map(|attribute| attribute.role);
+        matches!(role, Some(Role::Configurable | Role::Name))
+            && !tf2kcc_catalog::value::is_zero(value)
+            && !crate::secrets::holds_sealed(value)
+    };
+    let values: Vec<_> =
+        subject.values.attributes.as_object().into_iter().flatten().filter(counts).collect();
+    crate::digest::hex(serde_json::to_vec(&values).unwrap_or_default(), 16)
+}
+
+/// Records this run's sources, and forgets those that own nothing any more.
+pub fn record_sources(ledger: &mut Ledger, estate: &Estate) {
+    for source in &estate.sources {
+        let record = SourceRecord {
+            location: source.location.clone(),
+            lineage: source.lineage.clone(),
+            terraform_version: source.terraform_version.clone(),
+        };
+        ledger.sources.insert(source.name.clone(), record);
+    }
+    let owning: HashSet<&String> = ledger
+        .resources
+        .values()
+        .flat_map(|record| &record.owners)
+        .map(|owner| &owner.source)
+        .collect();
+    ledger.sources.retain(|name, _| owning.contains(name));
+}

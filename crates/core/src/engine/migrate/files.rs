@@ -1,0 +1,214 @@
+//! Decides which files a run writes and removes, and the ledger that goes with them.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+
+use rayon::prelude::*;
+
+use super::rounds::Draft;
+use super::slots::{Slot, SlotOrigin};
+use crate::digest;
+use crate::engine::assembly::{Verified, judge};
+use crate::engine::existing::Existing;
+use crate::engine::judgement::Judgement;
+use crate::engine::{Job, ledger_update};
+use crate::estate::Estate;
+use crate::model::ledger::{Ledger, Phase, Record};
+use crate::output::folder::Changes;
+use crate::output::layout::{self, Area};
+
+pub fn plan(
+    estate: &Estate,
+    slots: &[Slot],
+    drafts: Vec<Draft>,
+    outcomes: &mut [Verified],
+    (existing, vanished): (&Existing, &[&str]),
+    job: Job,
+) -> Changes {
+    let judgement = judge(estate, outcomes, job);
+    place(estate, slots, outcomes, &judgement, job);
+    let mut ledger = job.folder.ledger.clone();
+    for identity in vanished.iter().filter(|identity| !existing.paired.contains_key(**identity)) {
+        ledger.resources.remove(*identity);
+    }
+    let outcomes = &*outcomes;
+    let finish = |(slot, draft): (&Slot, Draft)| {
+        Some((
+            estate.subjects[slot.subjects[0]].identity.clone(),
+            record(estate, slot, &draft, outcomes, job)?,
+            draft.text,
+        ))
+    };
+    // `release` forgets every owner of what is adopted, so only a verified one may join them.
+    let is_frozen = |slot: &Slot| {
+        let mut owners = slot.subjects.iter().flat_map(|subject| &estate.subjects[*subject].owners);
+        slot.record.is_some_and(|record| record.phase > Phase::Generated)
+            && owners.any(|owner| judgement.holds_back(*owner))
+    };
+    let finished: Vec<_> = slots
+        .par_iter()
+        .zip(drafts)
+        .filter(|(slot, _)| !is_frozen(slot))
+        .filter_map(finish)
+        .collect();
+    let mut wanted: BTreeMap<String, String> = BTreeMap::new();
+    for (identity, record, text) in finished {
+        wanted.extend((!text.is_empty()).then(|| (record.file.clone(), text)));
+        ledger.resources.insert(identity, record);
+    }
+    ledger_update::record_sources(&mut ledger, estate);
+
+    let recorded: HashSet<&str> =
+        ledger.resources.values().map(|record| record.file.as_str()).collect();
+    let outdated = job
+        .folder
+        .files
+        .iter()
+        .filter(|file| file.is_replaceable && !recorded.contains(file.path.as_str()));
+    let remove = outdated.map(|file| file.path.clone()).collect();
+    let mut warnings = dangling_references(&ledger, &wanted, job);
+    let listed = applied_files(&ledger, &wanted, existing, job);
+    match &job.folder.kustomization {
+        Some(file) if !file.is_replaceable => {
+            warnings.extend(layout::unlisted_in_kustomization(file, &listed))
+        }
+        _ => {
+            let text = layout::kustomization(&listed);
+            ledger.kustomization_digest = digest::of_text(&text);
+            wanted.insert(layout::KUSTOMIZATION.to_owned(), text);
+        }
+    }
+    Changes::new(job.folder, wanted, remove, ledger, warnings)
+}
+
+/// Gives each generated object its file, in the area that its verdict calls for.
+fn place(
+    estate: &Estate,
+    slots: &[Slot],
+    outcomes: &mut [Verified],
+    judgement: &Judgement,
+    job: Job,
+) {
+    let users_files: HashSet<String> = job
+        .folder
+        .files
+        .iter()
+        .filter(|file| !file.is_replaceable)
+        .map(|file| file.path.to_lowercase())
+        .collect();
+    for slot in slots.iter().filter(|slot| matches!(slot.origin, SlotOrigin::Generated)) {
+        let owners = slot.subjects.iter().flat_map(|subject| &estate.subjects[*subject].owners);
+        let area = Area::for_severity(owners.filter_map(|owner| judgement.severity(*owner)).max());
+        let subject = &estate.subjects[slot.subjects[0]];
+        let stem = layout::stem(
+            area,
+            subject,
+            &estate.members[subject.owners[0]].resource.module,
+            &slot.name,
+            job.settings.layout,
+        );
+        // No object's name has an underscore, so these are no other object's files.
+        let mut paths = std::iter::once(format!("{stem}.yaml"))
+            .chain((2..).map(|number| format!("{stem}_{number}.yaml")));
+        let path = paths.find(|path| !users_files.contains(path)).unwrap_or_default();
+        slot.subjects.iter().for_each(|subject| outcomes[*subject].set_file(&path));
+    }
+}
+
+fn record(
+    estate: &Estate,
+    slot: &Slot,
+    draft: &Draft,
+    outcomes: &[Verified],
+    job: Job,
+) -> Option<Record> {
+    let object = outcomes[slot.subjects[0]].object.as_ref()?;
+    let subjects: Vec<_> = slot.subjects.iter().map(|subject| &estate.subjects[*subject]).collect();
+    let file_digest = match slot.origin {
+        SlotOrigin::Generated => digest::of_text(&draft.text),
+        // A file that the user has moved is theirs, even if its text is unchanged.
+        _ => slot
+            .record
+            .filter(|record| record.file == object.file)
+            .map(|record| record.file_digest.clone())
+            .unwrap_or_default(),
+    };
+    Some(Record {
+        file_digest,
+        ..ledger_update::record(&subjects, object, estate, slot.record, job.catalog)
+    })
+}
+
+/// The files in `manifests/` that will hold objects.
+fn applied_files<'a>(
+    ledger: &'a Ledger,
+    wanted: &BTreeMap<String, String>,
+    existing: &'a Existing,
+    job: Job,
+) -> BTreeSet<&'a str> {
+    let on_disk: HashSet<&str> = job.folder.files.iter().map(|file| file.path.as_str()).collect();
+    let recorded = ledger
+        .resources
+        .values()
+        .map(|record| record.file.as_str())
+        .filter(|path| wanted.contains_key(*path) || on_disk.contains(path));
+    let users =
+        existing.paired.values().chain(&existing.unpaired).map(|placed| placed.file.path.as_str());
+    recorded.chain(users).filter(|path| Area::of(path) == Area::Manifests).collect()
+}
+
+/// An object that leaves `manifests/` may still be named by a file that this run does not write.
+fn dangling_references(
+    ledger: &Ledger,
+    wanted: &BTreeMap<String, String>,
+    job: Job,
+) -> Vec<String> {
+    let is_applied = |record: &Record| Area::of(&record.file) == Area::Manifests;
+    let earlier = job.folder.ledger.resources.iter();
+    let left = earlier.filter(|(identity, record)| {
+        is_applied(record)
+            && !record.exports.is_empty()
+            && !ledger.resources.get(*identity).is_some_and(is_applied)
+    });
+    let names: HashSet<&str> = left.map(|(_, record)| record.name.as_str()).collect();
+    if names.is_empty() {
+        return Vec::new();
+    }
+    let staying: HashSet<&str> = ledger
+        .resources
+        .values()
+        .filter(|record| is_applied(record))
+        .map(|record| record.file.as_str())
+        .collect();
+    let untouched =
+        job.folder.files.iter().filter(|file| {
+            staying.contains(file.path.as_str()) && !wanted.contains_key(&file.path)
+        });
+    let warn = |file: &crate::output::folder::File| {
+        let objects = crate::manifest::read::resources(file.text.as_deref().ok()?).ok()?;
+        let name = objects.iter().find_map(|object| named_reference(object.spec(), &names))?;
+        Some(format!(
+            "{} refers to {name}, which is no longer in manifests/. Migrate its source again, or make the reference external.",
+            file.path
+        ))
+    };
+    untouched.filter_map(warn).collect()
+}
+
+fn named_reference<'a>(value: &serde_json::Value, names: &HashSet<&'a str>) -> Option<&'a str> {
+    match value {
+        serde_json::Value::Array(items) => {
+            items.iter().find_map(|item| named_reference(item, names))
+        }
+        serde_json::Value::Object(members) => {
+            let is_reference = members
+                .keys()
+                .all(|key| ["name", "namespace", "kind", "apiVersion"].contains(&key.as_str()));
+            let own = value["name"]
+                .as_str()
+                .filter(|_| is_reference)
+                .and_then(|name| names.get(name).copied());
+            own.or_else(|| members.values().find_map(|member| named_reference(member, names)))
+        }
+        _ => None,
+    }
+}

@@ -1,0 +1,46 @@
+//! Converts sources, verifies the result from its text, and plans the folder's files.
+
+mod files;
+mod rounds;
+mod slots;
+
+use super::existing::Existing;
+use super::{Job, assembly, ledger_update, source_names};
+use crate::estate::Estate;
+use crate::model::report::{Report, SecretValue};
+use crate::model::source::Source;
+use crate::output::folder::Changes;
+
+pub struct Migration {
+    pub report: Report,
+    pub changes: Changes,
+    /// The values of the Secrets that the generated objects refer to, where the sources have them.
+    pub secret_values: Vec<SecretValue>,
+}
+
+pub fn migrate(sources: Vec<Source>, job: Job) -> Migration {
+    let mut estate = Estate::new(sources, job.catalog, &job.settings.filter);
+    source_names::settle(&mut estate, &job.folder.ledger);
+    let users_files = job.folder.files.iter().filter(|file| !file.is_replaceable).collect();
+    let existing = Existing::read(users_files, &estate, job);
+    let vanished = ledger_update::vanished(&estate, &job.folder.ledger);
+
+    let slots = slots::assign(&estate, &existing, job);
+    let (drafts, mut outcomes) = rounds::settle(&estate, &slots, &vanished, job);
+    let secret_values = drafts
+        .iter()
+        .zip(&slots)
+        .flat_map(|(draft, slot)| draft.secret_values(slot, &estate.vault))
+        .collect();
+    let changes = files::plan(&estate, &slots, drafts, &mut outcomes, (&existing, &vanished), job);
+
+    // A file that someone edited outlives its resource, and applying it would create that again.
+    let strays = assembly::strays(
+        &existing,
+        vanished.iter().filter_map(|identity| existing.paired.get(*identity)),
+    );
+    let report = assembly::report(&estate, outcomes, strays, job);
+    drop(slots);
+    estate.free();
+    Migration { report, changes, secret_values }
+}

@@ -1,0 +1,260 @@
+//! Converts and verifies until no object refers by name to one that is held back.
+//!
+//! The first round supposes that everything is ready. Each later one redoes only the objects
+//! whose targets turned out not to be, with external references to those.
+
+use std::collections::HashSet;
+
+use rayon::prelude::*;
+
+use super::SecretValue;
+use super::slots::{Slot, SlotOrigin};
+use crate::convert::references::{Referent, Referents, in_cycles};
+use crate::convert::{SecretUse, convert};
+use crate::engine::Job;
+use crate::engine::assembly::{Verified, judge};
+use crate::estate::target::Exports;
+use crate::estate::{Estate, Subject};
+use crate::manifest::{self, Object};
+use crate::model::finding::Finding;
+use crate::model::ledger::Phase;
+use crate::output::layout::Area;
+use crate::secrets::Vault;
+use crate::verify::directory::{Directory, Listing};
+use crate::verify::{Verifier, codes};
+
+/// A generated object. A slot that is not generated has an empty one.
+#[derive(Default)]
+pub struct Draft {
+    pub text: String,
+    refers_to: Vec<usize>,
+    secrets: Vec<SecretUse>,
+}
+
+impl Draft {
+    pub fn secret_values(&self, slot: &Slot, vault: &Vault) -> Vec<SecretValue> {
+        let open = |secret: &SecretUse| {
+            let value = secret.value.as_deref()?;
+            let value = vault.open(value).unwrap_or(value).to_owned();
+            Some(SecretValue {
+                namespace: slot.name.namespace.clone(),
+                name: secret.name.clone(),
+                key: secret.key.clone(),
+                value,
+            })
+        };
+        self.secrets.iter().filter_map(open).collect()
+    }
+}
+
+/// Gives a draft for each slot, and an outcome for each subject.
+pub fn settle(
+    estate: &Estate,
+    slots: &[Slot],
+    vanished: &[&str],
+    job: Job,
+) -> (Vec<Draft>, Vec<Verified>) {
+    let (all, mut held) = candidates(estate, slots, vanished, job);
+    let mut directory = Directory::default();
+    for (target, held_back) in all.iter().zip(&held) {
+        directory.insert(
+            target.kind,
+            target.name.clone(),
+            Listing { exports: target.exports, held_back: *held_back },
+        );
+    }
+    let targets = Referents::new(all, estate.subjects.iter().map(|subject| subject.mapping));
+    let mut drafts: Vec<Draft> = slots.iter().map(|_| Draft::default()).collect();
+    let mut outcomes: Vec<Verified> = estate.subjects.iter().map(|_| Verified::default()).collect();
+    let mut cyclic = vec![false; held.len()];
+    let mut redo: Vec<usize> = (0..slots.len()).collect();
+    let by_name = job.settings.references == crate::model::settings::References::Name;
+
+    while !redo.is_empty() {
+        let round = Round {
+            estate,
+            targets: &targets,
+            verifier: Verifier {
+                catalog: job.catalog,
+                settings: job.settings,
+                vault: &estate.vault,
+                directory: &directory,
+            },
+        };
+        let run = |&from: &usize| {
+            round.run(&slots[from], &|to| by_name && !held[to] && !(cyclic[from] && cyclic[to]))
+        };
+        for (&position, (draft, results)) in
+            redo.iter().zip(redo.par_iter().map(run).collect::<Vec<_>>())
+        {
+            drafts[position] = draft;
+            slots[position]
+                .subjects
+                .iter()
+                .zip(results)
+                .for_each(|(subject, outcome)| outcomes[*subject] = outcome);
+        }
+
+        let judgement = judge(estate, &outcomes, job);
+        let mut any_newly_held = false;
+        for (position, slot) in slots
+            .iter()
+            .enumerate()
+            .filter(|(_, slot)| matches!(slot.origin, SlotOrigin::Generated))
+        {
+            let subject = &estate.subjects[slot.subjects[0]];
+            if !held[position] && judgement.holds_back(subject.owners[0]) {
+                (held[position], any_newly_held) = (true, true);
+                directory.insert(
+                    &subject.mapping.kind,
+                    slot.name.clone(),
+                    Listing { exports: Exports::Of(subject), held_back: true },
+                );
+            }
+        }
+        let refers_to: Vec<&[usize]> =
+            drafts.iter().map(|draft| draft.refers_to.as_slice()).collect();
+        cyclic.iter_mut().zip(in_cycles(&refers_to)).for_each(|(cyclic, now)| *cyclic |= now);
+        let must_redo = |from: &usize| match slots[*from].origin {
+            SlotOrigin::Kept(_) => any_newly_held,
+            _ => refers_to[*from].iter().any(|to| held[*to] || (cyclic[*from] && cyclic[*to])),
+        };
+        redo = (0..slots.len()).filter(must_redo).collect();
+    }
+    (drafts, outcomes)
+}
+
+/// The slots, then what earlier runs left in the folder; and for each whether it is held back.
+fn candidates<'a>(
+    estate: &'a Estate,
+    slots: &[Slot],
+    vanished: &[&str],
+    job: Job<'a>,
+) -> (Vec<Referent<'a>>, Vec<bool>) {
+    let own = slots.iter().map(|slot| {
+        let subject = &estate.subjects[slot.subjects[0]];
+        let is_held = match slot.origin {
+            SlotOrigin::Generated => false,
+            SlotOrigin::Kept(placed) => placed.file.is_held_back(),
+            SlotOrigin::Missing => true,
+        };
+        (
+            Referent {
+                kind: &subject.mapping.kind,
+                name: slot.name.clone(),
+                exports: Exports::Of(subject),
+            },
+            is_held,
+        )
+    });
+    let replaced: HashSet<&str> = estate
+        .subjects
+        .iter()
+        .map(|subject| subject.identity.as_str())
+        .chain(vanished.iter().copied())
+        .collect();
+    let paths: HashSet<&str> = job.folder.files.iter().map(|file| file.path.as_str()).collect();
+    let earlier = job
+        .folder
+        .ledger
+        .resources
+        .iter()
+        .filter(|(identity, _)| !replaced.contains(identity.as_str()))
+        .map(|(_, record)| {
+            let is_held =
+                Area::of(&record.file) != Area::Manifests || !paths.contains(record.file.as_str());
+            (
+                Referent {
+                    kind: &record.kind,
+                    name: record.object_name(),
+                    exports: Exports::Kept(&record.exports),
+                },
+                is_held,
+            )
+        });
+    own.chain(earlier).unzip()
+}
+
+struct Round<'a> {
+    estate: &'a Estate<'a>,
+    targets: &'a Referents<'a>,
+    verifier: Verifier<'a>,
+}
+
+impl Round<'_> {
+    fn run(&self, slot: &Slot, may_name: &dyn Fn(usize) -> bool) -> (Draft, Vec<Verified>) {
+        let subjects = || slot.subjects.iter().map(|position| &self.estate.subjects[*position]);
+        match slot.origin {
+            SlotOrigin::Missing => {
+                (Draft::default(), subjects().map(|_| Verified::without_object()).collect())
+            }
+            SlotOrigin::Kept(placed) => {
+                let verify = |subject| {
+                    let mut outcome = Verified::of_placed(subject, placed, &self.verifier);
+                    if slot.record.is_none_or(|record| record.phase == Phase::Generated) {
+                        outcome
+                            .findings
+                            .push(edited(placed.file.is_held_back(), &placed.file.path));
+                    }
+                    outcome
+                };
+                (Draft::default(), subjects().map(verify).collect())
+            }
+            SlotOrigin::Generated => {
+                let draft = self.draft(&self.estate.subjects[slot.subjects[0]], slot, may_name);
+                // Verification starts from the text, as the cluster will.
+                let object = manifest::read::objects(&draft.text)
+                    .ok()
+                    .and_then(|mut objects| objects.pop())
+                    .unwrap_or_else(|| Object::new(serde_json::Value::Null));
+                let lines = std::sync::OnceLock::new();
+                let outcomes = subjects()
+                    .map(|subject| {
+                        Verified::new(
+                            self.verifier.check(subject, &object, false),
+                            &object,
+                            &draft.text,
+                            &lines,
+                        )
+                    })
+                    .collect();
+                (draft, outcomes)
+            }
+        }
+    }
+
+    fn draft(&self, subject: &Subject, slot: &Slot, may_name: &dyn Fn(usize) -> bool) -> Draft {
+        let converted =
+            convert(subject, &slot.name, self.verifier.settings, self.targets, may_name);
+        let owners =
+            slot.subjects.iter().flat_map(|position| &self.estate.subjects[*position].owners);
+        let comment = |owner: &usize| {
+            let resource = &self.estate.members[*owner].resource;
+            format!(
+                "{}: {}",
+                if resource.address.starts_with("//") { "Resource" } else { "Terraform" },
+                resource.address
+            )
+        };
+        let mut comments: Vec<String> = owners.map(comment).collect();
+        comments.sort();
+        comments.dedup();
+        Draft {
+            text: manifest::write::document(&comments, &converted.object),
+            refers_to: converted.refers_to,
+            secrets: converted.secrets,
+        }
+    }
+}
+
+fn edited(is_held_back: bool, path: &str) -> Finding {
+    let finding =
+        Finding::new(codes::EDITED, format!("{path} is not as tf2kcc wrote it, and is kept."));
+    if is_held_back {
+        finding.fix(
+            "Once it verifies, move it to `manifests/`. Or delete it to have it written again.",
+        )
+    } else {
+        finding
+    }
+}

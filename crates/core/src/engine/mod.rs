@@ -1,0 +1,27 @@
+//! The two pure jobs: a migration's files and report from sources, and a folder's report.
+
+mod assembly;
+mod existing;
+mod judgement;
+mod ledger_update;
+mod migrate;
+mod source_names;
+mod verify;
+
+use tf2kcc_catalog::Catalog;
+
+use crate::model::settings::Settings;
+use crate::output::folder::Folder;
+pub use migrate::{Migration, migrate};
+pub use verify::verify;
+
+/// What both jobs work from, besides the sources.
+#[derive(Clone, Copy)]
+pub struct Job<'a> {
+    pub catalog: &'a Catalog,
+    pub settings: &'a Settings,
+    pub folder: &'a Folder,
+}
+
+#[cfg(test)]
+mod tests;

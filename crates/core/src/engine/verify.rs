@@ -1,0 +1,63 @@
+//! Verifies the manifests that a folder holds, whoever wrote them.
+
+use std::collections::HashMap;
+
+use rayon::prelude::*;
+
+use super::assembly::{self, Verified};
+use super::existing::Existing;
+use super::{Job, ledger_update, source_names};
+use crate::estate::target::Exports;
+use crate::estate::{Estate, Subject};
+use crate::model::report::Report;
+use crate::model::source::Source;
+use crate::verify::Verifier;
+use crate::verify::directory::{Directory, Listing};
+
+pub fn verify(sources: Vec<Source>, job: Job) -> Report {
+    let ledger = &job.folder.ledger;
+    let mut estate = Estate::new(sources, job.catalog, &job.settings.filter);
+    source_names::settle(&mut estate, ledger);
+    let existing = Existing::read(job.folder.files.iter().collect(), &estate, job);
+
+    let subjects: HashMap<&str, _> = estate
+        .subjects
+        .iter()
+        .chain(&estate.left_out)
+        .rev()
+        .map(|subject| (subject.identity.as_str(), subject))
+        .collect();
+    let mut directory = Directory::default();
+    for (identity, placed) in &existing.paired {
+        let exports = subjects.get(identity.as_str()).map(|subject| Exports::Of(subject));
+        if let Some(exports) =
+            exports.or_else(|| Some(Exports::Kept(&ledger.resources.get(identity)?.exports)))
+        {
+            directory.insert(
+                placed.object.kind(),
+                placed.object.name(),
+                Listing { exports, held_back: placed.file.is_held_back() },
+            );
+        }
+    }
+    let verifier = Verifier {
+        catalog: job.catalog,
+        settings: job.settings,
+        vault: &estate.vault,
+        directory: &directory,
+    };
+    let check = |subject: &Subject| match existing.paired.get(&subject.identity) {
+        Some(placed) => Verified::of_placed(subject, placed, &verifier),
+        None => Verified::without_object(),
+    };
+    let outcomes = estate.subjects.par_iter().map(check).collect();
+
+    let vanished = ledger_update::vanished(&estate, ledger);
+    let without_source = vanished.iter().filter_map(|identity| existing.paired.get(*identity));
+    let strays = assembly::strays(&existing, existing.unpaired.iter().chain(without_source));
+    let report = assembly::report(&estate, outcomes, strays, job);
+    drop((subjects, directory));
+    existing.paired.into_par_iter().for_each(drop);
+    estate.free();
+    report
+}

@@ -1,0 +1,18 @@
+//! From sources to manifests, verdicts and an output folder.
+//!
+//! A module imports only those that come before it in `docs/architecture.md`.
+
+pub mod convert;
+pub mod digest;
+pub mod engine;
+pub mod estate;
+pub mod files;
+pub mod hint;
+pub mod manifest;
+pub mod model;
+pub mod output;
+pub mod secrets;
+pub mod state;
+#[cfg(test)]
+mod testing;
+pub mod verify;

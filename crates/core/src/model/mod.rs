@@ -1,0 +1,10 @@
+//! The nouns that every step uses. Nothing here imports a step.
+
+pub mod filter;
+pub mod finding;
+pub mod ledger;
+pub mod live_codes;
+pub mod name;
+pub mod report;
+pub mod settings;
+pub mod source;

@@ -1,0 +1,136 @@
+//! What a run found. Its serialised form is `report.json`.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::model::finding::{Finding, Location, Verdict};
+use crate::model::ledger::Phase;
+
+pub const VERSION: u32 = 1;
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Report {
+    pub version: u32,
+    /// The Config Connector release that hazards were judged for.
+    pub kcc_version: String,
+    pub sources: Vec<SourceSummary>,
+    pub resources: Vec<Entry>,
+    /// The Kubernetes Secrets that the manifests refer to.
+    pub secrets: Vec<NeededSecret>,
+    /// Resources that Terraform has forgotten, and that only the ledger still knows.
+    pub released: Vec<Entry>,
+}
+
+impl Report {
+    /// This run's resources, and then those that only the ledger knows.
+    pub fn entries(&self) -> impl Iterator<Item = &Entry> + Clone {
+        self.resources.iter().chain(&self.released)
+    }
+
+    pub fn to_json(&self) -> String {
+        serde_json::to_string_pretty(self).expect("a report has only text as keys") + "\n"
+    }
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct SourceSummary {
+    pub name: String,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<String>,
+}
+
+/// One managed instance or live resource, or a manifest that matches none.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Entry {
+    pub source: String,
+    pub address: String,
+    #[serde(rename = "type")]
+    pub terraform_type: String,
+    /// The module's address, keys included; empty in the root module.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub module: String,
+    /// Config Connector's name for the service, such as `storage`; empty if there is none.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub service: String,
+    pub verdict: Verdict,
+    /// How far the handover has come. Without objects there is none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub phase: Option<Phase>,
+    pub objects: Vec<ObjectSummary>,
+    pub findings: Vec<Finding>,
+    /// Where the `resource` block is, if the Terraform directory was given.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub declared_at: Option<Location>,
+}
+
+impl Entry {
+    /// Whether its objects belong in `manifests/`: it is `equal`, or every finding is accepted.
+    pub fn is_ready(&self) -> bool {
+        matches!(self.verdict, Verdict::Equal | Verdict::Review)
+            && !self.findings.iter().any(Finding::holds_back)
+    }
+
+    /// Whether its handover has begun.
+    pub fn is_under_way(&self) -> bool {
+        self.phase > Some(Phase::Generated)
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ObjectSummary {
+    pub kind: String,
+    pub name: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub namespace: Option<String>,
+    /// Relative to the output folder, with forward slashes.
+    pub file: String,
+    /// The line of `file` where the object starts, from 1.
+    pub line: usize,
+    /// Source and manifest side by side. Filled only for the reports that show them.
+    #[serde(skip)]
+    pub fields: Vec<FieldRow>,
+}
+
+/// One value of the source or the manifest. Secrets are already redacted.
+#[derive(Clone, Debug)]
+pub struct FieldRow {
+    /// The path in the source, such as `lifecycle_rule[0].action.type`; empty if there is none.
+    pub attribute: String,
+    pub source_value: Option<Value>,
+    /// The path in the manifest, such as `spec.lifecycleRule[0].action.type`; empty if there is none.
+    pub field: String,
+    pub manifest_value: Option<Value>,
+    pub outcome: Comparison,
+    /// For a reference by name: the object that it points at, as `Kind/name`.
+    pub target: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Comparison {
+    Same,
+    /// The same, and written although it is a default, a zero or only implied by the source.
+    MadeExplicit,
+    /// Omitted for a reason in the catalog.
+    LeftAlone,
+    Differs,
+    NotExpressible,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct NeededSecret {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub namespace: Option<String>,
+    pub name: String,
+    pub key: String,
+    /// The address of the resource that needs it, and the field that refers to it.
+    pub address: String,
+    pub field: String,
+}
+
+/// A key of a Kubernetes Secret, in clear. Only `--write-secrets` writes one.
+pub struct SecretValue {
+    pub namespace: Option<String>,
+    pub name: String,
+    pub key: String,
+    pub value: String,
+}

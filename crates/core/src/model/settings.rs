@@ -1,0 +1,131 @@
+//! The choices of a migration, from `tf2kcc.toml` and the flags.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+use wildmatch::WildMatch;
+
+use crate::model::filter::Filter;
+
+#[derive(Clone, Debug)]
+pub struct Settings {
+    pub kcc_version: semver::Version,
+    pub filter: Filter,
+    pub namespaces: Namespaces,
+    pub references: References,
+    pub naming: Naming,
+    pub name_prefix: String,
+    pub layout: Layout,
+    /// Added to every generated object.
+    pub annotations: BTreeMap<String, String>,
+    pub acceptances: Vec<Acceptance>,
+    /// Whether to fill each object's side-by-side rows, which only some reports show.
+    pub side_by_side: bool,
+}
+
+impl Settings {
+    pub fn new(kcc_version: semver::Version) -> Self {
+        Self {
+            kcc_version,
+            filter: Filter::default(),
+            namespaces: Namespaces::default(),
+            references: References::default(),
+            naming: Naming::default(),
+            name_prefix: String::new(),
+            layout: Layout::default(),
+            annotations: BTreeMap::new(),
+            acceptances: Vec::new(),
+            side_by_side: false,
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Namespaces {
+    /// For what nothing else places. Without it, those objects state no namespace.
+    pub default: Option<String>,
+    /// Whether a project's resources go to a namespace of the project's name.
+    pub per_project: bool,
+    /// Namespaces by project ID.
+    pub projects: BTreeMap<String, String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "kebab-case")]
+pub enum References {
+    /// By name to what is migrated too, and external to the rest
+    #[default]
+    Name,
+    /// Always external
+    External,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "kebab-case")]
+pub enum Naming {
+    /// After the cloud resource
+    #[default]
+    Resource,
+    /// After the Terraform address
+    Address,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "kebab-case")]
+pub enum Layout {
+    /// A folder for each service
+    #[default]
+    Service,
+    /// A folder for each project
+    Project,
+    /// A folder for each Terraform module
+    Module,
+    /// All files in one folder
+    Flat,
+}
+
+/// Lets resources with one `review` finding into `manifests/`.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Acceptance {
+    pub code: String,
+    /// Patterns for addresses, with `*` and `?`.
+    pub resources: Vec<String>,
+    pub reason: String,
+    /// The fingerprints of the findings that were looked at. With other values it lapses.
+    pub values: Vec<String>,
+}
+
+impl Acceptance {
+    pub fn covers(&self, code: &str, address: &str) -> bool {
+        self.code == code
+            && self.resources.iter().any(|pattern| WildMatch::new(pattern).matches(address))
+    }
+}
+
+/// The verdict from which on the exit status is 1.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "kebab-case")]
+pub enum FailOn {
+    /// Anything that cannot be handed over: unsupported, review or blocked
+    Unsupported,
+    /// A `review` finding that is not accepted, or a blocked resource
+    Review,
+    #[default]
+    Blocked,
+    Never,
+}
+
+impl FailOn {
+    pub fn is_reached_by(self, entry: &crate::model::report::Entry) -> bool {
+        use crate::model::finding::Verdict;
+        let least = match self {
+            Self::Unsupported => Verdict::Unsupported,
+            Self::Review => Verdict::Review,
+            Self::Blocked => Verdict::Blocked,
+            Self::Never => return false,
+        };
+        entry.verdict >= least && !entry.is_ready()
+    }
+}

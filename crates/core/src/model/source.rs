@@ -1,0 +1,48 @@
+//! What exists today, as Terraform states and live GCP tell it.
+
+use serde_json::{Map, Value};
+
+use crate::model::finding::Finding;
+
+/// A resource's values in the Google provider's shape, whichever source they came from.
+pub type Attributes = Map<String, Value>;
+
+/// One state, scope or inventory.
+#[derive(Clone, Debug, Default)]
+pub struct Source {
+    /// Names it in reports and in the ledger.
+    pub name: String,
+    /// What `--state` would take to read it again. Standard input and live sources have none.
+    pub location: Option<String>,
+    pub lineage: Option<String>,
+    pub terraform_version: Option<String>,
+    /// Whether a resource that it does not list is known to be gone from it. `--resource` is not.
+    pub exhaustive: bool,
+    pub resources: Vec<Resource>,
+    /// Remarks on the source as a whole.
+    pub notes: Vec<String>,
+}
+
+/// A managed instance or a live resource: one entry of the report.
+#[derive(Clone, Debug, Default)]
+pub struct Resource {
+    /// The Terraform instance address, or the full resource name.
+    pub address: String,
+    /// The module's address, keys included; empty in the root module and for live resources.
+    pub module: String,
+    /// The Terraform type, for live resources too.
+    pub terraform_type: String,
+    pub attributes: Attributes,
+    /// The attributes that the state marks as sensitive: dotted paths without list indexes.
+    pub sensitive: Vec<String>,
+    /// The text values at exactly those marks, of other providers' resources too.
+    pub marked_values: Vec<String>,
+    /// Whether the values came from the API alone, so that an absent one is known to be unset.
+    pub live: bool,
+    /// Whether a state's values have been brought up to what the API gave.
+    pub refreshed: bool,
+    /// Whether it is left out as `skipped`; `findings` says why.
+    pub skipped: bool,
+    /// What the reader found. A resource with a finding and no attributes is not converted.
+    pub findings: Vec<Finding>,
+}

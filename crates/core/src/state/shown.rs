@@ -1,0 +1,146 @@
+//! The output of `show -json`, for a state or a plan.
+
+use anyhow::Result;
+use rayon::prelude::*;
+use serde::Deserialize;
+use serde_json::Value;
+use serde_json::value::RawValue;
+
+use super::address::Key;
+use super::instance::{Mode, StateInstance, merge_deposed};
+use super::{Document, member};
+use crate::hint::hinted;
+use crate::model::source::Source;
+
+#[derive(Deserialize)]
+struct PriorState<'a> {
+    #[serde(borrow)]
+    values: Option<ShownValues<'a>>,
+}
+
+#[derive(Deserialize)]
+struct ShownValues<'a> {
+    #[serde(borrow)]
+    root_module: Option<ShownModule<'a>>,
+}
+
+#[derive(Deserialize)]
+struct ShownModule<'a> {
+    #[serde(default)]
+    address: String,
+    #[serde(borrow)]
+    resources: Option<Vec<ShownInstance<'a>>>,
+    child_modules: Option<Vec<ShownModule<'a>>>,
+}
+
+#[derive(Deserialize)]
+struct ShownInstance<'a> {
+    mode: Mode,
+    r#type: String,
+    name: String,
+    index: Option<Key>,
+    #[serde(default)]
+    provider_name: String,
+    #[serde(borrow)]
+    values: Option<&'a RawValue>,
+    sensitive_values: Option<&'a RawValue>,
+    #[serde(default)]
+    tainted: bool,
+    deposed_key: Option<String>,
+}
+
+pub fn read_state(document: &Document) -> Result<Source> {
+    read(document, member(document, "values")?)
+}
+
+/// Reads the prior state only: the planned values describe objects that may never exist.
+pub fn read_plan(document: &Document) -> Result<Source> {
+    let prior_state: Option<PriorState> = member(document, "prior_state")?;
+    let mut source = read(document, prior_state.and_then(|state| state.values))?;
+    #[derive(Deserialize)]
+    struct ShownResourceChange {
+        change: ShownChange,
+    }
+    #[derive(Deserialize)]
+    struct ShownChange {
+        actions: Vec<String>,
+    }
+    let changes: Vec<ShownResourceChange> =
+        member(document, "resource_changes")?.unwrap_or_default();
+    let creations = changes.iter().filter(|entry| entry.change.actions == ["create"]).count();
+    if creations > 0 {
+        source.notes.push(format!(
+            "This plan would create {creations} resource(s) that do not exist yet. They are left out: apply the plan first."
+        ));
+    }
+    Ok(source)
+}
+
+fn read(document: &Document, values: Option<ShownValues>) -> Result<Source> {
+    let format: String = member(document, "format_version")?.unwrap_or_default();
+    if !format.starts_with("0.") && !format.starts_with("1.") {
+        return Err(hinted(
+            format!(
+                "it has format version {format:?}, and this tf2kcc reads `show -json` up to 1.x"
+            ),
+            "give the output of `terraform state pull`, or upgrade tf2kcc",
+        ));
+    }
+    let root = values.and_then(|values| values.root_module);
+    let mut instances = Vec::new();
+    if let Some(root) = &root {
+        collect(root, &mut instances);
+    }
+    let instances =
+        instances.into_par_iter().map(|(module, shown)| instance(module, shown).read()).collect();
+    Ok(Source {
+        terraform_version: member(document, "terraform_version")?,
+        resources: merge_deposed(instances),
+        ..Source::default()
+    })
+}
+
+fn collect<'a>(module: &'a ShownModule<'a>, instances: &mut Vec<(&'a str, &'a ShownInstance<'a>)>) {
+    let managed = module.resources.iter().flatten().filter(|shown| shown.mode == Mode::Managed);
+    instances.extend(managed.map(|shown| (module.address.as_str(), shown)));
+    for child in module.child_modules.iter().flatten() {
+        collect(child, instances);
+    }
+}
+
+fn instance<'a>(module: &'a str, shown: &'a ShownInstance<'a>) -> StateInstance<'a> {
+    let mut sensitive = Vec::new();
+    let marks = shown.sensitive_values.and_then(|raw| serde_json::from_str(raw.get()).ok());
+    marked_paths(&marks.unwrap_or_default(), &mut Vec::new(), &mut sensitive);
+    // Built from its parts, since the `address` of Terraform 0.12 lacks the module and the key.
+    let separator = if module.is_empty() { "" } else { "." };
+    let key = shown.index.as_ref().map(Key::to_string).unwrap_or_default();
+    StateInstance {
+        address: format!("{module}{separator}{}.{}{key}", shown.r#type, shown.name),
+        module,
+        terraform_type: &shown.r#type,
+        provider: &shown.provider_name,
+        attributes: shown.values,
+        marks: sensitive,
+        tainted: shown.tainted,
+        deposed: shown.deposed_key.is_some(),
+    }
+}
+
+fn marked_paths(marks: &Value, path: &mut Vec<Value>, paths: &mut Vec<Vec<Value>>) {
+    let steps: Vec<(Value, &Value)> = match marks {
+        Value::Bool(true) => return paths.push(path.clone()),
+        Value::Array(items) => {
+            items.iter().enumerate().map(|(index, item)| (index.into(), item)).collect()
+        }
+        Value::Object(members) => {
+            members.iter().map(|(name, member)| (name.as_str().into(), member)).collect()
+        }
+        _ => return,
+    };
+    for (step, marks) in steps {
+        path.push(step);
+        marked_paths(marks, path, paths);
+        path.pop();
+    }
+}

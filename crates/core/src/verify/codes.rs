@@ -1,0 +1,91 @@
+//! Findings of the six checks.
+
+crate::model::finding::codes! {
+    INVALID = "invalid-manifest", Blocked,
+        "The API server would refuse the object.",
+        "Mend the field in the manifest. If the source lacks the value, read it with `--refresh`.";
+    KIND_NOT_INSTALLED = "kind-not-installed", Blocked,
+        "The CRDs given with `--crds` do not have this kind.",
+        "Install the CRD or upgrade Config Connector, or leave the resource with Terraform.";
+    ALPHA_KIND = "alpha-kind", Note,
+        "The kind is alpha, and its CRD is not installed by default.",
+        "Install the CRD from Config Connector's `crds` folder.";
+    WRONG_IDENTITY = "wrong-identity", Blocked,
+        "The object names another cloud resource, so Config Connector would create or change that one.",
+        "State the source's value. On an object that is already applied: abandon it, delete it, and apply it again.";
+    PARENT_NOT_STATED = "parent-not-stated", Review,
+        "The object does not say which project, folder or organization it is in, so its namespace would decide.",
+        "State the parent in the manifest.";
+    NO_IDENTITY = "no-identity", Blocked,
+        "The source does not say which cloud resource this is.",
+        "Run `terraform apply -refresh-only`, then migrate again.";
+    DUPLICATE_OBJECT = "duplicate-object", Blocked,
+        "Two objects have the same name, or name the same cloud resource.",
+        "Remove one of them.";
+    NAME_OVERWRITES = "name-overwrites", Review,
+        "Config Connector writes the object's name to an attribute that has another value now.",
+        "Rename the resource to a valid object name first, or accept the new name.";
+    UNRESOLVED_REFERENCE = "unresolved-reference", Review,
+        "A reference by name cannot be followed, so its value cannot be checked.",
+        "Add the target to `manifests/`, or use `external` with the source's value.";
+    VALUE_DIFFERS = "value-differs", Blocked,
+        "The manifest has another value than the resource, so adoption would update it.",
+        "State the source's value, and change it after the handover.";
+    IMMUTABLE_DIFFERS = "immutable-differs", Blocked,
+        "The manifest differs from the resource in an immutable field, so every reconcile would fail.",
+        "State the source's value.";
+    RESET_WHEN_OMITTED = "reset-when-omitted", Blocked,
+        "The manifest omits a field, and the controller would put a default or zero in place of its value.",
+        "State the source's value.";
+    NOT_STATED = "not-stated", Review,
+        "The manifest omits a value that it should state. Nothing changes now, but nothing holds the value either.",
+        "State the source's value.";
+    SHOULD_OMIT = "should-omit", Review,
+        "The manifest states a field that is better left out.",
+        "Remove the field.";
+    NOT_EXPRESSIBLE = "not-expressible", Review,
+        "A setting in use has no field in the kind, so Config Connector cannot manage it.",
+        "Accept that it is no longer managed, or leave the resource with Terraform.";
+    UNKNOWN_ATTRIBUTE = "unknown-attribute", Review,
+        "An attribute with a value is newer than the catalog, so tf2kcc cannot tell what becomes of it.",
+        "Upgrade tf2kcc, or accept that it is no longer managed.";
+    UNCHECKABLE = "uncheckable", Review,
+        "The source has nothing to compare a field with.",
+        "Compare it with the resource by hand, or read the resource with `--refresh`.";
+    UNREADABLE_FIELD = "unreadable-field", Note,
+        "Config Connector cannot read the field from GCP, and assumes that the manifest is right. It has what the source has.",
+        "Nothing, unless it was changed outside Terraform.";
+    SECRET_NEEDED = "secret-needed", Review,
+        "The object refers to a Kubernetes Secret, whose content cannot be checked.",
+        "Create the Secret with the resource's present value (`--write-secrets` does, if the source has it), then accept this.";
+    SECRET_LEFT_OUT = "secret-left-out", Review,
+        "A field that takes only plain text holds a secret, so it is left out with the list or map around it.",
+        "Move the value to Secret Manager, or accept that the field is no longer managed.";
+    SECRET_IN_MANIFEST = "secret-in-manifest", Review,
+        "The manifest holds a secret in plain text.",
+        "Use `valueFrom.secretKeyRef`, or move the value to Secret Manager.";
+    LABEL_CHANGES = "label-changes", Blocked,
+        "The object's labels replace the resource's, and they differ.",
+        "Give `metadata.labels` exactly the resource's labels. Keys with a `/` do not reach GCP.";
+    UNSAFE_ANNOTATION = "unsafe-annotation", Review,
+        "An annotation is missing or has a value that puts the resource at risk.",
+        "Set the annotation to the value in the message.";
+    UNCHECKED_CONTROLLER = "unchecked-controller", Review,
+        "The kind has a direct controller whose habits are not in the catalog, so its first reconcile cannot be predicted.",
+        "Adopt a copy in a test project first, then accept this.";
+    NO_MANIFEST = "no-manifest", Review,
+        "No object in the folder names this resource.",
+        "Restore its manifest from Git, write one with `tf2kcc migrate`, or leave it out with `--exclude`.";
+    NO_SOURCE = "no-source", Review,
+        "The object names no resource of the sources. If none exists, Config Connector would create it.",
+        "Give the source that has it, mend its ID, parent or location, or remove the object.";
+    UNREADABLE_MANIFEST = "unreadable-manifest", Blocked,
+        "A file in the folder is not valid YAML or JSON.",
+        "Mend the file, or move it out of the folder.";
+    EDITED = "edited", Note,
+        "The file is not as tf2kcc wrote it, so it is verified and kept.",
+        "Delete it to have it written again.";
+    HELD_WITH = "held-with", Review,
+        "The resource shares an object with another that is held back.",
+        "Mend or accept that one's findings.";
+}

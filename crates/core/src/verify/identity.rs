@@ -1,0 +1,72 @@
+//! Check 2: the object names this cloud resource, and its references lead somewhere.
+//! That no other object names it too is checked in `pairing`.
+
+use tf2kcc_catalog::value::is_zero;
+
+use super::codes;
+use super::compare::{Leaf, Relation};
+use crate::estate::{Subject, identity};
+use crate::model::finding::Finding;
+
+const PARENTS: [&str; 7] = [
+    "projectRef",
+    "folderRef",
+    "organizationRef",
+    "billingAccountRef",
+    "project-id",
+    "folder-id",
+    "organization-id",
+];
+
+pub fn check(subject: &Subject, leaves: &[Leaf]) -> Vec<Finding> {
+    let mut findings: Vec<Finding> =
+        leaves.iter().filter_map(|leaf| judge(subject, leaf)).collect();
+    findings.extend(unnamed_source(subject));
+    findings
+}
+
+fn is_parent(name: &str) -> bool {
+    PARENTS.iter().any(|parent| name.ends_with(parent))
+}
+
+fn judge(subject: &Subject, leaf: &Leaf) -> Option<Finding> {
+    let is_object_name = leaf.path == "metadata.name";
+    Some(match leaf.relation {
+        Relation::Unresolved => leaf.finding(codes::UNRESOLVED_REFERENCE, "Its target is not among the verified objects that are applied with it."),
+        Relation::Differs if is_object_name && !leaf.identity => {
+            leaf.finding(codes::NAME_OVERWRITES, format!("`metadata.name` would overwrite `{}`.", leaf.attribute))
+        }
+        _ if !leaf.identity => return None,
+        Relation::Differs if is_object_name => leaf
+            .finding(codes::WRONG_IDENTITY, format!("A {} is found by `metadata.name`, which is not its name, so a second one would be created.", subject.mapping.kind))
+            .fix("Rename the resource to a valid object name first. Two of one name need a namespace each."),
+        Relation::Differs => leaf.finding(codes::WRONG_IDENTITY, "The object names another resource than the source."),
+        Relation::Omitted if is_parent(&leaf.field.name) => leaf.finding(codes::PARENT_NOT_STATED, "The namespace would decide where the resource is."),
+        Relation::Omitted if leaf.source.as_ref().is_none_or(is_zero) || leaf.source == leaf.field.default => {
+            leaf.finding(codes::NOT_STATED, "It is left to a default, although it decides which resource this is.")
+        }
+        Relation::Omitted => leaf.finding(codes::WRONG_IDENTITY, "Without it, Config Connector would not find the resource and would create one."),
+        _ => return None,
+    })
+}
+
+/// A manifest that agrees with a source without an ID or a parent has proved nothing.
+fn unnamed_source(subject: &Subject) -> Option<Finding> {
+    let has_value = |field: &tf2kcc_catalog::model::Field| {
+        field.read(subject.values.scope()).is_some_and(|value| !is_zero(&value))
+    };
+    let (parents, others): (Vec<_>, Vec<_>) =
+        identity::fields(subject.mapping).partition(|field| is_parent(&field.name));
+    let is_needed = |name: &str| ["resourceID", "name", "resourceRef"].contains(&name);
+    let lacking = others
+        .iter()
+        .find(|field| is_needed(&field.name) && !field.from.is_empty() && !has_value(field));
+    let has_ancestor = others.iter().any(|field| {
+        field.reference.is_some()
+            && subject.values.path.matches('/').count() > 3
+            && has_value(field)
+    });
+    let lacks_parent = !has_ancestor && !parents.iter().any(|field| has_value(field));
+    let field = lacking.or(parents.first().filter(|_| lacks_parent))?;
+    Some(Finding::new(codes::NO_IDENTITY, format!("The source has no value for `{}`.", field.name)))
+}

@@ -1,0 +1,82 @@
+//! If Config Connector adopts a resource from this manifest, does anything change?
+//!
+//! It starts from parsed YAML and the source, and knows nothing of how the YAML was made.
+
+mod annotations;
+pub mod codes;
+mod compare;
+pub mod directory;
+mod hazards;
+mod identity;
+mod labels;
+mod manifest_values;
+pub mod pairing;
+pub mod reconcile;
+mod rows;
+mod schema;
+mod source_values;
+
+use tf2kcc_catalog::Catalog;
+use tf2kcc_catalog::condition::Circumstances;
+
+use crate::estate::Subject;
+use crate::manifest::Object;
+use crate::model::finding::Finding;
+use crate::model::report::FieldRow;
+use crate::model::settings::Settings;
+use crate::secrets::Vault;
+use directory::Directory;
+
+pub struct Verifier<'a> {
+    pub catalog: &'a Catalog,
+    pub settings: &'a Settings,
+    pub vault: &'a Vault,
+    pub directory: &'a Directory<'a>,
+}
+
+#[derive(Default)]
+pub struct Checked {
+    pub findings: Vec<Finding>,
+    pub rows: Vec<FieldRow>,
+    /// The Secrets that the object refers to, as field, name and key.
+    pub secrets: Vec<[String; 3]>,
+}
+
+impl Verifier<'_> {
+    /// `is_applied_as_a_whole` says that the object is in `manifests/`, where all it names must be too.
+    pub fn check(
+        &self,
+        subject: &Subject,
+        object: &Object,
+        is_applied_as_a_whole: bool,
+    ) -> Checked {
+        let mapping = subject.mapping;
+        let circumstances =
+            Circumstances { mapping, kcc_version: &self.settings.kcc_version, spec: object.spec() };
+        let comparison =
+            compare::compare(subject, object, circumstances, self, is_applied_as_a_whole);
+
+        let mut findings = schema::check(mapping, object, self.catalog);
+        findings.extend(identity::check(subject, &comparison.leaves));
+        let unaccounted = source_values::check(subject, &comparison);
+        let rows = if self.settings.side_by_side {
+            rows::build(subject, object, &comparison.leaves, &unaccounted, self.vault)
+        } else {
+            Vec::new()
+        };
+        findings.extend(unaccounted);
+        findings.extend(manifest_values::check(&comparison.leaves));
+        findings.extend(reconcile::check(mapping, &comparison.leaves));
+        findings.extend(labels::check(subject, object));
+        findings.extend(annotations::check(object));
+        findings.extend(hazards::check(subject, circumstances));
+
+        for finding in &mut findings {
+            [&mut finding.source_value, &mut finding.manifest_value]
+                .into_iter()
+                .flatten()
+                .for_each(|value| self.vault.redact(value));
+        }
+        Checked { findings, rows, secrets: comparison.secrets }
+    }
+}

@@ -1,0 +1,131 @@
+//! SARIF 2.1.0, for code scanning: a rule for each code, and a result for each finding.
+
+use std::collections::BTreeMap;
+
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use serde_json::{Value, json};
+use tf2kcc_core::model::finding::{Finding, Location, Severity, Verdict};
+use tf2kcc_core::model::report::{Entry, Report};
+
+use super::causes::{self, Cause};
+use super::places::Places;
+use super::progress;
+use super::text::{self, visible};
+
+const SCHEMA: &str = "https://json.schemastore.org/sarif-2.1.0.json";
+/// GitHub refuses a run with more.
+const MOST_RESULTS: usize = 25_000;
+const ESCAPED_IN_PATHS: &AsciiSet =
+    &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
+
+pub fn render(report: &Report, places: &Places) -> String {
+    let mut causes = causes::group(report);
+    for cause in &mut causes {
+        cause.findings.retain(|(entry, _)| entry.verdict != Verdict::Skipped);
+    }
+    causes.retain(|cause| !cause.findings.is_empty());
+    // Backwards, so that a code's worst cause describes it.
+    let rules: BTreeMap<_, _> =
+        causes.iter().rev().map(|cause| (cause.code, rule(cause))).collect();
+    let findings = causes.iter().flat_map(|cause| &cause.findings);
+    let left_out = findings.clone().count().saturating_sub(MOST_RESULTS);
+    let results: Vec<_> = findings
+        .take(MOST_RESULTS)
+        .map(|(entry, finding)| result(entry, finding, places))
+        .collect();
+    let mut run = json!({
+        "tool": {"driver": {
+            "name": "tf2kcc",
+            "version": env!("CARGO_PKG_VERSION"),
+            "rules": Vec::from_iter(rules.into_values()),
+        }},
+        "properties": {
+            "summary": progress::headline(report.entries()),
+            "kccVersion": report.kcc_version,
+            "resultsLeftOut": left_out,
+            "secrets": report.secrets,
+            "handover": handover(report),
+        },
+    });
+    run["results"] = results.into();
+    let mut log = json!({"$schema": SCHEMA, "version": "2.1.0"});
+    log["runs"] = vec![run].into();
+    format!("{log:#}\n")
+}
+
+/// The resources that are past `generated`, of which most have no finding to show it in.
+fn handover(report: &Report) -> Vec<Value> {
+    let describe = |entry: &Entry| json!({"source": entry.source, "address": entry.address, "phase": entry.phase});
+    report.entries().filter(|entry| entry.is_under_way()).map(describe).collect()
+}
+
+fn rule(cause: &Cause) -> Value {
+    let meaning = cause.meaning().map_or_else(
+        || format!("A known hazard of Config Connector: {}.", cause.code),
+        str::to_owned,
+    );
+    let help = format!("Run `tf2kcc explain {}`.", cause.code);
+    json!({
+        "id": cause.code,
+        "shortDescription": {"text": literal(&meaning)},
+        "fullDescription": {"text": literal(&meaning)},
+        "help": {"text": help},
+        "defaultConfiguration": {"level": level(cause.severity)},
+    })
+}
+
+fn result(entry: &Entry, finding: &Finding, places: &Places) -> Value {
+    let message = format!("{}: {}", visible(&entry.address), text::lines(finding).join("\n"));
+    let identity =
+        json!([entry.source, entry.address, finding.code, finding.field, finding.fingerprint]);
+    let mut files = places.of(entry, finding).into_iter();
+    // GitHub takes no result without a file.
+    let of_source = || Some(Location { file: places.sources.get(&entry.source)?.clone(), line: 1 });
+    let mut location = files.next().or_else(of_source).map_or(json!({}), |file| physical(&file));
+    location["logicalLocations"] =
+        json!([{"fullyQualifiedName": entry.address, "kind": "resource"}]);
+    let mut result = json!({
+        "ruleId": finding.code,
+        "level": level(finding.severity),
+        "message": {"text": literal(&message)},
+        "locations": [location],
+        "partialFingerprints": {"tf2kcc/v1": tf2kcc_core::digest::hex(identity.to_string(), 32)},
+        "properties": {"source": entry.source, "verdict": entry.verdict},
+    });
+    if let Some(phase) = entry.phase {
+        result["properties"]["phase"] = text::phase(phase).into();
+    }
+    if let Some(declaration) = files.next() {
+        let mut related = physical(&declaration);
+        related["message"] = json!({"text": "The resource is declared here."});
+        result["relatedLocations"] = json!([related]);
+    }
+    if let Some(reason) = &finding.accepted {
+        // The level is for the viewers that ignore suppressions.
+        result["level"] = "note".into();
+        result["suppressions"] = json!([{"kind": "external", "justification": reason}]);
+    }
+    result
+}
+
+fn physical(location: &Location) -> Value {
+    let uri = utf8_percent_encode(&location.file, ESCAPED_IN_PATHS).to_string();
+    json!({"physicalLocation": {
+        "artifactLocation": {"uri": uri},
+        "region": {"startLine": location.line.max(1)},
+    }})
+}
+
+fn level(severity: Severity) -> &'static str {
+    match severity {
+        Severity::Note => "note",
+        Severity::Review => "warning",
+        Severity::Blocked => "error",
+    }
+}
+
+/// In a message, braces make placeholders and brackets make links.
+fn literal(text: &str) -> String {
+    let escapes = [("\\", r"\\"), ("[", r"\["), ("]", r"\]"), ("{", "{{"), ("}", "}}")];
+    escapes.into_iter().fold(text.to_owned(), |text, (from, to)| text.replace(from, to))
+}

@@ -1,0 +1,99 @@
+//! Wording that the formats share.
+
+use std::borrow::Cow;
+
+use tf2kcc_core::model::finding::{Finding, Severity};
+use tf2kcc_core::model::ledger::Phase;
+use tf2kcc_core::model::report::NeededSecret;
+
+use super::causes::abridged;
+
+const LONGEST_VALUE: usize = 200;
+
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// Spells out the characters that would break a line, steer a terminal, turn the text round or
+/// spoil XML.
+pub fn visible(text: &str) -> Cow<'_, str> {
+    let is_hidden = |c: char| {
+        c.is_control()
+            || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}')
+    };
+    if !text.contains(is_hidden) {
+        return text.into();
+    }
+    let spell = |c: char| if is_hidden(c) { c.escape_default().to_string() } else { c.to_string() };
+    text.chars().map(spell).collect::<String>().into()
+}
+
+pub fn phase(phase: Phase) -> &'static str {
+    match phase {
+        Phase::Generated => "generated",
+        Phase::Applied => "applied",
+        Phase::Adopted => "adopted",
+        Phase::Released => "released",
+    }
+}
+
+/// The values that a finding compares, each with its name and cut to so many characters.
+pub fn values_within(finding: &Finding, most: usize) -> Vec<(&'static str, String)> {
+    let Finding { source_value, manifest_value, live_value, .. } = finding;
+    let sides = match (source_value, manifest_value, live_value) {
+        (None, None, None) => Vec::new(),
+        (_, _, None) => vec![("source", source_value), ("manifest", manifest_value)],
+        (_, None, _) => vec![("state", source_value), ("cloud", live_value)],
+        _ => vec![("state", source_value), ("cloud", live_value), ("manifest", manifest_value)],
+    };
+    let shown = |value: &Option<_>| {
+        value.as_ref().map_or_else(|| "(none)".to_owned(), |value| abridged(value, most))
+    };
+    sides.into_iter().map(|(side, value)| (side, shown(value))).collect()
+}
+
+pub fn values(finding: &Finding) -> Vec<(&'static str, String)> {
+    values_within(finding, LONGEST_VALUE)
+}
+
+/// A finding in plain lines: what happens, the values, and the fix or why it is accepted.
+pub fn lines(finding: &Finding) -> Vec<String> {
+    let field = finding.field.as_ref().map(|field| format!("{field}: ")).unwrap_or_default();
+    let mut lines = vec![format!("{field}{}", finding.message)];
+    lines.extend(values(finding).into_iter().map(|(side, value)| format!("{side}: {value}")));
+    lines.push(match &finding.accepted {
+        Some(reason) => format!("accepted: {reason}"),
+        None => format!("fix: {}", finding.fix),
+    });
+    lines.extend(finding.fingerprint.iter().map(|digest| format!("fingerprint: {digest}")));
+    lines.iter().map(|line| visible(line).into_owned()).collect()
+}
+
+impl NeededSecret {
+    /// As `namespace/name`, if it has a namespace.
+    pub fn full_name(&self) -> String {
+        let parts: Vec<&str> =
+            self.namespace.iter().chain([&self.name]).map(String::as_str).collect();
+        parts.join("/")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+    use tf2kcc_core::verify::codes;
+
+    use super::*;
+
+    #[test]
+    fn hidden_characters_are_spelt_out() {
+        assert_eq!(visible("a\nb\u{1b}[0m\u{202e}é"), r"a\nb\u{1b}[0m\u{202e}é");
+    }
+
+    #[test]
+    fn drift_shows_the_state_and_the_cloud() {
+        let finding = Finding::new(codes::VALUE_DIFFERS, "").values(Some(json!(1)), None);
+        let drift = Finding { live_value: Some(json!(2)), ..finding };
+        assert_eq!(values(&drift), [("state", "1".to_owned()), ("cloud", "2".to_owned())]);
+    }
+}

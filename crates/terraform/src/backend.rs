@@ -1,0 +1,103 @@
+//! States behind a directory's backend, and in a Terragrunt tree.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use tf2kcc_core::hint::hinted;
+use tf2kcc_core::model::source::Source;
+use tf2kcc_core::state::parse;
+
+use super::tool::{Flavor, Tool};
+
+const UNIT_FILES: [&str; 2] = ["terragrunt.hcl", "terragrunt.hcl.json"];
+
+/// The state of an initialised directory, or that of each Terragrunt unit in it, with its directory.
+pub fn from_directory(
+    name: &str,
+    root: &Path,
+    program: Option<&Path>,
+) -> Result<Vec<(PathBuf, Source)>> {
+    let mut directories = units(root)?;
+    if directories.is_empty() {
+        if !has_code(root) && !root.join(".terraform").is_dir() {
+            return Err(hinted(
+                format!("{name} holds no Terraform configuration and no Terragrunt unit"),
+                "give a state file, or the directory in which you run Terraform",
+            ));
+        }
+        directories.push(root.to_owned());
+    }
+    let mut sources = Vec::new();
+    for directory in directories {
+        let below = tf2kcc_core::files::relative_to(&directory, root);
+        let name = if below.is_empty() { name.to_owned() } else { format!("{name}/{below}") };
+        sources.push((directory.clone(), pull(name, &Tool::new(&directory, program)?)?));
+    }
+    if sources.iter().all(|(_, source)| !source.exhaustive) {
+        return Err(hinted(
+            format!("{name} has no state"),
+            "run `terraform init` there, and select the workspace that has been applied",
+        ));
+    }
+    Ok(sources)
+}
+
+fn pull(name: String, tool: &Tool) -> Result<Source> {
+    let bytes = tool.pull_state()?;
+    // Each workspace has a state of its own, which the ledger must not take for another's.
+    let workspace = match tool.flavor {
+        Flavor::Terragrunt => std::env::var("TF_WORKSPACE").ok(),
+        _ => Some(tool.workspaces()?.selected),
+    };
+    let name = match workspace.filter(|it| it != "default" && !it.is_empty()) {
+        Some(workspace) => format!("{name} (workspace {workspace})"),
+        None => name,
+    };
+    if bytes.trim_ascii().is_empty() {
+        return Ok(Source {
+            name,
+            notes: vec!["It has no state yet.".into()],
+            ..Source::default()
+        });
+    }
+    parse(&name, &bytes)
+}
+
+fn units(root: &Path) -> Result<Vec<PathBuf>> {
+    // Caches hold copies of units, and a stack's own units are in a hidden folder.
+    let is_own = |entry: &walkdir::DirEntry| {
+        let name = entry.file_name().to_string_lossy();
+        entry.depth() == 0 || !name.starts_with('.') || name == ".terragrunt-stack"
+    };
+    let mut files = Vec::new();
+    for entry in walkdir::WalkDir::new(root).into_iter().filter_entry(is_own) {
+        let entry = entry.with_context(|| format!("cannot read {}", root.display()))?;
+        if UNIT_FILES.iter().any(|file| entry.file_name() == *file) {
+            files.push(entry.into_path());
+        }
+    }
+    let mut directories: Vec<&Path> = files.iter().filter_map(|file| file.parent()).collect();
+    directories.sort();
+    directories.dedup();
+    // Above its units, a file without code is the settings that they include.
+    let is_unit = |(position, directory): &(usize, &&Path)| {
+        let has_units =
+            directories.get(position + 1).is_some_and(|next| next.starts_with(directory));
+        !has_units || has_code(directory) || names_a_source(directory)
+    };
+    Ok(directories.iter().enumerate().filter(is_unit).map(|(_, it)| it.to_path_buf()).collect())
+}
+
+fn has_code(directory: &Path) -> bool {
+    let mut entries = std::fs::read_dir(directory).into_iter().flatten().flatten();
+    entries.any(|entry| {
+        let name = entry.file_name().to_string_lossy().into_owned();
+        [".tf", ".tofu", ".tf.json", ".tofu.json"].iter().any(|ending| name.ends_with(ending))
+    })
+}
+
+fn names_a_source(directory: &Path) -> bool {
+    let text = tf2kcc_core::files::read_text(&directory.join(UNIT_FILES[0])).unwrap_or_default();
+    let body = hcl_edit::parser::parse_body(&text).unwrap_or_default();
+    body.get_blocks("terraform").any(|block| block.body.has_attribute("source"))
+}

@@ -1,0 +1,96 @@
+//! What the ledger says of one state's instances.
+
+use std::collections::{BTreeMap, HashSet};
+
+use anyhow::Result;
+use tf2kcc_core::hint::hinted;
+use tf2kcc_core::model::ledger::{Ledger, Owner, Phase};
+
+use super::instance::Instance;
+
+/// A Terraform instance that owns records. An IAM binding owns one for each member.
+pub struct Claim<'a> {
+    pub owner: &'a Owner,
+    /// That of the record that is least far.
+    pub phase: Phase,
+    /// Whether all its objects are in `manifests/`.
+    pub is_safe: bool,
+}
+
+impl Claim<'_> {
+    pub fn is_adopted(&self) -> bool {
+        self.phase >= Phase::Adopted
+    }
+
+    pub fn has_id(&self, id: Option<&str>) -> bool {
+        self.owner.id.is_none() || self.owner.id.as_deref() == id
+    }
+}
+
+/// By the instance's address.
+pub fn of<'a>(ledger: &'a Ledger, source: &str) -> BTreeMap<&'a str, Claim<'a>> {
+    let mut claims = BTreeMap::new();
+    for record in ledger.resources.values() {
+        for owner in record.owners.iter().filter(|owner| owner.source == source) {
+            let new = Claim { owner, phase: record.phase, is_safe: true };
+            let claim = claims.entry(owner.address.as_str()).or_insert(new);
+            claim.phase = claim.phase.min(record.phase);
+            claim.is_safe &= record.file.starts_with("manifests/");
+        }
+    }
+    claims
+}
+
+/// Tells which of the ledger's states this one is. Addresses repeat across states, so they count
+/// only together with the id.
+pub fn choose_source(
+    ledger: &Ledger,
+    named: Option<&str>,
+    lineage: Option<&str>,
+    instances: &[Instance],
+) -> Result<String> {
+    let present: HashSet<_> = instances.iter().map(|it| (it.stored.to_string(), it.id())).collect();
+    let mut overlaps: BTreeMap<&str, usize> = BTreeMap::new();
+    let owners = ledger.resources.values().flat_map(|record| &record.owners);
+    for owner in owners.filter(|owner| !owner.address.starts_with("//")) {
+        let is_present = present.contains(&(owner.address.clone(), owner.id.as_deref()));
+        *overlaps.entry(&owner.source).or_default() += usize::from(is_present);
+    }
+    let choices = overlaps.keys().map(|name| format!("{name:?}")).collect::<Vec<_>>().join(", ");
+    let refuse = |cause: String| {
+        hinted(
+            cause,
+            format!("check the directory and its workspace, or give --source one of: {choices}"),
+        )
+    };
+    let agrees = |name: &str| Some(ledger.sources.get(name)?.lineage.as_deref()? == lineage?);
+    if overlaps.is_empty() {
+        return Err(hinted(
+            "the ledger lists no resource from a Terraform state",
+            "give the folder that `tf2kcc migrate --out` wrote",
+        ));
+    }
+    if let Some(name) = named {
+        return match overlaps.get(name) {
+            None => Err(refuse(format!("the ledger has no state named {name:?}"))),
+            Some(0) if agrees(name) == Some(false) => {
+                Err(refuse(format!("this is another state than {name:?}")))
+            }
+            Some(_) => Ok(name.to_owned()),
+        };
+    }
+    let ranks = overlaps.iter().map(|(name, overlap)| ((agrees(name), *overlap), *name));
+    let mut ranks: Vec<_> = ranks.filter(|((agrees, _), _)| *agrees != Some(false)).collect();
+    ranks.sort_by(|a, b| b.cmp(a));
+    // A plan has no lineage. If it shares nothing with the only state, the plan check says so.
+    match ranks[..] {
+        [(best, _), (next, _), ..] if best == next => {
+            Err(refuse("several states in the ledger could be this one".into()))
+        }
+        [((None, 0), _), ..] if overlaps.len() > 1 || lineage.is_some() => {
+            Err(refuse("no state in the ledger is known to be this one".into()))
+        }
+        [(_, name), ..] => Ok(name.to_owned()),
+        [] => Err(refuse("no state in the ledger has this state's lineage".into())),
+    }
+}

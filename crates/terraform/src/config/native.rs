@@ -1,0 +1,146 @@
+//! Files in Terraform's native syntax.
+
+use anyhow::Result;
+use hcl_edit::Span as _;
+use hcl_edit::expr::Expression;
+use hcl_edit::parser::{parse_body, parse_expr};
+use hcl_edit::structure::{Attribute, Block, Body, Structure};
+use serde_json::Value;
+use tf2kcc_core::hint::hinted;
+
+use super::references::{self, Reference};
+use super::syntax::{Argument, Item, Kind, Span};
+
+/// Each costs another reading of the file.
+const MAX_JOINED_LINES: usize = 200;
+
+pub fn parse(text: &str) -> Result<Vec<Item>> {
+    Ok(body(text)?.blocks().flat_map(items).collect())
+}
+
+/// The `source` of a Terragrunt unit, if it is a plain string.
+pub fn unit_source(text: &str) -> Option<String> {
+    let body = body(text).ok()?;
+    let source = body.get_blocks("terraform").next()?.body.get_attribute("source")?;
+    source.value.as_str().map(str::to_owned)
+}
+
+/// Terraform allows line breaks anywhere in a `for` expression, and this parser does not. Those
+/// that it stops at are turned into spaces, which keeps every offset.
+fn body(text: &str) -> Result<Body> {
+    let mut text = text.to_owned();
+    // Nor does it know the keyword before a carriage return.
+    for keyword in ["[for", "{for", " for"] {
+        text = text.replace(&format!("{keyword}\r\n"), &format!("{keyword} \n"));
+    }
+    let first_error = match parse_body(&text) {
+        Ok(body) => return Ok(body),
+        Err(error) => error,
+    };
+    let mut stop = first_error.location().offset();
+    for _ in 0..MAX_JOINED_LINES {
+        let Some(line_break) = line_break_at(&text, stop) else { break };
+        text.replace_range(line_break.clone(), &" ".repeat(line_break.len()));
+        match parse_body(&text) {
+            Ok(body) => return Ok(body),
+            Err(error) => stop = error.location().offset(),
+        }
+    }
+    // The parser's own text would quote the line, which may hold a secret.
+    Err(hinted(
+        format!("line {}: {}", first_error.location().line(), first_error.message()),
+        "correct the syntax; `terraform validate` tells more",
+    ))
+}
+
+/// The line break, with any comment before it, that directly follows or precedes an offset.
+fn line_break_at(text: &str, offset: usize) -> Option<Span> {
+    let (before, after) = text.split_at_checked(offset)?;
+    let next = after.trim_start_matches([' ', '\t']);
+    let end = match next.starts_with(['\r', '\n', '#']) || next.starts_with("//") {
+        true => offset + after.find('\n')?,
+        false => before.trim_end_matches([' ', '\t']).strip_suffix('\n')?.len(),
+    };
+    let start = text[..end].rfind('\n').map_or(0, |at| at + 1);
+    let line = text[start..end].trim_end_matches('\r');
+    let starts_comment = |at: &usize| {
+        let quotes = line[..*at].replace("\\\\", "").replace("\\\"", "").matches('"').count();
+        quotes.is_multiple_of(2) && (line[*at..].starts_with('#') || line[*at..].starts_with("//"))
+    };
+    let comment = line.match_indices(['#', '/']).map(|(at, _)| at).find(starts_comment);
+    Some(start + comment.unwrap_or(line.len())..end + 1)
+}
+
+fn items(block: &Block) -> Vec<Item> {
+    if block.has_ident("locals") {
+        let local = |attribute: &Attribute| {
+            let kind = Kind::Local(attribute.key.as_str().to_owned());
+            let arguments = vec![argument(&kind, "value".into(), attribute)];
+            Item { kind, span: block.span().unwrap_or_default(), arguments }
+        };
+        return block.body.attributes().map(local).collect();
+    }
+    let labels: Vec<_> = block.labels.iter().map(|label| label.as_str()).collect();
+    let kind = Kind::of(&block.ident, &labels);
+    let mut item = Item { kind, span: block.span().unwrap_or_default(), arguments: Vec::new() };
+    add_arguments(&mut item, "", &block.body);
+    let all = item.arguments.iter().flat_map(|argument| &argument.references);
+    let uses = references::uses_of_each_value(all);
+    if let Some(argument) = item.arguments.iter_mut().find(|it| it.name == "for_each")
+        && let Some(attribute) = block.body.get_attribute("for_each")
+    {
+        argument.references = references::in_part_of(&attribute.value, &uses);
+    }
+    vec![item]
+}
+
+fn add_arguments(item: &mut Item, prefix: &str, body: &Body) {
+    for structure in body {
+        match structure {
+            Structure::Attribute(attribute) => {
+                let name = format!("{prefix}{}", attribute.key.as_str());
+                item.arguments.push(argument(&item.kind, name, attribute));
+            }
+            // The data source inside a `check` block has arguments of the usual meaning.
+            Structure::Block(block) if block.has_ident("data") && block.labels.len() == 2 => {
+                add_arguments(item, prefix, &block.body);
+            }
+            Structure::Block(block) => {
+                add_arguments(item, &format!("{prefix}{}.", block.ident.as_str()), &block.body);
+            }
+        }
+    }
+}
+
+fn argument(kind: &Kind, name: String, attribute: &Attribute) -> Argument {
+    let expression = &attribute.value;
+    let value = expression.span().unwrap_or_default();
+    let elements = || expression.as_array().into_iter().flatten();
+    let mut references = references::in_expression(expression);
+    if kind.takes_addresses(&name) {
+        references.extend(elements().filter_map(quoted_address));
+    }
+    Argument {
+        name,
+        span: attribute.span().unwrap_or_default(),
+        code: Some(value.clone()),
+        value,
+        constant: match expression {
+            Expression::String(text) => Some(text.as_str().into()),
+            Expression::Bool(truth) => Some(Value::Bool(*truth.value())),
+            Expression::Number(number) => number.as_i64().map(Value::from),
+            _ => None,
+        },
+        elements: elements().filter_map(|element| element.span()).collect(),
+        references,
+    }
+}
+
+/// Terraform 0.11 wrote `depends_on = ["a.b"]`, and that still works.
+fn quoted_address(element: &Expression) -> Option<Reference> {
+    let inner = parse_expr(element.as_str()?).ok()?;
+    let mut reference = references::in_expression(&inner).into_iter().next()?;
+    let start = element.span()?.start;
+    reference.relocate(|offset| start + 1 + offset);
+    Some(reference)
+}

@@ -1,0 +1,126 @@
+//! What a release needs to know of a configuration file, whichever syntax it is in.
+
+use std::ops::Range;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use serde_json::Value;
+use tf2kcc_core::state::address::{Address, BlockName};
+
+use super::references::Reference;
+use super::{json, native};
+
+/// Byte offsets in a file's decoded text.
+pub type Span = Range<usize>;
+
+pub struct CodeFile {
+    pub path: PathBuf,
+    pub text: String,
+    pub is_json: bool,
+    pub items: Vec<Item>,
+    line_starts: Vec<usize>,
+}
+
+/// A top-level block, or one local value.
+pub struct Item {
+    pub kind: Kind,
+    pub span: Span,
+    pub arguments: Vec<Argument>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Kind {
+    /// A resource or a module call.
+    Named(BlockName),
+    Output(String),
+    Local(String),
+    Variable(String),
+    Provider,
+    Import,
+    Moved,
+    Removed,
+    Other,
+}
+
+pub struct Argument {
+    /// With the names of the blocks around it: `lifecycle.destroy`.
+    pub name: String,
+    pub span: Span,
+    pub value: Span,
+    /// Where the value stands as one native expression. In JSON that is inside `"${…}"`.
+    pub code: Option<Span>,
+    /// Of a plain string, number or boolean.
+    pub constant: Option<Value>,
+    /// Of a list.
+    pub elements: Vec<Span>,
+    pub references: Vec<Reference>,
+}
+
+impl CodeFile {
+    pub fn parse(path: PathBuf, text: String) -> Result<Self> {
+        let is_json = path.extension().is_some_and(|extension| extension == "json");
+        let items = if is_json { json::parse(&text) } else { native::parse(&text) }
+            .with_context(|| format!("cannot read {}", path.display()))?;
+        let line_starts = text.match_indices('\n').map(|(at, _)| at + 1).collect();
+        Ok(Self { path, text, is_json, items, line_starts })
+    }
+
+    /// From 1.
+    pub fn line(&self, offset: usize) -> usize {
+        self.line_starts.partition_point(|start| *start <= offset) + 1
+    }
+
+    pub fn slice(&self, span: &Span) -> &str {
+        self.text.get(span.clone()).unwrap_or_default()
+    }
+
+    pub fn is_override(&self) -> bool {
+        let name = self.path.file_name().unwrap_or_default().to_string_lossy();
+        let stem = name.trim_end_matches(".json").rsplit_once('.').unwrap_or_default().0;
+        stem == "override" || stem.ends_with("_override")
+    }
+
+    /// Native syntax, as it must be written inside one of this file's expressions.
+    pub fn embed(&self, code: &str) -> String {
+        if !self.is_json {
+            return code.to_owned();
+        }
+        let quoted = Value::from(code).to_string();
+        quoted[1..quoted.len() - 1].to_owned()
+    }
+}
+
+impl Kind {
+    pub fn of(keyword: &str, labels: &[&str]) -> Self {
+        match (keyword, labels) {
+            ("resource", [kind, label]) => Self::Named(BlockName::new(*kind, *label)),
+            ("module", [label]) => Self::Named(BlockName::new("module", *label)),
+            ("output", [label]) => Self::Output((*label).to_owned()),
+            ("variable", [label]) => Self::Variable((*label).to_owned()),
+            ("provider", _) => Self::Provider,
+            ("import", _) => Self::Import,
+            ("moved", _) => Self::Moved,
+            ("removed", _) => Self::Removed,
+            _ => Self::Other,
+        }
+    }
+
+    /// Whether the argument names objects rather than computes a value.
+    pub fn takes_addresses(&self, argument: &str) -> bool {
+        match self {
+            Self::Import | Self::Moved | Self::Removed => matches!(argument, "from" | "to"),
+            _ => matches!(argument, "depends_on" | "lifecycle.replace_triggered_by"),
+        }
+    }
+}
+
+impl Item {
+    pub fn argument(&self, name: &str) -> Option<&Argument> {
+        self.arguments.iter().find(|argument| argument.name == name)
+    }
+
+    /// The `from` or `to` of a block. A key that is computed is left out.
+    pub fn address(&self, argument: &str) -> Option<Address> {
+        self.argument(argument)?.references.first()?.address()
+    }
+}

@@ -1,0 +1,76 @@
+//! Keeps a state's secrets out of the literals and out of the diff.
+
+use std::collections::HashSet;
+
+use aho_corasick::{AhoCorasick, MatchKind};
+use anyhow::Result;
+use serde_json::Value;
+use tf2kcc_catalog::Catalog;
+use tf2kcc_core::model::source::Attributes;
+use tf2kcc_core::secrets::{REDACTED, SHORTEST_TRACED, Vault, is_secret};
+
+use super::instance::Instance;
+
+/// Free text that often holds a secret which nothing marks.
+const RISKY_NAMES: &[&str] =
+    &["env", "environment_variables", "metadata", "metadata_startup_script"];
+
+pub struct Secrets {
+    catalog: Catalog,
+    vault: Vault,
+    all: HashSet<String>,
+    long: AhoCorasick,
+}
+
+impl Secrets {
+    pub fn of(instances: &[Instance]) -> Result<Self> {
+        let catalog = Catalog::load(None);
+        let resource =
+            |it: &Instance| it.to_resource(it.attributes.as_object().cloned().unwrap_or_default());
+        let vault =
+            Vault::seal_all(&mut instances.iter().map(resource).collect::<Vec<_>>(), &catalog);
+        let all: HashSet<_> =
+            vault.secrets().filter(|it| !it.is_empty()).map(str::to_owned).collect();
+        let long = all.iter().filter(|secret| secret.len() >= SHORTEST_TRACED);
+        let long = AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(long)?;
+        Ok(Self { catalog, vault, all, long })
+    }
+
+    /// Whether a plain value must stay out of the configuration. `path` has no list indexes.
+    pub fn forbid(&self, instance: &Instance, path: &str, value: &Value) -> bool {
+        // Cloud Run's `metadata` is a block with names and labels, not a free map.
+        let is_risky = |name: &str| {
+            RISKY_NAMES.contains(&name)
+                && (name != "metadata" || instance.attributes[name].is_object())
+        };
+        !value.is_null()
+            && value != ""
+            && (is_secret(&self.catalog, &instance.to_resource(Attributes::new()), path)
+                || path.split('.').any(is_risky)
+                || value.as_str().is_some_and(|text| self.are_in(text)))
+    }
+
+    /// A computed copy of a secret has no mark, so the text itself is searched.
+    pub fn are_in(&self, text: &str) -> bool {
+        let mut redacted = Value::from(text);
+        self.vault.redact(&mut redacted);
+        redacted != text || self.all.contains(text)
+    }
+
+    /// Hides the secrets that a configuration spells out.
+    pub fn mask(&self, text: &str) -> String {
+        let mut masked = String::new();
+        self.long.replace_all_with(text, &mut masked, |_, _, masked| {
+            masked.push_str(REDACTED);
+            true
+        });
+        let hide_short = |line: &str| {
+            let is_secret =
+                |(position, part): (usize, &str)| position % 2 == 1 && self.all.contains(part);
+            let parts = line.split('"').enumerate();
+            let parts = parts.map(|part| if is_secret(part) { REDACTED } else { part.1 });
+            parts.collect::<Vec<_>>().join("\"")
+        };
+        masked.split_inclusive('\n').map(hide_short).collect()
+    }
+}

@@ -1,0 +1,189 @@
+//! Running `terraform`, `tofu` or `terragrunt` in a directory. Nothing here changes a state.
+
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, Result};
+use semver::Version;
+use serde::Deserialize;
+use tf2kcc_core::hint::hinted;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Flavor {
+    Terraform,
+    OpenTofu,
+    Terragrunt,
+}
+
+#[derive(Clone, Debug)]
+pub struct Tool {
+    pub program: PathBuf,
+    pub flavor: Flavor,
+    pub directory: PathBuf,
+}
+
+pub struct Workspaces {
+    pub selected: String,
+    pub others: Vec<String>,
+}
+
+impl Tool {
+    /// Takes the given program, or else the one that the directory's files call for.
+    pub fn new(directory: &Path, program: Option<&Path>) -> Result<Self> {
+        if !directory.is_dir() {
+            return Err(hinted(
+                format!("{} is not a directory", directory.display()),
+                "give the directory in which you run Terraform",
+            ));
+        }
+        let program = match program {
+            // It will run in another directory.
+            Some(path) if path.components().count() > 1 => std::path::absolute(path)?,
+            Some(name) => name.to_owned(),
+            None => usual_program(directory).into(),
+        };
+        let flavor = match program.file_name().unwrap_or_default().to_string_lossy() {
+            name if name.contains("terragrunt") => Flavor::Terragrunt,
+            name if name.contains("tofu") => Flavor::OpenTofu,
+            _ => Flavor::Terraform,
+        };
+        Ok(Self { program, flavor, directory: directory.to_owned() })
+    }
+
+    /// The raw state of the selected workspace, in clear. Before the first apply it may be empty.
+    pub fn pull_state(&self) -> Result<Vec<u8>> {
+        self.run(["state", "pull"])
+    }
+
+    pub fn pull_state_of(&self, workspace: &str) -> Result<Vec<u8>> {
+        self.output(self.command(["state", "pull"]).env("TF_WORKSPACE", workspace))
+    }
+
+    /// What the program says it is, since `terraform` can be a link to `tofu`. Not for Terragrunt.
+    pub fn version(&self) -> Result<(Flavor, Version)> {
+        let output = self.run(["version"])?;
+        let read = |line: &str| {
+            let (flavor, rest) = match line.split_once(" v")? {
+                ("Terraform", rest) => (Flavor::Terraform, rest),
+                ("OpenTofu", rest) => (Flavor::OpenTofu, rest),
+                _ => return None,
+            };
+            Some((flavor, Version::parse(rest.split_whitespace().next()?).ok()?))
+        };
+        String::from_utf8_lossy(&output).lines().find_map(read).ok_or_else(|| {
+            hinted(
+                format!("`{} version` names no version that is known", self.program.display()),
+                "name Terraform, OpenTofu or Terragrunt with --tool",
+            )
+        })
+    }
+
+    pub fn workspaces(&self) -> Result<Workspaces> {
+        let mut workspaces = Workspaces { selected: "default".into(), others: Vec::new() };
+        let output = match self.run(["workspace", "list"]) {
+            // The `http` backend has just one state.
+            Err(error) if error.to_string().contains("workspaces not supported") => Vec::new(),
+            other => other?,
+        };
+        for line in String::from_utf8_lossy(&output).lines() {
+            match line.split_at_checked(2) {
+                Some(("* ", name)) => workspaces.selected = name.trim().to_owned(),
+                Some(("  ", name)) => workspaces.others.push(name.trim().to_owned()),
+                _ => {}
+            }
+        }
+        Ok(workspaces)
+    }
+
+    /// Saves a plan at an absolute path, and gives its JSON form.
+    pub fn plan(&self, file: &Path, variable_files: &[PathBuf]) -> Result<Vec<u8>> {
+        let mut plan = self.command(["plan", "-input=false", "-no-color"]);
+        for variables in variable_files {
+            plan.arg("-var-file").arg(std::path::absolute(variables)?);
+        }
+        self.output(plan.arg("-out").arg(file))?;
+        self.run([OsStr::new("show"), OsStr::new("-json"), file.as_os_str()])
+    }
+
+    /// Where `init` has put each module, by its calls' names joined with dots.
+    pub fn installed_modules(directory: &Path) -> Result<Vec<(String, PathBuf)>> {
+        #[derive(Deserialize)]
+        #[serde(rename_all = "PascalCase")]
+        struct Manifest {
+            modules: Vec<Installed>,
+        }
+        #[derive(Deserialize)]
+        #[serde(rename_all = "PascalCase")]
+        struct Installed {
+            key: String,
+            dir: PathBuf,
+        }
+        let data = std::env::var_os("TF_DATA_DIR").unwrap_or_else(|| ".terraform".into());
+        let path = directory.join(data).join("modules/modules.json");
+        if !path.exists() {
+            return Ok(Vec::new());
+        }
+        let manifest: Manifest = serde_json::from_str(&tf2kcc_core::files::read_text(&path)?)
+            .map_err(|error| hinted(error.to_string(), "run `terraform init` again"))
+            .with_context(|| format!("cannot read {}", path.display()))?;
+        let locate = |module: Installed| (module.key, directory.join(module.dir));
+        Ok(manifest.modules.into_iter().map(locate).collect())
+    }
+
+    fn run(&self, arguments: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Result<Vec<u8>> {
+        self.output(&mut self.command(arguments))
+    }
+
+    fn command(&self, arguments: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Command {
+        let mut command = Command::new(&self.program);
+        command.args(arguments).current_dir(&self.directory).stdin(Stdio::null());
+        command.env("CHECKPOINT_DISABLE", "1").env("TF_IN_AUTOMATION", "1");
+        // Terragrunt would otherwise prompt, and wrap the output in its log format.
+        command.env("TG_NON_INTERACTIVE", "true").env("TG_TF_FORWARD_STDOUT", "true");
+        command
+    }
+
+    /// An error repeats standard error only: standard output can hold secrets.
+    fn output(&self, command: &mut Command) -> Result<Vec<u8>> {
+        let program = self.program.display();
+        let output = command.output().map_err(|error| {
+            hinted(
+                format!("cannot run {program}: {error}"),
+                "install it, or name terraform, tofu or terragrunt with --tool",
+            )
+        })?;
+        if output.status.success() {
+            return Ok(output.stdout);
+        }
+        let action = command.get_args().next().unwrap_or_default().display();
+        let message = String::from_utf8_lossy(&output.stderr);
+        let message = anstream::adapter::strip_str(message.trim());
+        Err(hinted(
+            format!("`{program} {action}` failed in {}:\n{message}", self.directory.display()),
+            format!("see that `{program} init` and `{program} plan` work there, then try again"),
+        ))
+    }
+}
+
+fn usual_program(directory: &Path) -> &'static str {
+    let entries = std::fs::read_dir(directory).into_iter().flatten().flatten();
+    let names: Vec<_> = entries.map(|entry| entry.file_name().display().to_string()).collect();
+    let lock = std::fs::read_to_string(directory.join(".terraform.lock.hcl")).unwrap_or_default();
+    if names.iter().any(|name| name == "terragrunt.hcl" || name == "terragrunt.hcl.json") {
+        "terragrunt"
+    } else if names.iter().any(|name| name.ends_with(".tofu") || name.ends_with(".tofu.json"))
+        || lock.contains("\"tofu init\"")
+        || (!is_installed("terraform") && is_installed("tofu"))
+    {
+        "tofu"
+    } else {
+        "terraform"
+    }
+}
+
+fn is_installed(program: &str) -> bool {
+    let file = format!("{program}{}", std::env::consts::EXE_SUFFIX);
+    let folders = std::env::var_os("PATH").unwrap_or_default();
+    std::env::split_paths(&folders).any(|folder| folder.join(&file).is_file())
+}
