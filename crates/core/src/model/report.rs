@@ -100,13 +100,13 @@ pub struct FieldRow {
     /// The path in the manifest, such as `spec.lifecycleRule[0].action.type`; empty if there is none.
     pub field: String,
     pub manifest_value: Option<Value>,
-    pub outcome: Comparison,
+    pub outcome: RowOutcome,
     /// For a reference by name: the object that it points at, as `Kind/name`.
     pub target: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Comparison {
+pub enum RowOutcome {
     Same,
     /// The same, and written although it is a default, a zero or only implied by the source.
     MadeExplicit,

@@ -7,7 +7,7 @@ use super::compare::{Leaf, Relation};
 use crate::estate::Subject;
 use crate::manifest::{MANAGED_LABEL, Object};
 use crate::model::finding::Finding;
-use crate::model::report::{Comparison, FieldRow};
+use crate::model::report::{FieldRow, RowOutcome};
 use crate::secrets::Vault;
 
 pub fn build(
@@ -22,9 +22,9 @@ pub fn build(
             |(key, value)| {
                 let stated = object.json["metadata"]["labels"].get(key);
                 let outcome = if stated.is_some_and(|stated| stated == value) {
-                    Comparison::Same
+                    RowOutcome::Same
                 } else {
-                    Comparison::Differs
+                    RowOutcome::Differs
                 };
                 row(
                     format!("labels.{key}"),
@@ -41,7 +41,7 @@ pub fn build(
             finding.source_value.clone(),
             String::new(),
             None,
-            Comparison::NotExpressible,
+            RowOutcome::NotExpressible,
         )
     });
     let mut rows: Vec<FieldRow> =
@@ -60,7 +60,7 @@ fn row(
     source_value: Option<Value>,
     field: String,
     manifest_value: Option<Value>,
-    outcome: Comparison,
+    outcome: RowOutcome,
 ) -> FieldRow {
     FieldRow { attribute, source_value, field, manifest_value, outcome, target: None }
 }
@@ -71,12 +71,12 @@ fn of_leaf(leaf: &Leaf) -> Option<FieldRow> {
     let is_implied = leaf.field.implied.is_some() && leaf.field.implied == leaf.source;
     let outcome = match leaf.relation {
         Relation::Same if is_default || is_implied || leaf.source.as_ref().is_some_and(is_zero) => {
-            Comparison::MadeExplicit
+            RowOutcome::MadeExplicit
         }
-        Relation::Same | Relation::SecretReference | Relation::PlainSecret => Comparison::Same,
-        Relation::LeftAlone => Comparison::LeftAlone,
+        Relation::Same | Relation::SecretReference | Relation::PlainSecret => RowOutcome::Same,
+        Relation::LeftAlone => RowOutcome::LeftAlone,
         Relation::Omitted | Relation::Differs | Relation::Unknown | Relation::Unresolved => {
-            Comparison::Differs
+            RowOutcome::Differs
         }
         Relation::Unwanted(_) | Relation::Lost => return None,
     };

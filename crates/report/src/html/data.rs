@@ -9,7 +9,7 @@ use serde_json::Value;
 use tf2kcc_core::model::finding::Finding;
 use tf2kcc_core::model::ledger::Phase;
 use tf2kcc_core::model::report::{
-    Comparison, Entry, FieldRow, NeededSecret, ObjectSummary, Report,
+    Entry, FieldRow, NeededSecret, ObjectSummary, Report, RowOutcome,
 };
 
 use crate::causes;
@@ -153,11 +153,11 @@ impl DataBuilder<'_> {
         let value =
             |value: &Option<Value>| value.as_ref().map(Value::to_string).unwrap_or_default();
         let outcome = match row.outcome {
-            Comparison::Same => "same",
-            Comparison::MadeExplicit => "made explicit",
-            Comparison::LeftAlone => "left alone",
-            Comparison::Differs => "differs",
-            Comparison::NotExpressible => "not expressible",
+            RowOutcome::Same => "same",
+            RowOutcome::MadeExplicit => "made explicit",
+            RowOutcome::LeftAlone => "left alone",
+            RowOutcome::Differs => "differs",
+            RowOutcome::NotExpressible => "not expressible",
         };
         let (source, manifest) = (value(&row.source_value), value(&row.manifest_value));
         let target = row.target.as_deref().unwrap_or_default();
