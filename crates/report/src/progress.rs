@@ -3,7 +3,7 @@
 use serde::Serialize;
 use tf2kcc_core::model::finding::Verdict;
 use tf2kcc_core::model::ledger::Phase;
-use tf2kcc_core::model::report::{Entry, Report};
+use tf2kcc_core::model::report::Entry;
 
 use super::text::counted;
 

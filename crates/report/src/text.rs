@@ -2,9 +2,8 @@
 
 use std::borrow::Cow;
 
-use tf2kcc_core::model::finding::{Finding, Severity};
+use tf2kcc_core::model::finding::Finding;
 use tf2kcc_core::model::ledger::Phase;
-use tf2kcc_core::model::report::NeededSecret;
 
 use super::causes::abridged;
 
@@ -67,15 +66,6 @@ pub fn lines(finding: &Finding) -> Vec<String> {
     });
     lines.extend(finding.fingerprint.iter().map(|digest| format!("fingerprint: {digest}")));
     lines.iter().map(|line| visible(line).into_owned()).collect()
-}
-
-impl NeededSecret {
-    /// As `namespace/name`, if it has a namespace.
-    pub fn full_name(&self) -> String {
-        let parts: Vec<&str> =
-            self.namespace.iter().chain([&self.name]).map(String::as_str).collect();
-        parts.join("/")
-    }
 }
 
 #[cfg(test)]

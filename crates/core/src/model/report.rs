@@ -127,6 +127,15 @@ pub struct NeededSecret {
     pub field: String,
 }
 
+impl NeededSecret {
+    /// As `namespace/name`, if it has a namespace.
+    pub fn full_name(&self) -> String {
+        let parts: Vec<&str> =
+            self.namespace.iter().chain([&self.name]).map(String::as_str).collect();
+        parts.join("/")
+    }
+}
+
 /// A key of a Kubernetes Secret, in clear. Only `--write-secrets` writes one.
 pub struct SecretValue {
     pub namespace: Option<String>,
