@@ -11,6 +11,7 @@ mod generated_docs;
 mod handover;
 mod judging;
 mod kinds;
+mod meter;
 mod migrate;
 mod one_shot;
 mod release;

@@ -8,7 +8,7 @@ use tf2kcc_core::model::ledger::{Ledger, Phase};
 use tf2kcc_core::model::source::Source;
 
 use super::Status;
-use super::handover::{Handover, HandoverContext, HandoverFlags};
+use super::handover::{HandoverContext, HandoverFlags};
 use super::release::{self, ReleaseFlags};
 
 const HEADING: &str = "Release";
@@ -71,15 +71,15 @@ impl OneShotArgs {
 
     /// What is adopted is released even if the rest has failed: it must not stay with two owners.
     pub fn run(&self, context: HandoverContext, sources: Vec<Source>) -> Result<Status> {
-        let handover =
-            Handover { context: &context, flags: &self.flags, namespace: None, dry_run: false };
         if let Some(directory) = &self.release.directory.config {
             let directory = directory.display();
             context.console.message(format_args!(
                 "What is adopted will be released, by edits in {directory}."
             ));
         }
-        let Some(status) = handover.run(Some(sources))? else { return Ok(Status::Failed) };
+        let Some(status) = context.hand_over(&self.flags, None, false, Some(sources))? else {
+            return Ok(Status::Failed);
+        };
         let ledger = Ledger::load(context.root)?;
         let has_adopted = ledger.resources.values().any(|record| record.phase >= Phase::Adopted);
         if self.release.directory.config.is_none() || !has_adopted {

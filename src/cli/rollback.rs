@@ -1,19 +1,12 @@
 //! `tf2kcc rollback`.
 
-use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Result;
-use futures::{StreamExt, stream};
 use tf2kcc_catalog::Catalog;
-use tf2kcc_cluster::READS_AT_ONCE;
-use tf2kcc_cluster::cluster::Cluster;
-use tf2kcc_cluster::journal::{Journal, JournalStep};
-use tf2kcc_cluster::problem::Problem;
-use tf2kcc_cluster::rollback::{self, Leaver};
+use tf2kcc_cluster::rollback::{self, Leaver, Withdrawal};
 use tf2kcc_core::model::filter::{Filter, Selector};
-use tf2kcc_core::model::ledger::{Ledger, Phase};
 use tf2kcc_core::output::folder::Folder;
 use tf2kcc_core::output::lock::FolderLock;
 use tf2kcc_report::terminal::plain;
@@ -93,20 +86,14 @@ pub fn run(args: &RollbackArgs, console: Console) -> Result<Status> {
         return Ok(if args.dry_run { Status::Fine } else { Status::Failed });
     }
 
-    let (journal, _) = Journal::open(&lock)?;
     let mut ledger = folder.ledger.clone();
-    // Should this run be killed, `release` must not take these for adopted.
-    for leaver in leavers.iter().filter(|leaver| leaver.record.phase == Phase::Adopted) {
-        ledger.set_phase(leaver.resource, Phase::Applied);
-    }
-    ledger.save(&args.folder)?;
-    journal.record(
-        resources.iter().map(|resource| JournalStep::Delete { resource: resource.clone() }),
-    )?;
-    let gone = runtime.block_on(args.delete(&cluster, &leavers, console));
-    journal
-        .record(gone.iter().map(|resource| JournalStep::Return { resource: resource.clone() }))?;
-    args.give_back(&gone, ledger, &lock, console)?;
+    let withdrawal =
+        Withdrawal { root: &args.folder, lock: &lock, cluster: &cluster, timeout: args.timeout };
+    let gone = runtime.block_on(withdrawal.run(&leavers, &mut ledger, |leaver, problem| {
+        show_problem(console, describe(&leaver.name, leaver.record), problem)
+    }))?;
+    release::restore(&args.folder, &lock, &args.terraform, &gone, true, console)?;
+    withdrawal.finish(&gone, ledger)?;
     console.message(format_args!(
         "{} given back, {} failed.",
         gone.len(),
@@ -137,40 +124,5 @@ impl RollbackArgs {
             ))?;
         }
         Ok(lines.is_empty())
-    }
-
-    /// Gives the resources whose object is gone.
-    async fn delete(
-        &self,
-        cluster: &Cluster,
-        leavers: &[Leaver<'_>],
-        console: Console,
-    ) -> BTreeSet<String> {
-        let delete = async |leaver: &Leaver<'_>| match leaver.withdraw(cluster, self.timeout).await
-        {
-            Ok(()) => Some(leaver.resource.to_owned()),
-            Err(error) => {
-                show_problem(console, describe(&leaver.name, leaver.record), &Problem::from(error));
-                None
-            }
-        };
-        stream::iter(leavers)
-            .map(delete)
-            .buffer_unordered(READS_AT_ONCE)
-            .filter_map(async |gone| gone)
-            .collect()
-            .await
-    }
-
-    fn give_back(
-        &self,
-        gone: &BTreeSet<String>,
-        mut ledger: Ledger,
-        lock: &FolderLock,
-        console: Console,
-    ) -> Result<()> {
-        release::restore(&self.folder, lock, &self.terraform, gone, true, console)?;
-        gone.iter().for_each(|resource| ledger.set_phase(resource, Phase::Generated));
-        ledger.save(&self.folder)
     }
 }

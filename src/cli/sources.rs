@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 use tf2kcc_catalog::Catalog;
 use tf2kcc_core::hint::hinted;
 use tf2kcc_core::model::source::Source;
@@ -13,6 +12,7 @@ use tf2kcc_gcp::inventory;
 use tf2kcc_terraform::backend;
 
 use super::console::Console;
+use super::meter::TerminalMeter;
 use crate::settings_file::SettingsFile;
 
 /// The name of the source that `--resource` makes.
@@ -117,7 +117,8 @@ impl SourceArgs {
         let reads = async {
             let mut sources = self.states(&wanted, folder, client.as_ref()).await?;
             if let Some(client) = &client {
-                let reader = tf2kcc_gcp::Reader::new(catalog, client, progress_bar(console));
+                let meter = TerminalMeter::new("Reading GCP", console);
+                let reader = tf2kcc_gcp::Reader::new(catalog, client, &meter);
                 wanted.read_live(&reader, &mut sources).await?;
             }
             anyhow::Ok(sources)
@@ -222,14 +223,4 @@ impl Wanted<'_> {
         }
         Ok(())
     }
-}
-
-/// It shows on a terminal only, and is gone when the reads are.
-fn progress_bar(console: Console) -> ProgressBar {
-    let target =
-        if console.quiet { ProgressDrawTarget::hidden() } else { ProgressDrawTarget::stderr() };
-    let style = ProgressStyle::with_template("Reading GCP {wide_bar} {pos}/{len}");
-    ProgressBar::with_draw_target(Some(0), target)
-        .with_style(style.expect("a valid template"))
-        .with_finish(ProgressFinish::AndClear)
 }

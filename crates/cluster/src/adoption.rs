@@ -7,6 +7,7 @@ use anyhow::{Context, Result};
 use futures::StreamExt;
 use futures::stream::{self, FuturesUnordered};
 use serde_json::Value;
+use tf2kcc_core::graph::Schedule;
 use wildmatch::WildMatch;
 
 use super::cloud::Cloud;
@@ -14,7 +15,6 @@ use super::cluster::{Cluster, Served};
 use super::installation::Installation;
 use super::journal::{Journal, JournalStep};
 use super::object::first_difference;
-use super::order::Schedule;
 use super::preflight::Applier;
 use super::problem::Problem;
 use super::readiness::Readiness;

@@ -3,12 +3,12 @@
 use std::collections::HashMap;
 
 use anyhow::Result;
-use indicatif::ProgressBar;
 use tf2kcc_catalog::Catalog;
 use tf2kcc_core::estate::Estate;
 use tf2kcc_core::hint::hinted;
 use tf2kcc_core::model::filter::Filter;
 use tf2kcc_core::model::source::Source;
+use tf2kcc_core::progress::Unmetered;
 use tf2kcc_gcp::{Client, Failure, Located, Reader};
 
 use super::problem::Problem;
@@ -41,7 +41,7 @@ impl<'c> Cloud<'c> {
 
     /// A reader remembers policies, so each moment in time takes a new one.
     pub fn reader(&self) -> Reader<'_> {
-        Reader::new(self.catalog, &self.client, ProgressBar::hidden())
+        Reader::new(self.catalog, &self.client, &Unmetered)
     }
 
     /// Reads every member that is going, and holds back those that cannot be read.

@@ -1,23 +1,27 @@
 //! Which objects a rollback takes out of the cluster, and whether it may.
 
 use std::collections::{BTreeSet, HashMap};
+use std::path::Path;
 use std::time::Duration;
 
 use anyhow::Result;
+use futures::{StreamExt, stream};
 use serde_json::Value;
 use tf2kcc_catalog::Catalog;
 use tf2kcc_core::hint::hinted;
 use tf2kcc_core::model::filter::Filter;
 use tf2kcc_core::model::ledger::{FILE_NAME, Ledger, Phase, Record};
 use tf2kcc_core::output::folder::Folder;
+use tf2kcc_core::output::lock::FolderLock;
 
 use super::claims::Identifier;
 use super::cluster::{Cluster, Served};
 use super::installation::{self, Seen};
+use super::journal::{Journal, JournalStep};
 use super::object::{ObjectName, ObjectType};
 use super::problem::Problem;
 use super::selection::{Manifests, is_selected};
-use super::{phases, references, withdrawal};
+use super::{READS_AT_ONCE, phases, references, withdrawal};
 
 /// A resource that is to go back to Terraform.
 pub struct Leaver<'a> {
@@ -31,11 +35,53 @@ pub struct Leaver<'a> {
 }
 
 impl Leaver<'_> {
-    pub async fn withdraw(&self, cluster: &Cluster, timeout: Duration) -> Result<()> {
+    async fn withdraw(&self, cluster: &Cluster, timeout: Duration) -> Result<()> {
         match &self.served {
             Some(served) => withdrawal::withdraw(cluster, served, &self.name, timeout).await,
             None => Ok(()),
         }
+    }
+}
+
+/// The part of a rollback that changes the cluster, and the journal and ledger entries around it.
+pub struct Withdrawal<'a> {
+    pub root: &'a Path,
+    pub lock: &'a FolderLock,
+    pub cluster: &'a Cluster,
+    pub timeout: Duration,
+}
+
+impl Withdrawal<'_> {
+    /// Gives the resources whose object is gone.
+    pub async fn run(
+        &self,
+        leavers: &[Leaver<'_>],
+        ledger: &mut Ledger,
+        on_problem: impl Fn(&Leaver, &Problem),
+    ) -> Result<BTreeSet<String>> {
+        let (journal, _) = Journal::open(self.lock)?;
+        // Should this run be killed, `release` must not take these for adopted.
+        for leaver in leavers.iter().filter(|leaver| leaver.record.phase == Phase::Adopted) {
+            ledger.set_phase(leaver.resource, Phase::Applied);
+        }
+        ledger.save(self.root)?;
+        let resources = leavers.iter().map(|leaver| leaver.resource.to_owned());
+        journal.record(resources.map(|resource| JournalStep::Delete { resource }))?;
+        let delete = async |leaver: &Leaver<'_>| {
+            let result = leaver.withdraw(self.cluster, self.timeout).await;
+            result.map_err(|error| on_problem(leaver, &error.into())).ok()?;
+            Some(leaver.resource.to_owned())
+        };
+        let deletions = stream::iter(leavers).map(delete).buffer_unordered(READS_AT_ONCE);
+        let gone: BTreeSet<String> = deletions.filter_map(async |gone| gone).collect().await;
+        journal.record(gone.iter().cloned().map(|resource| JournalStep::Return { resource }))?;
+        Ok(gone)
+    }
+
+    /// Once Terraform's code has them back.
+    pub fn finish(&self, gone: &BTreeSet<String>, mut ledger: Ledger) -> Result<()> {
+        gone.iter().for_each(|resource| ledger.set_phase(resource, Phase::Generated));
+        ledger.save(self.root)
     }
 }
 

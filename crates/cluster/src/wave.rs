@@ -3,9 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use serde_json::Value;
+use tf2kcc_core::graph;
+use tf2kcc_core::model::ledger::{Ledger, Owner};
 
 use super::object::{ObjectName, ObjectType, fields, items, text};
-use super::order;
 use super::problem::Problem;
 
 /// One cloud resource and its object.
@@ -63,7 +64,7 @@ impl Wave {
         };
         let dependencies = members.iter().map(inside).collect();
         let mut wave = Self { members, dependencies, positions, problems: BTreeMap::new() };
-        let ordered: BTreeSet<usize> = order::sorted(&wave.dependencies).into_iter().collect();
+        let ordered: BTreeSet<usize> = graph::sorted(&wave.dependencies).into_iter().collect();
         let circular = Problem::new(
             "its references by name lead into a circle, in which no object can turn Ready",
             "write one of those references as `external`",
@@ -93,15 +94,20 @@ impl Wave {
             let cause = format!("it refers to {}, which is not adopted", self.members[needed].name);
             (position, Problem::new(cause, "see to that object first"))
         };
-        order::stranded(&self.dependencies, stopped).into_iter().map(problem).collect()
+        graph::stranded(&self.dependencies, stopped).into_iter().map(problem).collect()
     }
 
     /// The members that are not held back, each after those that it refers to.
     pub fn going(&self) -> Vec<(usize, &WaveMember)> {
-        let going = order::sorted(&self.dependencies)
+        let going = graph::sorted(&self.dependencies)
             .into_iter()
             .filter(|&position| self.is_going(position));
         going.map(|position| (position, &self.members[position])).collect()
+    }
+
+    /// Who manages the members today.
+    pub fn owners<'a>(&'a self, ledger: &'a Ledger) -> impl Iterator<Item = &'a Owner> {
+        self.members.iter().flat_map(|member| &ledger.resources[&member.resource].owners)
     }
 
     pub fn is_going(&self, position: usize) -> bool {

@@ -7,10 +7,14 @@ pub mod digest;
 pub mod engine;
 pub mod estate;
 pub mod files;
+pub mod graph;
 pub mod hint;
+#[cfg(test)]
+mod layers;
 pub mod manifest;
 pub mod model;
 pub mod output;
+pub mod progress;
 pub mod secrets;
 pub mod state;
 #[cfg(test)]

@@ -5,12 +5,12 @@ use std::collections::HashMap;
 use std::rc::Rc;
 
 use futures::{StreamExt, TryStreamExt};
-use indicatif::ProgressBar;
 use serde_json::Value;
 use tf2kcc_catalog::Catalog;
 use tf2kcc_core::model::finding::Finding;
 use tf2kcc_core::model::live_codes;
 use tf2kcc_core::model::source::Resource;
+use tf2kcc_core::progress::Meter;
 use tokio::sync::OnceCell;
 
 use super::client::Client;
@@ -26,7 +26,7 @@ type Fetched = Result<Rc<Value>, Failure>;
 pub struct Reader<'a> {
     pub catalog: &'a Catalog,
     pub client: &'a Client,
-    progress: ProgressBar,
+    progress: &'a dyn Meter,
     /// Answers that many resources need: policies and projects.
     shared: RefCell<HashMap<Request, Rc<OnceCell<Fetched>>>>,
 }
@@ -38,7 +38,7 @@ pub struct Answer {
 }
 
 impl<'a> Reader<'a> {
-    pub fn new(catalog: &'a Catalog, client: &'a Client, progress: ProgressBar) -> Self {
+    pub fn new(catalog: &'a Catalog, client: &'a Client, progress: &'a dyn Meter) -> Self {
         Self { catalog, client, progress, shared: RefCell::default() }
     }
 
@@ -47,10 +47,10 @@ impl<'a> Reader<'a> {
         &self,
         reads: impl ExactSizeIterator<Item = impl Future<Output = Result<T, Failure>>>,
     ) -> Result<Vec<T>, Failure> {
-        self.progress.inc_length(reads.len() as u64);
+        self.progress.expect(reads.len());
         let counted = reads.enumerate().map(|(position, read)| async move {
             let result = read.await;
-            self.progress.inc(1);
+            self.progress.advance();
             result.map(|value| (position, value))
         });
         let running = futures::stream::iter(counted).buffer_unordered(self.client.concurrency());

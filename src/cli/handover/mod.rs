@@ -1,25 +1,29 @@
 //! `tf2kcc handover`.
 
-mod adopt;
-mod evidence;
-mod run;
-mod summary;
+mod sources;
+mod terminal;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Result;
+use tf2kcc_catalog::Catalog;
+use tf2kcc_cluster::adoption::AdoptionOptions;
+use tf2kcc_cluster::handover::{Ending, Handover};
 use tf2kcc_cluster::preflight::Applier;
-use tf2kcc_cluster::{CONTROLLER_MANAGER, OWN_MANAGER, adoption};
+use tf2kcc_cluster::{CONTROLLER_MANAGER, OWN_MANAGER};
+use tf2kcc_core::model::settings::Settings;
+use tf2kcc_core::model::source::Source;
 use tf2kcc_core::output::lock::FolderLock;
 use wildmatch::WildMatch;
 
-use super::cluster::{ClusterArgs, parse_duration, parse_namespace};
+use super::cluster::{ClusterArgs, parse_duration, parse_namespace, runtime};
 use super::console::Console;
 use super::judging::JudgingArgs;
 use super::sources::SourceArgs;
 use super::{Status, check_plan};
-pub use run::{Handover, HandoverContext};
+use crate::settings_file::SettingsFile;
+use terminal::TerminalOperator;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -93,8 +97,8 @@ fn parse_manager(name: &str) -> Result<String, String> {
 }
 
 impl HandoverFlags {
-    fn settings(&self) -> adoption::AdoptionOptions {
-        adoption::AdoptionOptions {
+    fn options(&self) -> AdoptionOptions {
+        AdoptionOptions {
             applier: if self.no_apply { Applier::GitOps } else { Applier::Tf2kcc },
             field_manager: self.field_manager.clone(),
             parallelism: self.parallelism.into(),
@@ -106,6 +110,57 @@ impl HandoverFlags {
                 .map(|pattern| WildMatch::new(pattern))
                 .collect(),
         }
+    }
+}
+
+/// What a command has at hand when a handover starts.
+pub struct HandoverContext<'a> {
+    pub root: &'a Path,
+    pub lock: &'a FolderLock,
+    pub source_args: &'a SourceArgs,
+    pub judging: &'a JudgingArgs,
+    pub config: &'a SettingsFile,
+    pub catalog: &'a Catalog,
+    pub settings: &'a Settings,
+    pub console: Console,
+}
+
+impl HandoverContext<'_> {
+    /// Without `sources`, it loads them. Gives none if it stopped before the first object.
+    pub fn hand_over(
+        &self,
+        flags: &HandoverFlags,
+        namespace: Option<&str>,
+        dry_run: bool,
+        sources: Option<Vec<Source>>,
+    ) -> Result<Option<Status>> {
+        let Self { root, lock, catalog, settings, console, .. } = *self;
+        let stated_version = self.judging.kcc_version.as_ref().or(self.config.kcc_version.as_ref());
+        let options = flags.options();
+        let handover =
+            Handover { root, lock, catalog, settings, options, namespace, stated_version, dry_run };
+        let runtime = runtime()?;
+        let cluster = runtime.block_on(flags.cluster.connect())?;
+        let mut operator = TerminalOperator { context: self, flags, sources, meter: None };
+        let (last_word, status) = match handover.run(&runtime, &cluster, &mut operator)? {
+            Ending::NothingToDo => (
+                "Nothing to hand over: all that is selected in manifests/ is adopted.",
+                Some(Status::Fine),
+            ),
+            Ending::Refused => (
+                "Nothing has been changed. With --keep-going, the other objects would go ahead.",
+                None,
+            ),
+            Ending::DryRun { is_whole } => (
+                "The API server accepts these. Nothing has been changed.",
+                is_whole.then_some(Status::Fine),
+            ),
+            Ending::Declined => ("Nothing has been changed.", None),
+            Ending::Ran { is_whole: true } => return Ok(Some(Status::Fine)),
+            Ending::Ran { is_whole: false } => return Ok(Some(Status::Failed)),
+        };
+        console.message(last_word);
+        Ok(status)
     }
 }
 
@@ -124,9 +179,7 @@ pub fn run(args: &HandoverArgs, console: Console) -> Result<Status> {
         settings: &settings,
         console,
     };
-    let (namespace, dry_run) = (args.namespace.as_deref(), args.dry_run);
-    let handover = Handover { context: &context, flags: &args.flags, namespace, dry_run };
-    let status = handover.run(None)?;
-    summary::next_step(&args.folder, console)?;
+    let status = context.hand_over(&args.flags, args.namespace.as_deref(), args.dry_run, None)?;
+    terminal::next_step(&args.folder, console)?;
     Ok(status.unwrap_or(Status::Failed))
 }

@@ -75,22 +75,18 @@ impl Verified {
     }
 }
 
-pub fn judge(estate: &Estate, outcomes: &[Verified], job: Job) -> Judgement {
-    Judgement::new(
-        estate,
-        outcomes.iter().map(|outcome| outcome.findings.as_slice()),
-        &job.folder.ledger,
-        &job.settings.acceptances,
-    )
-}
-
 /// `outcomes` has one for each subject. `strays` are the entries that belong to no resource.
-pub fn report(estate: &Estate, outcomes: Vec<Verified>, strays: Vec<Entry>, job: Job) -> Report {
-    let judgement = judge(estate, &outcomes, job);
+pub fn report(
+    estate: &Estate,
+    outcomes: Vec<Verified>,
+    judgement: Judgement,
+    strays: Vec<Entry>,
+    job: Job,
+) -> Report {
     let mut resources: Vec<Entry> = estate
         .members
         .iter()
-        .zip(judgement.findings)
+        .zip(judgement.into_findings(&outcomes))
         .map(|(member, findings)| entry(estate, member, findings))
         .collect();
     let mut secrets = Vec::new();

@@ -3,30 +3,31 @@
 
 use std::collections::{HashMap, HashSet};
 
+use super::Job;
+use super::assembly::Verified;
 use crate::estate::{self, Estate, Standing};
 use crate::model::finding::{Finding, Severity};
-use crate::model::ledger::Ledger;
 use crate::model::settings::Acceptance;
 use crate::verify::codes;
 
 /// The findings of each member of the estate.
 pub struct Judgement {
-    pub findings: Vec<Vec<Finding>>,
+    findings: Vec<Vec<Finding>>,
+    /// For each finding that points into an object: its member, its position there, and the subject.
+    located: Vec<[usize; 3]>,
 }
 
 impl Judgement {
-    /// `of_subject` gives the findings on each subject's object, by the subject's position.
-    pub fn new<'a>(
-        estate: &Estate,
-        of_subject: impl Iterator<Item = &'a [Finding]>,
-        ledger: &Ledger,
-        acceptances: &[Acceptance],
-    ) -> Self {
+    /// `outcomes` has one for each subject.
+    pub fn new(estate: &Estate, outcomes: &[Verified], job: Job) -> Self {
+        let (ledger, acceptances) = (&job.folder.ledger, &job.settings.acceptances);
+        let mut located = Vec::new();
         let mut findings: Vec<Vec<Finding>> =
             estate.members.iter().map(|member| member.resource.findings.clone()).collect();
         let in_this_run: HashSet<&str> =
             estate.sources.iter().map(|source| source.name.as_str()).collect();
-        for (subject, own) in estate.subjects.iter().zip(of_subject) {
+        for (position, subject) in estate.subjects.iter().enumerate() {
+            let own = &outcomes[position].findings;
             let owners = ledger
                 .resources
                 .get(&subject.identity)
@@ -43,6 +44,8 @@ impl Judgement {
                 )
             });
             for &owner in &subject.owners {
+                let first = findings[owner].len();
+                located.extend((first..first + own.len()).map(|index| [owner, index, position]));
                 findings[owner].extend(own.iter().chain(&shared).cloned());
             }
         }
@@ -51,10 +54,21 @@ impl Judgement {
                 .iter_mut()
                 .for_each(|finding| accept(finding, &member.resource.address, acceptances));
         }
-        let mut judgement = Self { findings };
+        let mut judgement = Self { findings, located };
         judgement.report_conflicts(estate, acceptances);
         while judgement.hold_together(estate) {}
         judgement
+    }
+
+    /// An object gets its file by its verdict, so only now can a finding name that file.
+    pub fn into_findings(mut self, outcomes: &[Verified]) -> Vec<Vec<Finding>> {
+        for [member, index, subject] in self.located {
+            let location = self.findings[member][index].location.as_mut();
+            if let Some((location, object)) = location.zip(outcomes[subject].object.as_ref()) {
+                location.file.clone_from(&object.file);
+            }
+        }
+        self.findings
     }
 
     pub fn holds_back(&self, member: usize) -> bool {

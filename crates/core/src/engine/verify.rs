@@ -6,6 +6,7 @@ use rayon::prelude::*;
 
 use super::assembly::{self, Verified};
 use super::existing::Existing;
+use super::judgement::Judgement;
 use super::{Job, ledger_update, source_names};
 use crate::estate::target::Exports;
 use crate::estate::{Estate, Subject};
@@ -50,12 +51,13 @@ pub fn verify(sources: Vec<Source>, job: Job) -> Report {
         Some(placed) => Verified::of_placed(subject, placed, &verifier),
         None => Verified::without_object(),
     };
-    let outcomes = estate.subjects.par_iter().map(check).collect();
+    let outcomes: Vec<Verified> = estate.subjects.par_iter().map(check).collect();
+    let judgement = Judgement::new(&estate, &outcomes, job);
 
     let vanished = ledger_update::vanished(&estate, ledger);
     let without_source = vanished.iter().filter_map(|identity| existing.paired.get(*identity));
     let strays = assembly::strays(&existing, existing.unpaired.iter().chain(without_source));
-    let report = assembly::report(&estate, outcomes, strays, job);
+    let report = assembly::report(&estate, outcomes, judgement, strays, job);
     drop((subjects, directory));
     existing.paired.into_par_iter().for_each(drop);
     estate.free();

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use super::rounds::Draft;
 use super::slots::{Slot, SlotOrigin};
 use crate::digest;
-use crate::engine::assembly::{Verified, judge};
+use crate::engine::assembly::Verified;
 use crate::engine::existing::Existing;
 use crate::engine::judgement::Judgement;
 use crate::engine::{Job, ledger_update};
@@ -21,11 +21,11 @@ pub fn plan(
     slots: &[Slot],
     drafts: Vec<Draft>,
     outcomes: &mut [Verified],
+    judgement: &Judgement,
     (existing, vanished): (&Existing, &[&str]),
     job: Job,
 ) -> Changes {
-    let judgement = judge(estate, outcomes, job);
-    place(estate, slots, outcomes, &judgement, job);
+    place(estate, slots, outcomes, judgement, job);
     let mut ledger = job.folder.ledger.clone();
     for identity in vanished.iter().filter(|identity| !existing.paired.contains_key(**identity)) {
         ledger.resources.remove(*identity);

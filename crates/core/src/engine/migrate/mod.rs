@@ -26,20 +26,29 @@ pub fn migrate(sources: Vec<Source>, job: Job) -> Migration {
     let vanished = ledger_update::vanished(&estate, &job.folder.ledger);
 
     let slots = slots::assign(&estate, &existing, job);
-    let (drafts, mut outcomes) = rounds::settle(&estate, &slots, &vanished, job);
+    let rounds::Settled { drafts, mut outcomes, judgement } =
+        rounds::settle(&estate, &slots, &vanished, job);
     let secret_values = drafts
         .iter()
         .zip(&slots)
         .flat_map(|(draft, slot)| draft.secret_values(slot, &estate.vault))
         .collect();
-    let changes = files::plan(&estate, &slots, drafts, &mut outcomes, (&existing, &vanished), job);
+    let changes = files::plan(
+        &estate,
+        &slots,
+        drafts,
+        &mut outcomes,
+        &judgement,
+        (&existing, &vanished),
+        job,
+    );
 
     // A file that someone edited outlives its resource, and applying it would create that again.
     let strays = assembly::strays(
         &existing,
         vanished.iter().filter_map(|identity| existing.paired.get(*identity)),
     );
-    let report = assembly::report(&estate, outcomes, strays, job);
+    let report = assembly::report(&estate, outcomes, judgement, strays, job);
     drop(slots);
     estate.free();
     Migration { report, changes, secret_values }

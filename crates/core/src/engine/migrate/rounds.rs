@@ -9,12 +9,14 @@ use rayon::prelude::*;
 
 use super::SecretValue;
 use super::slots::{Slot, SlotOrigin};
-use crate::convert::references::{Referent, Referents, in_cycles};
+use crate::convert::references::{Referent, Referents};
 use crate::convert::{SecretUse, convert};
 use crate::engine::Job;
-use crate::engine::assembly::{Verified, judge};
+use crate::engine::assembly::Verified;
+use crate::engine::judgement::Judgement;
 use crate::estate::target::Exports;
 use crate::estate::{Estate, Subject};
+use crate::graph::in_cycles;
 use crate::manifest::{self, Object};
 use crate::model::finding::Finding;
 use crate::model::ledger::Phase;
@@ -47,13 +49,16 @@ impl Draft {
     }
 }
 
-/// Gives a draft for each slot, and an outcome for each subject.
-pub fn settle(
-    estate: &Estate,
-    slots: &[Slot],
-    vanished: &[&str],
-    job: Job,
-) -> (Vec<Draft>, Vec<Verified>) {
+/// The last round's results.
+pub struct Settled {
+    /// One for each slot.
+    pub drafts: Vec<Draft>,
+    /// One for each subject.
+    pub outcomes: Vec<Verified>,
+    pub judgement: Judgement,
+}
+
+pub fn settle(estate: &Estate, slots: &[Slot], vanished: &[&str], job: Job) -> Settled {
     let (all, mut held) = candidates(estate, slots, vanished, job);
     let mut directory = Directory::default();
     for (target, held_back) in all.iter().zip(&held) {
@@ -70,7 +75,7 @@ pub fn settle(
     let mut redo: Vec<usize> = (0..slots.len()).collect();
     let by_name = job.settings.references == crate::model::settings::References::Name;
 
-    while !redo.is_empty() {
+    loop {
         let round = Round {
             estate,
             targets: &targets,
@@ -95,7 +100,7 @@ pub fn settle(
                 .for_each(|(subject, outcome)| outcomes[*subject] = outcome);
         }
 
-        let judgement = judge(estate, &outcomes, job);
+        let judgement = Judgement::new(estate, &outcomes, job);
         let mut any_newly_held = false;
         for (position, slot) in slots
             .iter()
@@ -112,16 +117,23 @@ pub fn settle(
                 );
             }
         }
-        let refers_to: Vec<&[usize]> =
-            drafts.iter().map(|draft| draft.refers_to.as_slice()).collect();
-        cyclic.iter_mut().zip(in_cycles(&refers_to)).for_each(|(cyclic, now)| *cyclic |= now);
+        // By name, each object of a cycle would wait for the next to be ready for ever.
+        let among_slots = |draft: &Draft| {
+            draft.refers_to.iter().copied().filter(|to| *to < slots.len()).collect()
+        };
+        let edges: Vec<Vec<usize>> = drafts.iter().map(among_slots).collect();
+        cyclic.iter_mut().zip(in_cycles(&edges)).for_each(|(cyclic, now)| *cyclic |= now);
         let must_redo = |from: &usize| match slots[*from].origin {
             SlotOrigin::Kept(_) => any_newly_held,
-            _ => refers_to[*from].iter().any(|to| held[*to] || (cyclic[*from] && cyclic[*to])),
+            _ => {
+                drafts[*from].refers_to.iter().any(|to| held[*to] || (cyclic[*from] && cyclic[*to]))
+            }
         };
         redo = (0..slots.len()).filter(must_redo).collect();
+        if redo.is_empty() {
+            return Settled { drafts, outcomes, judgement };
+        }
     }
-    (drafts, outcomes)
 }
 
 /// The slots, then what earlier runs left in the folder; and for each whether it is held back.

@@ -1,4 +1,4 @@
-//! Dependency order. Objects are positions in a wave.
+//! Dependency order. Objects are positions in a list.
 
 use std::collections::BTreeSet;
 
@@ -47,6 +47,17 @@ pub fn sorted(dependencies: &[Vec<usize>]) -> Vec<usize> {
     std::iter::from_fn(|| schedule.take().inspect(|&object| schedule.succeed(object))).collect()
 }
 
+/// Marks the objects that lie on or between cycles: those that have no place in either direction.
+pub fn in_cycles(dependencies: &[Vec<usize>]) -> Vec<bool> {
+    let mut marks = vec![true; dependencies.len()];
+    let mut placed = sorted(dependencies);
+    if placed.len() < dependencies.len() {
+        placed.extend(sorted(&dependants(dependencies)));
+    }
+    placed.into_iter().for_each(|object| marks[object] = false);
+    marks
+}
+
 /// Every other object that depends on a stopped one, however remotely, with the one that it waits for.
 pub fn stranded(
     dependencies: &[Vec<usize>],
@@ -82,6 +93,12 @@ mod tests {
     #[test]
     fn cycles_and_what_is_behind_them_have_no_place() {
         assert_eq!(sorted(&[vec![3, 3], vec![2], vec![1], vec![], vec![1], vec![5]]), [3, 0]);
+    }
+
+    #[test]
+    fn only_cycles_are_marked() {
+        let dependencies = [vec![1], vec![2], vec![1, 3], vec![], vec![4]];
+        assert_eq!(in_cycles(&dependencies), [false, true, true, false, true]);
     }
 
     #[test]

@@ -1,27 +1,87 @@
-//! What a handover prints.
+//! The user's side of a handover: what it prints, and what it asks.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::path::Path;
-use std::time::Duration;
 
 use anyhow::Result;
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use tf2kcc_cluster::adoption::Results;
-use tf2kcc_cluster::preflight::Applier;
+use tf2kcc_cluster::handover::{HandoverEvent, Operator};
 use tf2kcc_cluster::problem::Problem;
 use tf2kcc_cluster::wave::{Wave, WaveMember};
 use tf2kcc_core::model::ledger::{Ledger, Phase, Record};
+use tf2kcc_core::model::source::Source;
+use tf2kcc_core::progress::Meter;
 use tf2kcc_report::terminal::plain;
 use tf2kcc_terraform::script::quote_path;
 
-use crate::cli::cluster::{describe, show_problem};
+use super::{HandoverContext, HandoverFlags, sources};
+use crate::cli::cluster::{confirm, describe, show_problem};
 use crate::cli::console::Console;
+use crate::cli::meter::TerminalMeter;
+
+pub struct TerminalOperator<'a> {
+    pub context: &'a HandoverContext<'a>,
+    pub flags: &'a HandoverFlags,
+    /// Those that the command has read already.
+    pub sources: Option<Vec<Source>>,
+    /// While objects are on their way.
+    pub meter: Option<TerminalMeter>,
+}
+
+impl Operator for TerminalOperator<'_> {
+    fn sources(&mut self, wave: &Wave, ledger: &Ledger) -> Result<Vec<Source>> {
+        self.sources.take().map_or_else(|| sources::load(self.context, wave, ledger), Ok)
+    }
+
+    fn gcp(&self) -> Result<Option<tf2kcc_gcp::Client>> {
+        (!self.flags.without_gcp).then(|| self.context.source_args.gcp.client()).transpose()
+    }
+
+    fn consents(&self, objects: usize, server: &str) -> Result<bool> {
+        Ok(self.flags.yes || confirm(&format!("Apply {objects} object(s) to {server}?"))?)
+    }
+
+    fn hear(&mut self, event: HandoverEvent, ledger: &Ledger) -> Result<()> {
+        let console = self.context.console;
+        match event {
+            HandoverEvent::UnknownObjects(unknown) => unknown_objects(unknown, console),
+            HandoverEvent::Serves { version, namespace, server } => console.message(format_args!(
+                "Config Connector {version} serves {namespace} in {server}."
+            )),
+            HandoverEvent::Warning(warning) => console.warning(plain(warning)),
+            HandoverEvent::Checked(wave) => held_back(wave, ledger, console),
+            HandoverEvent::Planned(wave) => plan(wave, ledger, console)?,
+            HandoverEvent::Started(wave) => {
+                let count = wave.going().len();
+                if self.flags.no_apply && count > 0 {
+                    console.message("Waiting for the objects. Have your tool apply them now.");
+                }
+                self.meter.insert(TerminalMeter::new("Handing over", console)).expect(count);
+            }
+            HandoverEvent::Finished { wave, results, was_compared } => {
+                self.meter = None;
+                totals(results, wave, ledger, was_compared, console)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn hear_of_object(&self, member: &WaveMember, problem: Option<&Problem>, ledger: &Ledger) {
+        let Some(meter) = &self.meter else { return };
+        let (console, subject) = (self.context.console, subject(member, ledger));
+        meter.advance();
+        meter.suspend(|| match problem {
+            Some(problem) => show_problem(console, subject, problem),
+            None => console.message(format_args!("adopted {subject}")),
+        });
+    }
+}
 
 fn subject(member: &WaveMember, ledger: &Ledger) -> String {
     describe(&member.name, &ledger.resources[&member.resource])
 }
 
-pub fn unknown_objects(unknown: &[String], console: Console) {
+fn unknown_objects(unknown: &[String], console: Console) {
     if let Some(first) = unknown.first() {
         console.warning(format_args!(
             "the ledger does not know {} object(s) in manifests/, such as {}. They are left out; `tf2kcc migrate` records those that name a resource.",
@@ -31,11 +91,7 @@ pub fn unknown_objects(unknown: &[String], console: Console) {
     }
 }
 
-pub fn warnings(warnings: &BTreeSet<String>, console: Console) {
-    warnings.iter().for_each(|warning| console.warning(plain(warning)));
-}
-
-pub fn held_back(wave: &Wave, ledger: &Ledger, console: Console) {
+fn held_back(wave: &Wave, ledger: &Ledger, console: Console) {
     let problems = wave
         .held_back()
         .flat_map(|(member, problems)| problems.iter().map(move |problem| (member, problem)));
@@ -61,7 +117,7 @@ fn show_grouped<'a>(
     }
 }
 
-pub fn plan(wave: &Wave, ledger: &Ledger, console: Console) -> Result<()> {
+fn plan(wave: &Wave, ledger: &Ledger, console: Console) -> Result<()> {
     let going = wave.going();
     if console.quiet || going.is_empty() {
         return Ok(());
@@ -72,40 +128,7 @@ pub fn plan(wave: &Wave, ledger: &Ledger, console: Console) -> Result<()> {
         .print(format_args!("Config Connector is to adopt {} resource(s):\n{lines}", going.len()))
 }
 
-pub struct AdoptionBar<'a> {
-    bar: ProgressBar,
-    ledger: &'a Ledger,
-    console: Console,
-}
-
-impl<'a> AdoptionBar<'a> {
-    pub fn new(wave: &Wave, ledger: &'a Ledger, applier: Applier, console: Console) -> Self {
-        let count = wave.going().len();
-        if applier == Applier::GitOps && count > 0 {
-            console.message("Waiting for the objects. Have your tool apply them now.");
-        }
-        let bar =
-            if console.quiet { ProgressBar::hidden() } else { ProgressBar::new(count as u64) };
-        let style =
-            ProgressStyle::with_template("{spinner} {pos}/{len} done, {elapsed} {wide_bar}");
-        let bar = bar
-            .with_style(style.expect("the template is valid"))
-            .with_finish(ProgressFinish::AndClear);
-        bar.enable_steady_tick(Duration::from_millis(200));
-        Self { bar, ledger, console }
-    }
-
-    pub fn show(&self, member: &WaveMember, problem: Option<&Problem>) {
-        self.bar.inc(1);
-        let subject = subject(member, self.ledger);
-        self.bar.suspend(|| match problem {
-            Some(problem) => show_problem(self.console, subject, problem),
-            None => self.console.message(format_args!("adopted {subject}")),
-        });
-    }
-}
-
-pub fn results(
+fn totals(
     results: &Results,
     wave: &Wave,
     ledger: &Ledger,
