@@ -11,8 +11,9 @@ use tf2kcc_core::model::report::Report;
 use tf2kcc_core::model::settings::{Layout, Naming, References, Settings};
 use tf2kcc_core::output::folder::Folder;
 use tf2kcc_core::output::lock::FolderLock;
-use tf2kcc_core::output::{layout, secret_files};
-use tf2kcc_report::terminal::Next;
+use tf2kcc_core::output::report_file;
+use tf2kcc_core::output::secret_file::SecretFile;
+use tf2kcc_report::terminal::{Next, plain};
 
 use super::Status;
 use super::console::Console;
@@ -71,6 +72,9 @@ struct OutputArgs {
     /// Write the Secrets that the manifests need to DIR/secrets/, readable only by you
     #[arg(long, conflicts_with_all = ["dry_run", "check"])]
     write_secrets: bool,
+    /// Go on although a state is older than the one that the folder was made from, empty, or another
+    #[arg(long)]
+    trust_state: bool,
 }
 
 pub fn run(args: &MigrateArgs, console: Console) -> Result<Status> {
@@ -90,28 +94,36 @@ pub fn run(args: &MigrateArgs, console: Console) -> Result<Status> {
     settings.side_by_side = reports.show_fields();
     let written = out.as_deref().filter(|_| !args.output.dry_run && !args.output.check);
     let kept_sources = args.one_shot.prepare(&sources, written)?;
+    written.map(report_file::confirm_replaceable).transpose()?;
     let lock = written.map(FolderLock::acquire).transpose()?;
     let folder = out.as_deref().map(Folder::read).transpose()?.unwrap_or_default();
 
-    let Migration { mut report, changes, secret_values } =
+    let Migration { mut report, changes, doubts, secret_values } =
         engine::migrate(sources, Job { catalog: &catalog, settings: &settings, folder: &folder });
     reports.locate(&mut report);
     if written.is_none() {
         reports.leave_unwritten(&changes, args.output.check);
     }
-    changes.warnings.iter().for_each(|warning| console.warning(warning));
+    if written.is_some() && !doubts.is_empty() && !args.output.trust_state {
+        return Err(hinted(
+            plain(&doubts.join("; ")),
+            "check the path and the workspace; --dry-run shows what would change, and --trust-state goes on",
+        ));
+    }
+    doubts.iter().chain(&changes.warnings).for_each(|warning| console.warning(plain(warning)));
     if let Some((out, lock)) = written.zip(lock.as_ref()) {
-        changes.apply(out, &folder, lock)?;
-        tf2kcc_core::files::write_json(&out.join(layout::REPORT), &report)?;
-        if args.output.write_secrets {
-            let path = secret_files::write(out, &secret_values)?;
-            console.message(format_args!(
-                "Wrote {} secret value(s) to {}.",
-                secret_values.len(),
-                path.display()
-            ));
+        let secrets = args.output.write_secrets.then(|| SecretFile::prepare(out, &secret_values));
+        let secrets = secrets.transpose()?;
+        changes.apply(out, &folder, lock, &report)?;
+        if let Some(file) = secrets {
+            let (count, path) = (secret_values.len(), file.path.display());
+            console.message(match file.write()? {
+                true => format!("Wrote {count} secret value(s) to {path}."),
+                false => format!("No secret value is new, so {path} stays as it is."),
+            });
         }
     }
+    show_removals(&changes.removals(&folder), written.is_some(), console);
     let diff = if args.output.check { changes.diff(&folder) } else { String::new() };
     let next = match written {
         Some(out) => handover_hint(&report, out).filter(|_| kept_sources.is_none()),
@@ -169,6 +181,20 @@ impl OutputArgs {
             )),
             None => Ok(()),
         }
+    }
+}
+
+fn show_removals(removals: &[String], is_done: bool, console: Console) {
+    const MOST_SHOWN: usize = 20;
+    if removals.is_empty() {
+        return;
+    }
+    let verb = if is_done { "Removed" } else { "Would remove" };
+    console.message(format_args!("{verb} {} file(s):", removals.len()));
+    let shown = if console.verbose { removals.len() } else { removals.len().min(MOST_SHOWN) };
+    removals[..shown].iter().for_each(|line| console.message(format_args!("  {}", plain(line))));
+    if shown < removals.len() {
+        console.message(format_args!("  and {} more; --verbose lists all", removals.len() - shown));
     }
 }
 

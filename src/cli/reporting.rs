@@ -10,7 +10,7 @@ use tf2kcc_core::model::ledger;
 use tf2kcc_core::model::report::Report;
 use tf2kcc_core::model::settings::FailOn;
 use tf2kcc_core::model::source::Source;
-use tf2kcc_core::output::folder::Changes;
+use tf2kcc_core::output::changes::Changes;
 use tf2kcc_report::format::Format;
 use tf2kcc_report::places::Places;
 use tf2kcc_report::{html, junit, markdown, sarif, terminal};

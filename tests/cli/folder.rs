@@ -110,7 +110,7 @@ fn only_its_own_unedited_files_are_replaced_or_removed() {
     again.finding(A, "edited");
 
     project.write("state.json", state(&[]).to_string());
-    let emptied = project.migrate(&[]);
+    let emptied = project.migrate(&["--trust-state"]);
     assert_eq!(manifests(&project), [report.file(A), "manifests/pubsub/pubsubtopic-c.yaml"]);
     assert_eq!(
         [
@@ -197,7 +197,8 @@ fn a_file_that_still_names_a_removed_object_is_pointed_out() {
     );
     project.migrate(&["--state", "other.json"]);
     project.write("state.json", state(&[]).to_string());
-    let output = project.run(&["migrate", "--state", "state.json", "--out", "out"]);
+    let output =
+        project.run(&["migrate", "--state", "state.json", "--out", "out", "--trust-state"]);
     assert!(output.stderr.contains("pubsubsubscription-s.yaml refers to a,"), "{}", output.stderr);
 }
 
@@ -309,7 +310,9 @@ fn a_killed_run_is_completed_by_the_next() {
         .command(&["migrate", "--state", "state.json", "--out", "out", "--quiet"])
         .spawn()
         .unwrap();
-    while !killed.path("out/manifests/pubsub").exists() && child.try_wait().unwrap().is_none() {
+    while !killed.path("out/.tf2kcc/new/manifests/pubsub").exists()
+        && child.try_wait().unwrap().is_none()
+    {
         std::thread::yield_now();
     }
     child.kill().unwrap();
@@ -331,7 +334,7 @@ fn a_ledger_that_cannot_be_trusted_stops_the_run() {
     project.migrate(&[]);
     let ledger = project.read("out/tf2kcc.lock");
     for (damaged, cause) in [
-        (ledger.replace("\"version\": 1", "\"version\": 2"), "format version 2"),
+        (ledger.replace("\"version\": 2", "\"version\": 3"), "format version 3"),
         (format!("<<<<<<< HEAD\n{ledger}"), "merge conflict"),
         (ledger.replace("manifests/pubsub/", "../"), "outside the folder"),
     ] {

@@ -5,6 +5,7 @@ mod support;
 
 mod folder;
 mod hand_written;
+mod overwrites;
 mod partial;
 mod real_files;
 mod references;

@@ -48,7 +48,7 @@ pub mod tests {
     pub fn record(name: &str) -> Record {
         serde_json::from_value(json!({
             "owners": [], "api_version": "v", "kind": "PubSubTopic", "name": name, "file": "manifests/a.yaml",
-            "file_digest": "", "source_digest": "", "phase": "generated",
+            "file_digest": "", "phase": "generated",
         }))
         .unwrap()
     }

@@ -1,5 +1,6 @@
-//! Reading users' files as text, and writing files atomically.
+//! Reading users' files as text, and writing files so that they appear whole or not at all.
 
+use std::fs::File;
 use std::io::{Read, Write};
 use std::path::Path;
 
@@ -17,7 +18,7 @@ pub fn read_bytes(path: &Path) -> Result<Vec<u8>> {
         if path == Path::new("-") {
             std::io::stdin().take(MAX_INPUT_BYTES + 1).read_to_end(&mut bytes)?;
         } else {
-            let file = std::fs::File::open(path)?;
+            let file = File::open(path)?;
             let size = file.metadata()?.len();
             check_size(size)?;
             bytes.reserve_exact(size as usize + 1);
@@ -54,54 +55,109 @@ pub fn read_text(path: &Path) -> Result<String> {
     Ok(text.into_owned())
 }
 
-/// Writes a file that anyone may read. It appears whole or not at all.
+/// Writes a file that anyone may read. Once this returns, it survives a power cut.
 pub fn write(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
-    write_with_mode(path, 0o666, |file| file.write_all(contents.as_ref()))
+    replace(path, Care::Durable, |file| file.write_all(contents.as_ref()))
 }
 
 /// Like [`write`], for a file that only its owner may read.
 pub fn write_private(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
-    write_with_mode(path, 0o600, |file| file.write_all(contents.as_ref()))
+    replace(path, Care::Private, |file| file.write_all(contents.as_ref()))
 }
 
 /// Like [`write`], for JSON that may be too large to hold as text.
 pub fn write_json(path: &Path, value: &impl serde::Serialize) -> Result<()> {
-    write_with_mode(path, 0o666, |file| {
-        let mut buffer = std::io::BufWriter::with_capacity(1 << 16, file);
-        serde_json::to_writer_pretty(&mut buffer, value)?;
-        buffer.write_all(b"\n")?;
-        buffer.flush()
-    })
+    replace(path, Care::Durable, |file| fill_with_json(file, value))
+}
+
+/// Does not wait for the disk, so it is for what the next run would write again.
+pub fn write_unsynced(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
+    replace(path, Care::Unsynced, |file| file.write_all(contents.as_ref()))
+}
+
+/// Like [`write_unsynced`], for JSON.
+pub fn write_json_unsynced(path: &Path, value: &impl serde::Serialize) -> Result<()> {
+    replace(path, Care::Unsynced, |file| fill_with_json(file, value))
+}
+
+/// Removes a file. Once this returns, no power cut brings it back.
+pub fn remove(path: &Path) -> Result<()> {
+    let removed = std::fs::remove_file(path).and_then(|()| sync_folder(folder_of(path)));
+    removed.with_context(|| format!("cannot remove {}", path.display()))
 }
 
 /// Starts the name of a file that is still being written.
 pub const UNFINISHED_PREFIX: &str = ".tf2kcc-unfinished-";
 
-fn write_with_mode(
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Care {
+    Unsynced,
+    Durable,
+    /// Durable too.
+    Private,
+}
+
+fn fill_with_json(file: &mut File, value: &impl serde::Serialize) -> std::io::Result<()> {
+    let mut buffer = std::io::BufWriter::with_capacity(1 << 16, file);
+    serde_json::to_writer_pretty(&mut buffer, value)?;
+    buffer.write_all(b"\n")?;
+    buffer.flush()
+}
+
+fn replace(
     path: &Path,
-    mode: u32,
-    fill: impl FnOnce(&mut std::fs::File) -> std::io::Result<()>,
+    care: Care,
+    fill: impl FnOnce(&mut File) -> std::io::Result<()>,
 ) -> Result<()> {
-    let folder = path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
+    let folder = folder_of(path);
     let mut builder = tempfile::Builder::new();
     builder.prefix(UNFINISHED_PREFIX);
     #[cfg(unix)]
-    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(mode));
-    #[cfg(not(unix))]
-    let _ = mode;
+    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(match care {
+        Care::Private => 0o600,
+        Care::Unsynced | Care::Durable => 0o666,
+    }));
     let write = || {
-        let in_new_folder =
-            |_| std::fs::create_dir_all(folder).and_then(|()| builder.tempfile_in(folder));
-        let mut file = builder.tempfile_in(folder).or_else(in_new_folder)?;
+        let new_folders =
+            path.ancestors().skip(1).take_while(|it| !Path::new(".").join(it).exists());
+        let changed: Vec<&Path> = [path].into_iter().chain(new_folders).map(folder_of).collect();
+        if changed.len() > 1 {
+            std::fs::create_dir_all(folder)?;
+        }
+        let mut file = builder.tempfile_in(folder)?;
         fill(file.as_file_mut())?;
-        file.persist(path).map(drop).map_err(|error| error.error)
+        if care == Care::Unsynced {
+            file.persist(path)?;
+            return Ok(());
+        }
+        // The content must be on the disk before the name is, and a name is part of its folder.
+        file.as_file().sync_all()?;
+        file.persist(path)?;
+        changed.into_iter().try_for_each(sync_folder)
     };
-    write().map_err(|error| {
-        hinted(
-            format!("cannot write {}: {error}", path.display()),
-            "check the folder's permissions and free space, then run the command again",
-        )
-    })
+    write().map_err(|error| cannot_write(path, &error))
+}
+
+pub fn cannot_write(path: &Path, error: &std::io::Error) -> anyhow::Error {
+    hinted(
+        format!("cannot write {}: {error}", path.display()),
+        "check the folder's permissions and free space, then run the command again",
+    )
+}
+
+fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."))
+}
+
+fn sync_folder(folder: &Path) -> std::io::Result<()> {
+    use std::io::ErrorKind::{InvalidInput, PermissionDenied, Unsupported};
+    match File::open(folder).and_then(|folder| folder.sync_all()) {
+        // Windows opens no folder this way, and some network file systems sync none.
+        Err(error) if matches!(error.kind(), PermissionDenied | InvalidInput | Unsupported) => {
+            Ok(())
+        }
+        other => other,
+    }
 }
 
 /// A path as seen from a folder that need not exist yet, with forward slashes.

@@ -2,9 +2,7 @@
 
 use std::collections::HashSet;
 
-use serde_json::Value;
 use tf2kcc_catalog::Catalog;
-use tf2kcc_catalog::model::Role;
 
 use crate::estate::{Estate, Standing, Subject};
 use crate::model::ledger::{Ledger, Owner, Phase, Record, SourceRecord};
@@ -66,25 +64,10 @@ pub fn record(
         name: object.name.clone(),
         file: object.file.clone(),
         file_digest: String::new(),
-        source_digest: source_digest(subjects[0]),
         phase: earlier.map_or(Phase::Generated, |record| record.phase),
         placement: earlier.and_then(|record| record.placement.clone()),
         exports: subjects[0].exports(catalog),
     }
-}
-
-/// Of the configurable values. A secret's own digest stays out, since it could be guessed from it.
-fn source_digest(subject: &Subject) -> String {
-    let counts = |(name, value): &(&String, &Value)| {
-        let role = tf2kcc_catalog::attribute(&subject.mapping.attributes, name)
-            .map(|attribute| attribute.role);
-        matches!(role, Some(Role::Configurable | Role::Name))
-            && !tf2kcc_catalog::value::is_zero(value)
-            && !crate::secrets::holds_sealed(value)
-    };
-    let values: Vec<_> =
-        subject.values.attributes.as_object().into_iter().flatten().filter(counts).collect();
-    crate::digest::hex(serde_json::to_vec(&values).unwrap_or_default(), 16)
 }
 
 /// Records this run's sources, and forgets those that own nothing any more.
@@ -93,6 +76,7 @@ pub fn record_sources(ledger: &mut Ledger, estate: &Estate) {
         let record = SourceRecord {
             location: source.location.clone(),
             lineage: source.lineage.clone(),
+            serial: source.serial,
             terraform_version: source.terraform_version.clone(),
         };
         ledger.sources.insert(source.name.clone(), record);

@@ -1,6 +1,7 @@
 //! The two pure jobs: a migration's files and report from sources, and a folder's report.
 
 mod assembly;
+mod doubts;
 mod existing;
 mod judgement;
 mod ledger_update;

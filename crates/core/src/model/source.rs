@@ -15,6 +15,8 @@ pub struct Source {
     /// What `--state` would take to read it again. Standard input and live sources have none.
     pub location: Option<String>,
     pub lineage: Option<String>,
+    /// Grows with each change of a state. Only its raw form has it.
+    pub serial: Option<u64>,
     pub terraform_version: Option<String>,
     /// Whether a resource that it does not list is known to be gone from it. `--resource` is not.
     pub exhaustive: bool,

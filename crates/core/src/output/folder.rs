@@ -1,6 +1,6 @@
-//! Reads an output folder, and changes it so that a run that is killed loses nothing.
+//! Reads an output folder, and tells the files that tf2kcc may replace from those of the user.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
@@ -11,10 +11,9 @@ use serde::{Deserialize, Serialize};
 use super::layout::{Area, KUSTOMIZATION};
 use crate::manifest::lines::Lines;
 use crate::model::ledger::{self, Ledger, Phase};
-use crate::output::lock::FolderLock;
 use crate::{digest, files};
 
-const PENDING: &str = ".tf2kcc/pending.json";
+pub(super) const PENDING: &str = ".tf2kcc/pending.json";
 
 #[derive(Default)]
 pub struct Folder {
@@ -23,7 +22,7 @@ pub struct Folder {
     pub files: Vec<File>,
     pub kustomization: Option<File>,
     /// What a killed run was writing.
-    unfinished: Vec<PathBuf>,
+    pub(super) unfinished: Vec<PathBuf>,
 }
 
 pub struct File {
@@ -49,9 +48,9 @@ impl File {
 /// The digests of the files that a run is about to write or remove. Until the ledger says the
 /// same, this is what tells them from a user's.
 #[derive(Default, Serialize, Deserialize)]
-struct Pending {
-    version: u32,
-    files: Vec<(String, String)>,
+pub(super) struct Pending {
+    pub(super) version: u32,
+    pub(super) files: Vec<(String, String)>,
 }
 
 impl Folder {
@@ -101,6 +100,11 @@ impl Folder {
             .chain([(KUSTOMIZATION, ledger.kustomization_digest.as_str())])
             .chain(pending.files.iter().map(|(path, digest)| (path.as_str(), digest.as_str())))
             .collect();
+        let own: HashSet<&str> = written
+            .iter()
+            .filter(|(_, digest)| !digest.is_empty())
+            .map(|(path, _)| *path)
+            .collect();
         let applied: HashSet<&str> = ledger
             .resources
             .values()
@@ -119,7 +123,9 @@ impl Folder {
                 files::read_text(path).map_err(|error| error.root_cause().to_string()),
             );
             let is_as_written = |text: &String| {
-                written.contains(&(file.path.as_str(), digest::of_text(text).as_str()))
+                // A power cut can leave a file that was just written empty.
+                (text.is_empty() && own.contains(file.path.as_str()))
+                    || written.contains(&(file.path.as_str(), digest::of_text(text).as_str()))
             };
             file.is_replaceable = !applied.contains(file.path.as_str())
                 && file.text.as_ref().is_ok_and(is_as_written);
@@ -137,7 +143,7 @@ impl Folder {
         Ok(Self { ledger, files, kustomization, unfinished })
     }
 
-    fn texts(&self) -> HashMap<&str, &str> {
+    pub(super) fn texts(&self) -> HashMap<&str, &str> {
         self.files
             .iter()
             .chain(&self.kustomization)
@@ -173,101 +179,4 @@ pub fn is_manifest(path: &Path) -> bool {
         ["yaml", "yml", "json"].iter().any(|known| extension.eq_ignore_ascii_case(known))
     });
     is_data && !has_prefix(path, ".")
-}
-
-/// What a migration changes in its folder.
-pub struct Changes {
-    /// The files whose text is new, by path.
-    pub write: BTreeMap<String, String>,
-    pub remove: Vec<String>,
-    pub ledger: Ledger,
-    pub warnings: Vec<String>,
-}
-
-impl Changes {
-    pub fn new(
-        folder: &Folder,
-        mut wanted: BTreeMap<String, String>,
-        remove: Vec<String>,
-        ledger: Ledger,
-        warnings: Vec<String>,
-    ) -> Self {
-        let texts = folder.texts();
-        wanted.retain(|path, text| {
-            texts.get(path.as_str()).is_none_or(|old| !old.lines().eq(text.lines()))
-        });
-        Self { write: wanted, remove, ledger, warnings }
-    }
-
-    /// A unified diff of the manifests; empty if none changes.
-    pub fn diff(&self, folder: &Folder) -> String {
-        let texts = folder.texts();
-        let changed = self
-            .write
-            .iter()
-            .map(|(path, text)| (path, text.as_str()))
-            .chain(self.remove.iter().map(|path| (path, "")));
-        let diff = |(path, new): (&String, &str)| {
-            let old = texts.get(path.as_str()).unwrap_or(&"").replace("\r\n", "\n");
-            let label = |side: &str, text: &str| {
-                if text.is_empty() { "/dev/null".to_owned() } else { format!("{side}/{path}") }
-            };
-            similar::TextDiff::from_lines(old.as_str(), new)
-                .unified_diff()
-                .header(&label("a", &old), &label("b", new))
-                .to_string()
-        };
-        changed.map(diff).collect()
-    }
-
-    /// The lock is the proof that no other run is at work.
-    pub fn apply(&self, root: &Path, folder: &Folder, _lock: &FolderLock) -> Result<()> {
-        let is_touched = |file: &&File| self.write.contains_key(&file.path) || file.is_replaceable;
-        let old = folder
-            .files
-            .iter()
-            .chain(&folder.kustomization)
-            .filter(is_touched)
-            .filter_map(|file| Some((&file.path, file.text.as_ref().ok()?)));
-        let pending = root.join(PENDING);
-        if !self.write.is_empty() || !self.remove.is_empty() {
-            let touched: Vec<_> = old.chain(&self.write).collect();
-            let digests = touched
-                .into_par_iter()
-                .map(|(path, text)| (path.clone(), digest::of_text(text)))
-                .collect();
-            files::write(&pending, serde_json::to_vec(&Pending { version: 1, files: digests })?)?;
-        }
-        let writes: Vec<_> = self.write.iter().collect();
-        writes.par_iter().try_for_each(|(path, text)| files::write(&root.join(path), text))?;
-        if self.ledger != folder.ledger || !root.join(ledger::FILE_NAME).exists() {
-            self.ledger.save(root)?;
-        }
-        for path in self
-            .remove
-            .iter()
-            .map(|path| root.join(path))
-            .chain(folder.unfinished.iter().cloned())
-            .chain([pending])
-        {
-            remove(&path, root)?;
-        }
-        Ok(())
-    }
-}
-
-/// Removes a file, and the folders that this leaves empty.
-fn remove(path: &Path, root: &Path) -> Result<()> {
-    match std::fs::remove_file(path) {
-        Err(error) if error.kind() != std::io::ErrorKind::NotFound => {
-            return Err(error).with_context(|| format!("cannot remove {}", path.display()));
-        }
-        _ => {}
-    }
-    let _ = path
-        .ancestors()
-        .skip(1)
-        .take_while(|folder| *folder != root)
-        .try_for_each(std::fs::remove_dir);
-    Ok(())
 }

@@ -1,6 +1,9 @@
 //! The output folder: its layout, its files and its lock.
 
+pub mod changes;
 pub mod folder;
 pub mod layout;
+mod ledger_file;
 pub mod lock;
-pub mod secret_files;
+pub mod report_file;
+pub mod secret_file;

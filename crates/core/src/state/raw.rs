@@ -46,6 +46,7 @@ pub fn read(document: &Document) -> Result<Source> {
         .collect::<Result<_>>()?;
     Ok(Source {
         lineage: member(document, "lineage")?,
+        serial: member(document, "serial").unwrap_or_default(),
         terraform_version: member(document, "terraform_version")?,
         resources: merge_deposed(instances.into_iter().flatten().collect()),
         ..Source::default()

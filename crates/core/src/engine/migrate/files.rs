@@ -13,7 +13,7 @@ use crate::engine::judgement::Judgement;
 use crate::engine::{Job, ledger_update};
 use crate::estate::Estate;
 use crate::model::ledger::{Ledger, Phase, Record};
-use crate::output::folder::Changes;
+use crate::output::changes::Changes;
 use crate::output::layout::{self, Area};
 
 pub fn plan(

@@ -5,15 +5,17 @@ mod rounds;
 mod slots;
 
 use super::existing::Existing;
-use super::{Job, assembly, ledger_update, source_names};
+use super::{Job, assembly, doubts, ledger_update, source_names};
 use crate::estate::Estate;
 use crate::model::report::{Report, SecretValue};
 use crate::model::source::Source;
-use crate::output::folder::Changes;
+use crate::output::changes::Changes;
 
 pub struct Migration {
     pub report: Report,
     pub changes: Changes,
+    /// Why a state may not be the one that was meant. The changes take it at its word.
+    pub doubts: Vec<String>,
     /// The values of the Secrets that the generated objects refer to, where the sources have them.
     pub secret_values: Vec<SecretValue>,
 }
@@ -21,6 +23,7 @@ pub struct Migration {
 pub fn migrate(sources: Vec<Source>, job: Job) -> Migration {
     let mut estate = Estate::new(sources, job.catalog, &job.settings.filter);
     source_names::settle(&mut estate, &job.folder.ledger);
+    let doubts = doubts::about_states(&estate, &job.folder.ledger);
     let users_files = job.folder.files.iter().filter(|file| !file.is_replaceable).collect();
     let existing = Existing::read(users_files, &estate, job);
     let vanished = ledger_update::vanished(&estate, &job.folder.ledger);
@@ -51,5 +54,5 @@ pub fn migrate(sources: Vec<Source>, job: Job) -> Migration {
     let report = assembly::report(&estate, outcomes, judgement, strays, job);
     drop(slots);
     estate.free();
-    Migration { report, changes, secret_values }
+    Migration { report, changes, doubts, secret_values }
 }

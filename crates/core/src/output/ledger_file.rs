@@ -1,0 +1,180 @@
+//! The ledger as a file that people review and merge: one line for each resource.
+//!
+//! Version 2 leaves out what follows from the rest. Version 1 states it all, and so reads the same
+//! way; the next save migrates it.
+
+use std::collections::BTreeMap;
+use std::path::{Component, Path};
+
+use anyhow::{Context, Result};
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+use serde_json::value::{RawValue, to_raw_value};
+
+use crate::files;
+use crate::hint::hinted;
+use crate::model::ledger::{FILE_NAME, Ledger, Owner, Record};
+use crate::state::address::Address;
+
+const VERSION: u32 = 2;
+
+/// By kind, for the records that state none.
+type ApiVersions = BTreeMap<String, String>;
+
+#[derive(Serialize)]
+struct StoredLedger<'a> {
+    version: u32,
+    /// All but its resources.
+    #[serde(flatten)]
+    ledger: &'a Ledger,
+    api_versions: &'a ApiVersions,
+    resources: BTreeMap<&'a str, Box<RawValue>>,
+}
+
+#[derive(Deserialize)]
+struct LedgerHeader {
+    version: u32,
+    #[serde(default)]
+    api_versions: ApiVersions,
+}
+
+impl Ledger {
+    /// Gives an empty ledger for a folder that has none.
+    pub fn load(folder: &Path) -> Result<Self> {
+        let path = folder.join(FILE_NAME);
+        if !path.exists() {
+            return Ok(Self::default());
+        }
+        parse(&files::read_text(&path)?).with_context(|| format!("cannot read {}", path.display()))
+    }
+
+    pub fn save(&self, folder: &Path) -> Result<()> {
+        let mut api_versions = ApiVersions::new();
+        for record in self.resources.values() {
+            if !api_versions.contains_key(&record.kind) {
+                api_versions.insert(record.kind.clone(), record.api_version.clone());
+            }
+        }
+        let lines = self.resources.par_iter().map(|(identity, record)| {
+            let line = to_raw_value(&abridged(identity, record.clone(), &api_versions))?;
+            anyhow::Ok((identity.as_str(), line))
+        });
+        let resources = lines.collect::<Result<_>>()?;
+        let stored =
+            StoredLedger { version: VERSION, ledger: self, api_versions: &api_versions, resources };
+        files::write_json(&folder.join(FILE_NAME), &stored)
+    }
+}
+
+fn parse(text: &str) -> Result<Ledger> {
+    let damaged =
+        |cause: String| hinted(cause, "restore it from Git, or resolve its merge conflict");
+    let LedgerHeader { version, api_versions } =
+        serde_json::from_str(text).map_err(|error| damaged(error.to_string()))?;
+    if !(1..=VERSION).contains(&version) {
+        return Err(hinted(
+            format!(
+                "it has format version {version}, and this tf2kcc reads up to version {VERSION}"
+            ),
+            "upgrade tf2kcc",
+        ));
+    }
+    let mut ledger: Ledger =
+        serde_json::from_str(text).map_err(|error| damaged(error.to_string()))?;
+    for (identity, record) in &mut ledger.resources {
+        complete(identity, record, &api_versions);
+        if record.api_version.is_empty() {
+            return Err(damaged(format!("its `api_versions` lacks {}", record.kind)));
+        }
+        if !Path::new(&record.file).components().all(|part| matches!(part, Component::Normal(_))) {
+            return Err(damaged(format!(
+                "it names {:?}, which is outside the folder",
+                record.file
+            )));
+        }
+    }
+    Ok(ledger)
+}
+
+/// Empties each member that [`complete`] would give the same value.
+fn abridged(identity: &str, mut record: Record, api_versions: &ApiVersions) -> Record {
+    if api_versions.get(&record.kind) == Some(&record.api_version) {
+        record.api_version.clear();
+    }
+    if record.kind == kind_in(identity) {
+        record.kind.clear();
+    }
+    let id = first_id(&record.owners);
+    record.exports.values_mut().filter(|value| *value == id).for_each(String::clear);
+    for owner in &mut record.owners {
+        if owner.terraform_type == type_in(&owner.address) {
+            owner.terraform_type.clear();
+        }
+    }
+    record
+}
+
+fn complete(identity: &str, record: &mut Record, api_versions: &ApiVersions) {
+    if record.kind.is_empty() {
+        record.kind = kind_in(identity).to_owned();
+    }
+    if record.api_version.is_empty() {
+        record.api_version = api_versions.get(&record.kind).cloned().unwrap_or_default();
+    }
+    let id = first_id(&record.owners);
+    record
+        .exports
+        .values_mut()
+        .filter(|value| value.is_empty())
+        .for_each(|value| value.push_str(id));
+    for owner in record.owners.iter_mut().filter(|owner| owner.terraform_type.is_empty()) {
+        owner.terraform_type = type_in(&owner.address);
+    }
+}
+
+fn kind_in(identity: &str) -> &str {
+    identity.split(' ').next().unwrap_or_default()
+}
+
+fn first_id(owners: &[Owner]) -> &str {
+    owners.first().and_then(|owner| owner.id.as_deref()).unwrap_or_default()
+}
+
+/// Empty for a live resource.
+fn type_in(address: &str) -> String {
+    let last = address.parse().ok().and_then(|Address(mut segments)| segments.pop());
+    last.map(|segment| segment.name.kind).unwrap_or_default()
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn what_does_not_follow_from_the_rest_is_kept() {
+        let record = |kind, api_version, address| {
+            json!({
+                "owners": [{"source": "s", "address": address, "type": "google_a", "id": "as/1"}],
+                "api_version": api_version, "kind": kind, "name": "n", "file": "manifests/n.yaml",
+                "file_digest": "", "phase": "adopted", "exports": {"@": "as/1", "name": "1"},
+            })
+        };
+        let old = json!({"version": 1, "sources": {}, "resources": {
+            "A id=1": record("A", "v1", r#"module.m["x.y"].google_a.b[0]"#),
+            "A id=2": record("A", "v2", "//a.googleapis.com/as/2"),
+            "A id=3": record("B", "v3", "google_b.c"),
+        }});
+        let (ledger, folder) = (parse(&old.to_string()).unwrap(), tempfile::tempdir().unwrap());
+        ledger.save(folder.path()).unwrap();
+        assert_eq!(Ledger::load(folder.path()).unwrap(), ledger);
+
+        let text = files::read_text(&folder.path().join(FILE_NAME)).unwrap();
+        let line = text.lines().find(|line| line.contains("A id=1")).unwrap();
+        assert!(["kind", "api_version", "type"].iter().all(|key| !line.contains(key)), "{line}");
+        assert_eq!(line.matches("as/1").count(), 1);
+        let error = parse(&text.replace(r#""A": "v1","#, "")).unwrap_err();
+        assert_eq!(error.to_string(), "its `api_versions` lacks A");
+    }
+}
