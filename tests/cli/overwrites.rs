@@ -1,6 +1,6 @@
 //! tf2kcc replaces or removes only what it wrote, and only for the right state.
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::support::{Output, Project, state, with};
 use crate::topic;
@@ -107,21 +107,20 @@ fn only_a_report_is_replaced_by_the_report() {
     }
 }
 
-fn with_user(project: &Project, name: &str, password: &str) {
-    let user: Value = json!({
-        "id": format!("{name}//db"), "name": name, "instance": "db", "project": "acme",
-        "host": "", "password": password,
-    });
-    project.write("state.json", state(&[("google_sql_user.u", user)]).to_string());
+fn with_certificate(project: &Project, name: &str, key: &str) {
+    let id = format!("projects/acme/global/sslCertificates/{name}");
+    let certificate = json!({"id": id, "name": name, "project": "acme", "certificate": "chain", "private_key": key});
+    project.write(
+        "state.json",
+        state(&[("google_compute_ssl_certificate.c", certificate)]).to_string(),
+    );
 }
 
 #[test]
 fn secrets_of_earlier_runs_stay_and_its_own_values_change() {
     let project = Project::of(&[]);
-    for (name, password) in
-        [("one", "first-value"), ("two", "second-value"), ("two", "third-value")]
-    {
-        with_user(&project, name, password);
+    for (name, key) in [("one", "first-value"), ("two", "second-value"), ("two", "third-value")] {
+        with_certificate(&project, name, key);
         assert_eq!(migrate(&project, &["--write-secrets"]).status, 0);
     }
     let text = project.read(SECRETS);
@@ -134,7 +133,7 @@ fn secrets_of_earlier_runs_stay_and_its_own_values_change() {
 #[test]
 fn secrets_that_it_has_not_written_are_never_replaced() {
     let project = Project::of(&[]);
-    with_user(&project, "one", "first-value");
+    with_certificate(&project, "one", "first-value");
     migrate(&project, &["--write-secrets"]);
     let own = project.read(SECRETS);
     let without_digest = own.split_once('\n').unwrap().1;
@@ -148,7 +147,7 @@ fn secrets_that_it_has_not_written_are_never_replaced() {
     }
 
     project.write(SECRETS, without_digest);
-    with_user(&project, "two", "second-value");
+    with_certificate(&project, "two", "second-value");
     project.write("out/secrets/.gitignore", "*.key\n");
     assert_stops(&project, &["--write-secrets"], &["does not keep secrets.yaml out of Git"]);
     project.write("out/secrets/.gitignore", "*.key\r\n/secrets.yaml\r\n");

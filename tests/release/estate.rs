@@ -85,7 +85,8 @@ impl Estate {
     }
 
     pub fn ledger(&self) -> Value {
-        let empty = json!({"version": 1, "sources": {}, "resources": {}});
+        let empty =
+            json!({"version": 2, "api_versions": {"Kind": "v1"}, "sources": {}, "resources": {}});
         let text = std::fs::read_to_string(self.path("kcc/tf2kcc.lock"));
         text.map_or(empty, |text| serde_json::from_str(&text).unwrap())
     }
@@ -94,13 +95,13 @@ impl Estate {
     pub fn adopt_from(&self, source: &str, state: &Value, adopted: &[&str]) {
         let mut ledger = self.ledger();
         ledger["sources"][source] = json!({"lineage": state["lineage"]});
-        for (address, kind, id) in instances(state) {
+        for (address, _, id) in instances(state) {
             let record = &mut ledger["resources"][format!("{source}/{}", id.as_str().unwrap())];
             if record.is_null() {
                 *record = json!({
-                    "owners": [{"source": source, "address": address, "type": kind, "id": id}],
-                    "api_version": "v1", "kind": "Kind", "name": "name", "file": "manifests/a.yaml",
-                    "file_digest": "", "source_digest": "", "phase": "generated",
+                    "owners": [{"source": source, "address": address, "id": id}],
+                    "kind": "Kind", "name": "name", "file": "manifests/a.yaml",
+                    "file_digest": "", "phase": "generated",
                 });
             }
             if adopted.iter().any(|start| address.starts_with(start))

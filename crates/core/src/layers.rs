@@ -14,7 +14,7 @@ const ORDER: [&str; 14] = [
 /// Pairs of a module and one that it names. Tests may use any.
 fn imports() -> BTreeSet<(String, String)> {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
-    let path = Regex::new(r"\bcrate::(\w+)").unwrap();
+    let path = Regex::new(r"\bcrate::(?:(\w+)|\{([^;]*)\};)").unwrap();
     let mut imports = BTreeSet::new();
     for entry in walkdir::WalkDir::new(&root).into_iter().map(Result::unwrap) {
         let file = entry.path().strip_prefix(&root).unwrap().with_extension("");
@@ -25,11 +25,17 @@ fn imports() -> BTreeSet<(String, String)> {
         }
         let text = std::fs::read_to_string(entry.path()).unwrap();
         let code = text.split("#[cfg(test)]\nmod tests {").next().unwrap();
-        // These two spellings would hide an import from this test.
+        // This spelling would hide an import from this test.
         let to_root = "super::".repeat(steps.iter().filter(|step| **step != "mod").count());
-        assert!(!code.contains(&to_root) && !code.contains("crate::{"), "{}", file.display());
+        assert!(!code.contains(&to_root), "{} must name it by `crate::`", file.display());
         imports.insert((steps[0].to_owned(), steps[0].to_owned()));
-        imports.extend(path.captures_iter(code).map(|it| (steps[0].to_owned(), it[1].to_owned())));
+        for (_, [paths]) in path.captures_iter(code).map(|found| found.extract()) {
+            let words =
+                paths.split(|character: char| !character.is_alphanumeric() && character != ':');
+            let modules =
+                words.filter_map(|word| word.split(':').next()).filter(|it| ORDER.contains(it));
+            imports.extend(modules.map(|module| (steps[0].to_owned(), module.to_owned())));
+        }
     }
     imports
 }

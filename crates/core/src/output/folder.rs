@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::layout::{Area, KUSTOMIZATION};
+use super::layout::{Area, KUSTOMIZATION, REPORT};
 use crate::manifest::lines::Lines;
 use crate::model::ledger::{self, Ledger, Phase};
 use crate::{digest, files};
@@ -133,7 +133,7 @@ impl Folder {
         };
         let mut files: Vec<File> = paths
             .par_iter()
-            .filter(|path| is_manifest(path) && **path != root.join(super::layout::REPORT))
+            .filter(|path| is_manifest(path) && **path != root.join(REPORT))
             .map(read)
             .collect();
         let kustomization = files

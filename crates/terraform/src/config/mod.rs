@@ -202,13 +202,16 @@ mod tests {
 
     #[test]
     fn declarations_follow_local_modules_and_pass_over_overrides() {
-        let found = declarations(Path::new("fixtures/release/shapes")).unwrap();
+        let found = declarations(Path::new("../../fixtures/release/shapes")).unwrap();
         let place = |address: &str| format!("{}:{}", found[address].file, found[address].line);
-        assert_eq!(place("terraform_data.single"), "fixtures/release/shapes/main.tf:8");
-        assert_eq!(place("terraform_data.in_json"), "fixtures/release/shapes/generated.tf.json:4");
+        assert_eq!(place("terraform_data.single"), "../../fixtures/release/shapes/main.tf:8");
+        assert_eq!(
+            place("terraform_data.in_json"),
+            "../../fixtures/release/shapes/generated.tf.json:4"
+        );
         assert_eq!(
             place("module.second.terraform_data.always"),
-            "fixtures/release/shapes/modules/shared/main.tf:9"
+            "../../fixtures/release/shapes/modules/shared/main.tf:9"
         );
         assert_eq!(found.len(), 17);
     }
