@@ -3,6 +3,7 @@
 mod bench;
 mod bench_live;
 mod catalog;
+mod probe;
 
 use std::path::{Path, PathBuf};
 
@@ -17,6 +18,8 @@ enum Task {
     Parse { file: PathBuf },
     /// Write crates/catalog/generated from upstream sources and crates/catalog/rules
     Catalog(catalog::CatalogArgs),
+    /// Have Config Connector's real controller adopt made-up resources of each kind
+    Probe(probe::ProbeLaunchArgs),
     /// Time the reading of 1,000 resources from a server that answers after 50 ms
     BenchLive(bench_live::BenchLiveArgs),
 }
@@ -26,6 +29,7 @@ fn main() -> anyhow::Result<()> {
         Task::Parse { file } => bench::parse(&file),
         Task::Bench(args) => bench::run(&args),
         Task::Catalog(args) => catalog::run(&args),
+        Task::Probe(args) => probe::run(&args),
         Task::BenchLive(args) => bench_live::run(&args),
     }
 }

@@ -3,6 +3,7 @@
 
 pub mod condition;
 pub mod crd;
+pub mod evidence;
 mod installed;
 pub mod model;
 pub mod read;

@@ -15,6 +15,7 @@ pub mod problem;
 mod readiness;
 pub mod reading;
 mod references;
+pub mod rehearsal;
 pub mod rollback;
 pub mod selection;
 pub mod wave;

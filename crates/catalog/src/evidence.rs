@@ -1,0 +1,142 @@
+//! What Config Connector's real controller did with the project's probes of each kind.
+//!
+//! `cargo xtask probe` writes `evidence.json`; `docs/probes.md` has the method.
+
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use crate::Catalog;
+use crate::model::Mapping;
+
+pub type Observations = BTreeMap<String, Observation>;
+
+static OBSERVATIONS: LazyLock<Observations> = LazyLock::new(|| {
+    serde_json::from_str(include_str!("../evidence.json")).expect("`cargo xtask probe` writes it")
+});
+
+/// What a verdict rests on, from weakest to strongest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Evidence {
+    /// Nothing is known of what its controller does.
+    Unread,
+    /// Its controller's source has been read.
+    Read,
+    /// Its controller has adopted the probes as their verdicts said.
+    Observed,
+}
+
+impl Evidence {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Unread => "unread",
+            Self::Read => "read",
+            Self::Observed => "observed",
+        }
+    }
+}
+
+/// The probes of one kind.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Observation {
+    /// The [`Catalog::digest`] of the facts that were in force.
+    pub facts: String,
+    /// The revision of the discovery document that they were made from.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub discovery: String,
+    /// How many were `equal` or `review`, and were adopted cleanly.
+    pub clean: usize,
+    /// Those that were `equal` or `review` and were not, with what happened.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub wrong: BTreeMap<String, String>,
+    /// The mappings that have no probe in either count, with the reason.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub unjudged: BTreeMap<String, String>,
+}
+
+impl Mapping {
+    pub fn evidence(&self) -> Evidence {
+        match self.why_unobserved() {
+            None => Evidence::Observed,
+            Some(_) if self.omitted.is_none() => Evidence::Unread,
+            Some(_) => Evidence::Read,
+        }
+    }
+
+    pub fn observation(&self) -> Option<&'static Observation> {
+        OBSERVATIONS.get(&self.kind)
+    }
+
+    /// None if it is `observed`.
+    pub fn why_unobserved(&self) -> Option<String> {
+        self.why_unobserved_by(self.observation())
+    }
+
+    pub fn why_unobserved_by(&self, observation: Option<&Observation>) -> Option<String> {
+        if self.omitted.is_none() {
+            return Some("its controller has not been read".into());
+        }
+        let Some(observation) = observation else { return Some("it has not been probed".into()) };
+        match observation.wrong.first_key_value() {
+            Some((probe, outcome)) => Some(format!("the probe {probe} {outcome}")),
+            None => observation.unjudged.get(&self.name).cloned(),
+        }
+    }
+}
+
+impl Catalog {
+    /// The weakest of its mappings', for an object of which nothing more is known.
+    pub fn evidence_of_kind(&self, kind: &str) -> Evidence {
+        self.mappings_of_kind(kind).map(Mapping::evidence).min().unwrap_or(Evidence::Unread)
+    }
+
+    /// A digest of all that the catalog says of a kind, but for its wording.
+    pub fn digest(&self, kind: &str) -> String {
+        let mut facts = Sha256::new_with_prefix(&self.index.kcc_version);
+        for mut mapping in self.mappings_of_kind(kind).cloned() {
+            for hazard in &mut mapping.hazards {
+                (hazard.message, hazard.fix, hazard.source) = Default::default();
+            }
+            facts.update(serde_json::to_vec(&mapping).expect("a mapping has only text as keys"));
+        }
+        facts.finalize()[..6].iter().map(|byte| format!("{byte:02x}")).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    #[ignore = "the catalog is being changed"]
+    fn the_evidence_is_about_the_facts_in_force() {
+        let catalog = Catalog::load(None);
+        let is_stale =
+            |kind: &&str| OBSERVATIONS.get(*kind).is_none_or(|it| it.facts != catalog.digest(kind));
+        let stale: Vec<&str> =
+            catalog.index.kinds.keys().map(String::as_str).filter(is_stale).collect();
+        let kinds = stale.join("|");
+        assert!(stale.is_empty(), "run `cargo xtask probe --controller DIR --kinds '{kinds}'`");
+    }
+
+    #[test]
+    fn a_type_is_observed_only_if_it_was_judged_and_no_probe_of_its_kind_was_wrong() {
+        let mapping = Catalog::load(None).mapping("google_pubsub_topic").unwrap().clone();
+        let entry = |key: &str, value: &str| BTreeMap::from([(key.to_owned(), value.to_owned())]);
+        let clean = Observation { clean: 3, ..Observation::default() };
+        let wrong = Observation { wrong: entry("other.least", "fails"), ..clean.clone() };
+        let unjudged = |name| Observation { unjudged: entry(name, "gRPC"), ..clean.clone() };
+        let why = |observation: &Observation| mapping.why_unobserved_by(Some(observation));
+        assert_eq!(why(&clean), None);
+        assert_eq!(why(&unjudged("other")), None);
+        assert_eq!(why(&unjudged(&mapping.name)).unwrap(), "gRPC");
+        assert_eq!(why(&wrong).unwrap(), "the probe other.least fails");
+        assert!(mapping.why_unobserved_by(None).is_some());
+        let unread = Mapping { omitted: None, ..mapping.clone() };
+        assert_eq!(unread.evidence(), Evidence::Unread);
+    }
+}

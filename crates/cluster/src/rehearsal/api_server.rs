@@ -1,0 +1,194 @@
+//! A throw-away `kube-apiserver` with its `etcd`, on loopback.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, bail, ensure};
+use backon::{ConstantBuilder, Retryable};
+use futures::{StreamExt, TryStreamExt};
+use reqwest::{Method, RequestBuilder};
+use serde_json::{Value, json};
+
+use super::authority::Authority;
+use super::tether::Tethered;
+use crate::object::{items, text};
+
+/// Config Connector's webhooks let this account do what users may not.
+const CONTROLLER_ACCOUNT: &str = "system:serviceaccount:cnrm-system:cnrm-controller-manager";
+const DEFINITIONS: &str = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
+const LONGEST_START: Duration = Duration::from_secs(300);
+const PAUSE: Duration = Duration::from_millis(100);
+pub(super) const REQUESTS_AT_ONCE: usize = 8;
+
+pub struct ApiServer {
+    pub url: String,
+    /// The authority that vouches for it.
+    pub certificate: PathBuf,
+    /// The administrator's.
+    pub token: String,
+    pub(super) controller_kubeconfig: PathBuf,
+    client: reqwest::Client,
+    /// The API server comes first, since it cannot end in good order without `etcd`.
+    programs: [Tethered; 2],
+}
+
+/// The plural of each kind that has been installed.
+pub type Plurals = BTreeMap<String, String>;
+
+impl ApiServer {
+    /// Takes both programs from the `PATH`. `more_users` are lines of a static token file.
+    pub async fn start(folder: &Path, more_users: &str) -> Result<Self> {
+        let folder = std::path::absolute(folder)?;
+        let [etcd, peer, secure] = super::free_ports()?.map(|port| port.to_string());
+        let [etcd, peer] = [etcd, peer].map(|port| format!("http://127.0.0.1:{port}"));
+        let url = format!("https://127.0.0.1:{secure}");
+        let (token, controller_token) = (super::random_word()?, super::random_word()?);
+        let authority = Authority::new()?;
+        let (serving, accounts) = (authority.certify("127.0.0.1")?, rcgen::KeyPair::generate()?);
+        let certificate = folder.join("cluster.crt");
+        let kubeconfig = json!({
+            "apiVersion": "v1", "kind": "Config", "current-context": "rehearsal",
+            "contexts": [{"name": "rehearsal", "context": {"cluster": "it", "user": "it"}}],
+            "clusters": [{"name": "it", "cluster": {"server": url, "certificate-authority": certificate}}],
+            "users": [{"name": "it", "user": {"token": controller_token}}],
+        });
+        let users = format!(
+            "{token},admin,admin,system:masters\n\
+             {controller_token},{CONTROLLER_ACCOUNT},controller,system:masters\n{more_users}"
+        );
+        for (name, content) in [
+            ("cluster.crt", authority.pem()),
+            ("serving.crt", serving.cert.pem()),
+            ("serving.key", serving.signing_key.serialize_pem()),
+            ("accounts.pub", accounts.public_key_pem()),
+            ("accounts.key", accounts.serialize_pem()),
+            ("users", users),
+            ("kubeconfig", kubeconfig.to_string()),
+        ] {
+            tf2kcc_core::files::write_private(&folder.join(name), &content)?;
+        }
+        let start = |program: &str, flags: String| {
+            let flags: Vec<&str> = flags.split_whitespace().collect();
+            Tethered::start(Path::new(program), &flags, &[], &folder)
+        };
+        let storage = start(
+            "etcd",
+            format!(
+                "--data-dir etcd --unsafe-no-fsync --listen-client-urls {etcd} \
+                 --advertise-client-urls {etcd} --listen-peer-urls {peer} \
+                 --initial-advertise-peer-urls {peer} --initial-cluster default={peer}"
+            ),
+        )?;
+        // A webhook's Service gets an address of loopback, so it is reached without kube-proxy.
+        let api = start(
+            "kube-apiserver",
+            format!(
+                "--etcd-servers {etcd} --secure-port {secure} --bind-address 127.0.0.1 \
+                 --advertise-address 127.0.0.1 --endpoint-reconciler-type none \
+                 --service-cluster-ip-range 127.0.1.0/24 --authorization-mode RBAC \
+                 --enable-priority-and-fairness=false --token-auth-file users \
+                 --tls-cert-file serving.crt --tls-private-key-file serving.key \
+                 --service-account-key-file accounts.pub \
+                 --service-account-signing-key-file accounts.key \
+                 --service-account-issuer https://localhost"
+            ),
+        )?;
+        let root = reqwest::Certificate::from_pem(authority.pem().as_bytes())?;
+        let client = reqwest::Client::builder().no_proxy().http1_only().tls_certs_only([root]);
+        let mut server = Self {
+            url,
+            certificate,
+            token,
+            controller_kubeconfig: folder.join("kubeconfig"),
+            client: client.build()?,
+            programs: [api, storage],
+        };
+        server.wait_until_ready().await?;
+        Ok(server)
+    }
+
+    async fn wait_until_ready(&mut self) -> Result<()> {
+        let began = Instant::now();
+        loop {
+            self.check()?;
+            let answer = self.request(Method::GET, "/readyz").send().await;
+            if answer.is_ok_and(|answer| answer.status().is_success()) {
+                return Ok(());
+            }
+            ensure!(began.elapsed() < LONGEST_START, "kube-apiserver does not become ready");
+            tokio::time::sleep(PAUSE).await;
+        }
+    }
+
+    /// Fails if one of its programs has ended.
+    pub fn check(&mut self) -> Result<()> {
+        self.programs.iter_mut().try_for_each(Tethered::check)
+    }
+
+    /// A request of the administrator.
+    pub fn request(&self, method: Method, path: &str) -> RequestBuilder {
+        self.client.request(method, format!("{}{path}", self.url)).bearer_auth(&self.token)
+    }
+
+    pub async fn create_namespace(&self, name: &str) -> Result<()> {
+        let request = self.request(Method::POST, "/api/v1/namespaces");
+        let created = answer(request.json(&json!({"metadata": {"name": name}}))).await?;
+        match created {
+            Err(status) if status["reason"] != "AlreadyExists" => {
+                bail!("cannot create the namespace {name}: {}", text(&status["message"]))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Creates CRDs from their YAML or JSON, and waits until they are served.
+    pub async fn install(&self, definitions: Vec<String>) -> Result<Plurals> {
+        let installs = definitions.into_iter().map(|definition| self.install_one(definition));
+        futures::stream::iter(installs).buffer_unordered(REQUESTS_AT_ONCE).try_collect().await
+    }
+
+    async fn install_one(&self, definition: String) -> Result<(String, String)> {
+        let request = self.request(Method::POST, DEFINITIONS);
+        let request = request.header("content-type", "application/yaml").body(definition);
+        let spec = match answer(request).await? {
+            Ok(mut created) => created["spec"].take(),
+            Err(status) => bail!("cannot install a CRD: {}", text(&status["message"])),
+        };
+        let (kind, plural) = (text(&spec["names"]["kind"]), text(&spec["names"]["plural"]));
+        let version = items(&spec["versions"]).iter().find(|version| version["served"] == true);
+        let version = version.with_context(|| format!("the CRD of {kind} serves no version"))?;
+        let path = format!("/apis/{}/{}", text(&spec["group"]), text(&version["name"]));
+        let is_served = || async {
+            let listed = answer(self.request(Method::GET, &path)).await?.unwrap_or_default();
+            let is_listed = items(&listed["resources"]).iter().any(|it| it["name"] == plural);
+            is_listed.then_some(()).with_context(|| format!("{kind} is not served"))
+        };
+        let tries = LONGEST_START.div_duration_f32(PAUSE) as usize;
+        is_served.retry(ConstantBuilder::new().with_delay(PAUSE).with_max_times(tries)).await?;
+        Ok((kind.to_owned(), plural.to_owned()))
+    }
+}
+
+/// The object that the API server answers with, or else its `Status`.
+pub(super) async fn answer(request: RequestBuilder) -> Result<Result<Value, Value>> {
+    let response = request.send().await.context("the API server does not answer")?;
+    let is_success = response.status().is_success();
+    let body = response.json().await.unwrap_or_default();
+    Ok(if is_success { Ok(body) } else { Err(body) })
+}
+
+/// The YAML of the CRDs in these folders, one to a file, by kind.
+pub fn definitions_in(folders: &[PathBuf]) -> Result<BTreeMap<String, String>> {
+    let mut definitions = BTreeMap::new();
+    for folder in folders {
+        let files = folder.read_dir().with_context(|| format!("cannot read {}", folder.display()));
+        for file in files? {
+            let yaml = std::fs::read_to_string(file?.path())?;
+            if let Some(kind) = yaml.lines().find_map(|line| line.strip_prefix("    kind: ")) {
+                definitions.insert(kind.to_owned(), yaml);
+            }
+        }
+    }
+    Ok(definitions)
+}

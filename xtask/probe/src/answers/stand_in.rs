@@ -1,0 +1,45 @@
+//! A schema for an API that publishes no discovery document, made of the type's attributes.
+
+use heck::ToLowerCamelCase;
+use serde_json::Value;
+use tf2kcc_catalog::model::{Attribute, Returned, Role, Shape};
+
+use super::bindings::{joined, without_tests};
+use crate::upstream::discovery::ApiSchema;
+use crate::upstream::provider;
+
+pub fn schema(attributes: &[Attribute], declared: Option<&Value>, block: &str) -> ApiSchema {
+    let typed = |json_type: &str| ApiSchema { json_type: json_type.into(), ..ApiSchema::default() };
+    let mut object = typed("object");
+    for attribute in attributes.iter().filter(|it| it.returned == Returned::Always) {
+        let path = joined(block, &attribute.name);
+        let mut own = match attribute.shape {
+            Shape::Object => schema(&attribute.attributes, declared, &path),
+            Shape::Map => ApiSchema {
+                additional_properties: Some(Box::new(typed("string"))),
+                ..typed("object")
+            },
+            Shape::Boolean => typed("boolean"),
+            Shape::Integer | Shape::Number => typed("integer"),
+            Shape::String | Shape::Any => typed("string"),
+        };
+        if attribute.list {
+            own = ApiSchema { items: Some(Box::new(own)), ..typed("array") };
+        }
+        let declaration = declared.and_then(|it| provider::declaration(it, &path));
+        own.description =
+            declaration.and_then(|it| it["description"].as_str()).unwrap_or("").into();
+        own.read_only = attribute.role == Role::Output;
+        let paths = without_tests(attribute.api.as_deref().unwrap_or(&attribute.name));
+        let steps = paths.split('|').next().unwrap_or_default().split('.');
+        let slot = steps.fold(&mut object, |around, step| {
+            let name = if step.contains('_') { step.to_lower_camel_case() } else { step.into() };
+            around.properties.entry(name).or_insert_with(|| typed("object"))
+        });
+        *slot = own;
+    }
+    if block.is_empty() {
+        object.properties.entry("name".into()).or_insert_with(|| typed("string"));
+    }
+    object
+}
