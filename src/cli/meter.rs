@@ -6,6 +6,7 @@ use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 use tf2kcc_core::progress::Meter;
 
 use super::console::Console;
+use super::heartbeat::Heartbeat;
 
 /// It shows on a terminal only, and is gone when it is dropped.
 pub struct TerminalMeter {
@@ -22,6 +23,7 @@ impl TerminalMeter {
             .with_prefix(work)
             .with_finish(ProgressFinish::AndClear);
         bar.enable_steady_tick(Duration::from_millis(200));
+        Heartbeat::follow(&bar);
         Self { bar }
     }
 

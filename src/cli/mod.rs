@@ -9,6 +9,7 @@ mod explain;
 #[cfg(test)]
 mod generated_docs;
 mod handover;
+mod heartbeat;
 mod judging;
 mod kinds;
 mod meter;
@@ -74,6 +75,7 @@ enum Status {
 
 pub fn run() -> ExitCode {
     let Cli { command, console } = Cli::parse();
+    let _heartbeat = heartbeat::Heartbeat::start(console);
     let status: anyhow::Result<Status> = match command {
         Command::Migrate(args) => migrate::run(&args, console),
         Command::Verify(args) => verify::run(&args, console),

@@ -71,6 +71,33 @@ fn a_failure_marks_its_resource_alone_and_names_the_cause() {
 }
 
 #[test]
+fn an_answer_without_end_is_given_up_once_with_the_cause() {
+    for (bytes, pause, words) in [(1, 100, "has not ended after"), (1 << 20, 0, "limit of 64 MiB")]
+    {
+        let server = Server::start(move |_, _| Reply::Endless(bytes, Duration::from_millis(pause)));
+        let report = read(&server, TOPIC).1;
+        assert!(report.finding(TOPIC, "unread").to_string().contains(words), "{:#}", report.json);
+        assert_eq!(server.requests().len(), 1);
+    }
+}
+
+#[test]
+fn a_list_without_end_stops_the_run() {
+    let pages = AtomicUsize::new(0);
+    let server = Server::start(move |_, _| {
+        ok(&json!({"assets": [], "nextPageToken": pages.fetch_add(1, SeqCst).to_string()}))
+    });
+    for source in ["--scope=projects/acme", "--state=gs://states/prod/"] {
+        let output = Project::of(&[]).run(&["migrate", "--endpoint", &server.url, source]);
+        assert!(
+            output.status == 2 && output.stderr.contains("500 empty pages"),
+            "{}",
+            output.stderr
+        );
+    }
+}
+
+#[test]
 fn a_redirect_gets_no_token() {
     let elsewhere = Server::start(|_, _| ok(&topic()));
     let location = format!("location: {}/topic\r\n", elsewhere.url);

@@ -20,6 +20,8 @@ pub enum Reply {
     Stall,
     /// Half of the promised body.
     Cut,
+    /// A body without end: so many bytes at a time, with this pause between them.
+    Endless(usize, std::time::Duration),
 }
 
 pub struct Server {
@@ -88,6 +90,13 @@ fn serve(
                 stream.write_all(format!("{head}\r\n\r\n{body}").as_bytes()).ok()?;
             }
             Reply::Stall => return reader.read_to_end(&mut Vec::new()).ok().map(drop),
+            Reply::Endless(bytes, pause) => {
+                stream.write_all(b"HTTP/1.1 200 X\r\n\r\n").ok()?;
+                loop {
+                    stream.write_all(&vec![b' '; bytes]).ok()?;
+                    std::thread::sleep(pause);
+                }
+            }
             Reply::Cut => {
                 return stream.write_all(b"HTTP/1.1 200 X\r\ncontent-length: 4\r\n\r\n{}").ok();
             }

@@ -8,12 +8,14 @@ use anyhow::{Context, Result};
 use backon::{ExponentialBuilder, Retryable};
 use http::HeaderMap;
 use reqwest::Url;
-use serde_json::Value;
+use serde_json::{Map, Value};
 use tf2kcc_core::files::MAX_INPUT_BYTES;
 use tokio::sync::Semaphore;
+use tokio::time::{Instant, timeout_at};
 
 use super::credentials::SignIn;
 use super::failure::{Failure, FailureCause};
+use super::limits::{LARGEST_ANSWER, PageCount, allowance};
 use super::request::Request;
 
 const FIRST_WAIT: Duration = Duration::from_millis(250);
@@ -21,8 +23,6 @@ const LONGEST_WAIT: Duration = Duration::from_secs(120);
 const RETRIES: usize = 3;
 /// Quotas are per minute, and this many waits add up to more than one.
 const RETRIES_AT_A_RATE_LIMIT: usize = 8;
-/// How many time-outs an answer may take in all, while it keeps arriving.
-const LONGEST_ANSWER: u32 = 20;
 
 #[derive(Clone, Debug)]
 pub struct Options {
@@ -48,7 +48,6 @@ impl Client {
             .redirect(reqwest::redirect::Policy::none())
             .connect_timeout(options.timeout)
             .read_timeout(options.timeout)
-            .timeout(options.timeout * LONGEST_ANSWER)
             .build()
             .context("cannot set up HTTPS")?;
         Ok(Self {
@@ -66,17 +65,19 @@ impl Client {
 
     /// A JSON object. The lists of further pages are added to those of the first.
     pub async fn json(&self, request: &Request) -> Result<Value, Failure> {
-        let mut whole = self.page(request).await?;
+        let (start, mut count) = (Instant::now(), PageCount::default());
+        let mut whole = self.page(request, &mut count).await?;
         let mut seen = HashSet::new();
         while let Some(Value::String(token)) = whole.remove("nextPageToken") {
             if token.is_empty() {
                 break;
             }
+            count.check(request.host(), start.elapsed(), self.options.timeout)?;
             let next = request.with("pageToken", &token);
             if !seen.insert(token) {
                 return Err(Failure::broken(format!("{} repeats a page", request.host())));
             }
-            for (key, value) in self.page(&next).await? {
+            for (key, value) in self.page(&next, &mut count).await? {
                 match (whole.entry(key).or_insert(Value::Null), value) {
                     (Value::Array(earlier), Value::Array(more)) => earlier.extend(more),
                     (slot, value) => *slot = value,
@@ -86,13 +87,25 @@ impl Client {
         Ok(whole.into())
     }
 
-    async fn page(&self, request: &Request) -> Result<serde_json::Map<String, Value>, Failure> {
-        serde_json::from_slice(&self.bytes(request).await?).map_err(|_| {
+    async fn page(
+        &self,
+        request: &Request,
+        count: &mut PageCount,
+    ) -> Result<Map<String, Value>, Failure> {
+        let bytes = self.bytes(request, LARGEST_ANSWER).await?;
+        let page: Map<String, Value> = serde_json::from_slice(&bytes).map_err(|_| {
             Failure::broken(format!("the answer of {} is not a JSON object", request.host()))
-        })
+        })?;
+        count.add(bytes.len(), page.values().filter_map(Value::as_array).all(Vec::is_empty));
+        Ok(page)
     }
 
-    pub async fn bytes(&self, request: &Request) -> Result<Vec<u8>, Failure> {
+    /// The content of an object in Cloud Storage.
+    pub async fn download(&self, request: &Request) -> Result<Vec<u8>, Failure> {
+        self.bytes(request, MAX_INPUT_BYTES).await
+    }
+
+    async fn bytes(&self, request: &Request, largest: u64) -> Result<Vec<u8>, Failure> {
         // It is held while waiting too, so that a rate limit slows the whole run.
         let _permit = self.permits.acquire().await;
         let backoff = ExponentialBuilder::new()
@@ -114,15 +127,15 @@ impl Client {
             }
             _ => planned,
         };
-        (|| self.signed(request)).retry(backoff).when(may_pass).adjust(wait).await
+        (|| self.signed(request, largest)).retry(backoff).when(may_pass).adjust(wait).await
     }
 
     /// A token can be revoked or expire early, so a rejected one is replaced once.
-    async fn signed(&self, request: &Request) -> Result<Vec<u8>, Failure> {
+    async fn signed(&self, request: &Request, largest: u64) -> Result<Vec<u8>, Failure> {
         let mut may_renew = true;
         loop {
             let (headers, generation) = self.sign_in.headers().await?;
-            let failure = match self.send(request, &headers).await {
+            let failure = match self.send(request, &headers, largest).await {
                 Ok(body) => return Ok(body),
                 Err(it) => Failure { message: SignIn::scrub(&it.message, &headers), ..it },
             };
@@ -136,7 +149,12 @@ impl Client {
         }
     }
 
-    async fn send(&self, request: &Request, headers: &HeaderMap) -> Result<Vec<u8>, Failure> {
+    async fn send(
+        &self,
+        request: &Request,
+        headers: &HeaderMap,
+        largest: u64,
+    ) -> Result<Vec<u8>, Failure> {
         let address = request.address(self.options.endpoint.as_ref());
         let builder = match request.post_body() {
             Some(body) => self.http.post(address).json(&body),
@@ -147,13 +165,27 @@ impl Client {
             headers.insert("x-goog-user-project", project);
         }
         let lost = |error| self.lost(request, error);
-        let mut response = builder.headers(headers).send().await.map_err(lost)?;
+        let (start, host) = (Instant::now(), request.host());
+        let deadline = |received| start + allowance(self.options.timeout, received);
+        let late = |_| {
+            Failure::past_a_limit(
+                format!("the answer of {host} has not ended after {} s", start.elapsed().as_secs()),
+                "check any proxy or --endpoint on the way or, on a slow network, raise --gcp-timeout",
+            )
+        };
+        let sent = timeout_at(deadline(0), builder.headers(headers).send());
+        let mut response = sent.await.map_err(late)?.map_err(lost)?;
         self.has_connected.store(true, Ordering::Relaxed);
         let mut body = Vec::new();
-        while let Some(chunk) = response.chunk().await.map_err(lost)? {
+        while let Some(chunk) =
+            timeout_at(deadline(body.len()), response.chunk()).await.map_err(late)?.map_err(lost)?
+        {
             body.extend_from_slice(&chunk);
-            if body.len() as u64 > MAX_INPUT_BYTES {
-                return Err(Failure::broken("the answer is larger than the limit of 1 GiB"));
+            if body.len() as u64 > largest {
+                let limit = largest >> 20;
+                return Err(Failure::broken(format!(
+                    "the answer of {host} is larger than the limit of {limit} MiB"
+                )));
             }
         }
         if response.status().is_success() {
@@ -161,7 +193,7 @@ impl Client {
         }
         let asked = response.headers().get("retry-after");
         let wait = asked.and_then(|it| it.to_str().ok()?.parse().ok()).map(Duration::from_secs);
-        Err(Failure::of_answer(request.host(), response.status(), wait, &body))
+        Err(Failure::of_answer(host, response.status(), wait, &body))
     }
 
     fn lost(&self, request: &Request, error: reqwest::Error) -> Failure {

@@ -12,6 +12,9 @@ use tf2kcc_core::model::live_codes;
 const RATE_LIMITS: [&str; 3] =
     ["rateLimitExceeded", "userRateLimitExceeded", "RATE_LIMIT_EXCEEDED"];
 const DISABLED: [&str; 2] = ["SERVICE_DISABLED", "accessNotConfigured"];
+/// Cloud Storage's reason and its message. A download gives only one of them.
+const CUSTOMER_KEY: [&str; 2] =
+    ["IsEncryptedWithCustomerEncryptionKey", "encrypted by a customer-supplied encryption key"];
 const LONGEST_MESSAGE: usize = 400;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -50,23 +53,36 @@ impl Failure {
         )
     }
 
+    /// Another try would take as long again, so there is none.
+    pub fn past_a_limit(message: String, fix: &str) -> Self {
+        Self::new(FailureCause::Broken, message, fix)
+    }
+
     pub fn gone() -> Self {
         Self::new(FailureCause::Gone, "it does not exist", "check its name")
     }
 
     /// Reads an error in the form of <https://google.aip.dev/193>, or in the older one.
     pub fn of_answer(host: &str, status: StatusCode, wait: Option<Duration>, body: &[u8]) -> Self {
-        let body: Value = serde_json::from_slice(body).unwrap_or_default();
+        let text = String::from_utf8_lossy(body);
+        let body: Value = serde_json::from_str(&text).unwrap_or_default();
         let error = &body["error"];
         let details = || ["details", "errors"].into_iter().filter_map(|key| error[key].as_array());
         let has_reason = |reasons: &[&str]| {
             details().flatten().any(|detail| reasons.iter().any(|it| detail["reason"] == *it))
         };
         let metadata = |key| details().flatten().find_map(|it| it["metadata"][key].as_str());
-        let said = error["message"].as_str().map(|text| format!(": {}", printable(text)));
+        // A download's errors are plain text.
+        let plain = Some(text.trim()).filter(|it| it.starts_with(char::is_alphanumeric));
+        let said = error["message"].as_str().or(plain).map(|text| format!(": {}", printable(text)));
         let message = format!("{host} answered {status}{}", said.unwrap_or_default());
         let slower = "try again with a lower --concurrency";
         match status.as_u16() {
+            400 if CUSTOMER_KEY.iter().any(|sign| text.contains(sign)) => Self::new(
+                FailureCause::Denied,
+                "it is encrypted with a customer-supplied key, the backend's `encryption_key`",
+                "let Terraform decrypt it: set GOOGLE_ENCRYPTION_KEY, and give --state the initialised directory",
+            ),
             401 => Self::new(FailureCause::Credentials, message, ""),
             429 => Self::new(FailureCause::RateLimit(wait), message, slower),
             403 if has_reason(&RATE_LIMITS) => {

@@ -11,6 +11,7 @@ mod fetch;
 mod flatten;
 pub mod inventory;
 mod leftovers;
+mod limits;
 mod name;
 mod owners;
 mod policy;

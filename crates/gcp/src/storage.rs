@@ -18,7 +18,7 @@ pub async fn read_states(client: &Client, url: &str) -> Result<Vec<Source>> {
     let (bucket, object) = rest.split_once('/').unwrap_or((rest, ""));
     let read = async |object: &str| {
         let request = objects(bucket, &format!("/{}?alt=media", escape(object)))?;
-        client.bytes(&request).await
+        client.download(&request).await
     };
     let source = |object: &str, bytes: &[u8]| {
         let name = format!("gs://{bucket}/{object}");
