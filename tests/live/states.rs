@@ -46,6 +46,41 @@ fn an_object_or_a_prefix_in_cloud_storage() {
 }
 
 #[test]
+fn a_state_with_a_customer_supplied_key_names_the_way_out() {
+    for body in [
+        "The target object is encrypted by a customer-supplied encryption key.",
+        r#"{"error": {"errors": [{"reason": "resourceIsEncryptedWithCustomerEncryptionKey"}]}}"#,
+    ] {
+        let server = Server::start(move |_, _| Reply::Http(400, String::new(), body.into()));
+        let state = "--state=gs://states/default.tfstate";
+        let output = Project::of(&[]).run(&["migrate", "--endpoint", &server.url, state]);
+        assert_eq!(output.status, 2);
+        for words in ["gs://states/default.tfstate", "`encryption_key`", "GOOGLE_ENCRYPTION_KEY"] {
+            assert!(output.stderr.contains(words), "{}", output.stderr);
+        }
+    }
+}
+
+#[test]
+fn sarif_has_a_relative_file_for_a_source_that_is_none() {
+    let mut state = state_of("a");
+    state["resources"][0]["instances"][0]["status"] = "tainted".into();
+    let server = Server::start(move |request, _| match request.target.contains("alt=media") {
+        true => ok(&state),
+        false => error(404, json!({})),
+    });
+    for (source, file) in [
+        ("--state=gs://states/prod/default.tfstate".to_owned(), "states/prod/default.tfstate"),
+        (format!("--resource={TOPIC}"), "live"),
+    ] {
+        let arguments = ["migrate", "--endpoint", &server.url, "--format=sarif", &source];
+        let log: Value = serde_json::from_str(&Project::of(&[]).run(&arguments).stdout).unwrap();
+        let location = &log["runs"][0]["results"][0]["locations"][0]["physicalLocation"];
+        assert_eq!(location["artifactLocation"]["uri"], file);
+    }
+}
+
+#[test]
 fn a_directory_without_terraform_is_refused() {
     let output = Project::of(&[]).run(&["migrate", "--state", "."]);
     assert!(

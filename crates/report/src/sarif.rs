@@ -79,9 +79,7 @@ fn result(entry: &Entry, finding: &Finding, places: &Places) -> Value {
     let identity =
         json!([entry.source, entry.address, finding.code, finding.field, finding.fingerprint]);
     let mut files = places.of(entry, finding).into_iter();
-    // GitHub takes no result without a file.
-    let of_source = || Some(Location { file: places.sources.get(&entry.source)?.clone(), line: 1 });
-    let mut location = files.next().or_else(of_source).map_or(json!({}), |file| physical(&file));
+    let mut location = physical(&files.next().unwrap_or_else(|| stand_in(&entry.source, places)));
     location["logicalLocations"] =
         json!([{"fullyQualifiedName": entry.address, "kind": "resource"}]);
     let mut result = json!({
@@ -106,6 +104,13 @@ fn result(entry: &Entry, finding: &Finding, places: &Places) -> Value {
         result["suppressions"] = json!([{"kind": "external", "justification": reason}]);
     }
     result
+}
+
+/// GitHub takes no result without a file, nor a file with a scheme of its own. It does take a
+/// relative path that is not in the repository.
+fn stand_in(source: &str, places: &Places) -> Location {
+    let name = source.split_once("://").map_or(source, |(_, path)| path).trim_start_matches('/');
+    Location { file: places.sources.get(source).map_or(name, String::as_str).to_owned(), line: 1 }
 }
 
 fn physical(location: &Location) -> Value {
