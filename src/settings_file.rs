@@ -7,7 +7,9 @@ use anyhow::{Context, Result};
 use serde::Deserialize;
 use tf2kcc_core::hint::hinted;
 use tf2kcc_core::model::filter::Selector;
-use tf2kcc_core::model::settings::{Acceptance, FailOn, Layout, Namespaces, Naming, References};
+use tf2kcc_core::model::settings::{
+    Acceptance, FailOn, Layout, Namespaces, Naming, References, SecretKeys, SecretMarks,
+};
 use tf2kcc_report::format::Format;
 
 pub const FILE_NAME: &str = "tf2kcc.toml";
@@ -45,6 +47,8 @@ pub struct SettingsFile {
     /// Paths by format.
     pub reports: BTreeMap<Format, PathBuf>,
     pub accept: Vec<Acceptance>,
+    pub secret: Vec<SecretKeys>,
+    pub not_secret: Vec<SecretKeys>,
 }
 
 impl SettingsFile {
@@ -97,7 +101,18 @@ impl SettingsFile {
                 "say in `reason` why the finding is harmless here",
             ));
         }
+        let names_nothing = |it: &&Acceptance| it.resources.is_empty() && it.addresses.is_empty();
+        if let Some(bare) = config.accept.iter().find(names_nothing) {
+            return Err(hinted(
+                format!("the acceptance of `{}` names no resource", bare.code),
+                "list them in `addresses`, or as patterns in `resources`",
+            ));
+        }
         Ok(config)
+    }
+
+    pub fn secret_marks(&self) -> SecretMarks {
+        SecretMarks { secret: self.secret.clone(), not_secret: self.not_secret.clone() }
     }
 
     pub fn path(&self, relative: impl AsRef<Path>) -> PathBuf {

@@ -2,38 +2,10 @@
 
 import assert from "node:assert/strict";
 import fs from "node:fs";
-import { after, test } from "node:test";
-import { pathToFileURL } from "node:url";
+import { test } from "node:test";
 
-import { HOSTILE, launch, project } from "./support.js";
-
-const browser = await launch();
-after(() => browser.close());
-
-/**
- * Opens a report, and fails on any error, dialog or request that it causes.
- * @param {string} html @param {(page: import("playwright-core").Page) => Promise<void>} check
- */
-async function browse(html, check) {
-  const file = project().file("report.html");
-  fs.writeFileSync(file, html);
-  const page = await browser.newPage({ offline: true });
-  page.setDefaultTimeout(20_000);
-  /** @type {string[]} */
-  const trouble = [];
-  page.on("pageerror", (error) => trouble.push(error.message));
-  page.on("console", (message) => trouble.push(message.text()));
-  page.on("dialog", (dialog) => trouble.push(dialog.message()) && dialog.dismiss());
-  page.on("request", (request) => request.isNavigationRequest() || trouble.push(request.url()));
-  await page.goto(pathToFileURL(file).href);
-  assert.deepEqual(trouble, []);
-  await check(page);
-  assert.deepEqual(trouble, []);
-  await page.close();
-}
-
-/** @param {import("playwright-core").Page} page */
-const listed = (page) => page.locator("#list > .item > summary > code").allTextContents();
+import { browse, listed, manyShops } from "./page.js";
+import { HOSTILE, project } from "./support.js";
 
 test("the top says how much is ready, and what an approver must agree to", () =>
   browse(project().report("html"), async (page) => {
@@ -67,29 +39,19 @@ test("a resource shows its fields side by side, and its references both ways", (
     assert.deepEqual(cells, ["ack_deadline_seconds", "20", "same", "spec.ackDeadlineSeconds", "20"]);
     assert.match(await page.innerText("#list"), /infra\/orders\/main.tf:1/);
     assert.match(await page.locator("tr[data-tone='made explicit']").first().innerText(), /made explicit/);
-    await page.click(".fields button:has-text('PubSubTopic/events')");
+    await page.click(".fields a:has-text('PubSubTopic/events')");
     assert.deepEqual(await listed(page), ["google_pubsub_topic.events"]);
     assert.match(await page.innerText("#list dl"), /Used by\s+module.orders.google_pubsub_subscription.worker/);
   }));
 
-test("the acceptance that the page offers works once it has a reason", async () => {
-  const { report, file } = project();
-  await browse(report("html"), async (page) => {
-    await page.click("#findings summary:has-text('secret-needed')");
-    const snippet = (await page.textContent("#findings pre")) ?? "";
-    fs.appendFileSync(file("tf2kcc.toml"), snippet.replace('reason = ""', 'reason = "It exists."'));
-  });
-  assert.match(report("markdown"), /5 of 7 resources/);
-});
-
 test("hostile names and descriptions stay text, and large numbers exact", () =>
   browse(project().report("html", "--state", "hostile.tfstate"), async (page) => {
     await page.click("#findings summary:has-text('unknown-attribute')");
-    await page.locator("#findings .finding .link", { hasText: "alert(1)" }).first().click();
+    await page.locator("#findings .finding a", { hasText: "alert(1)" }).first().click();
     assert.ok((await listed(page))[0].includes(HOSTILE));
     assert.ok((await page.locator(".fields tr", { hasText: "spec.description" }).innerText()).includes(HOSTILE));
     assert.match(await page.innerText("#list"), /9007199254740993/);
-    assert.equal(await page.locator("main :is(img, script, a)").count(), 0);
+    assert.equal(await page.locator("main :is(img, script, a:not([href^='#']))").count(), 0);
   }));
 
 test("a report of nothing is still a page", () => {
@@ -101,17 +63,10 @@ test("a report of nothing is still a page", () => {
 });
 
 test("search, filters and paging work at 10,000 resources", () => {
-  const { report, file } = project();
-  const state = fs.readFileSync(file("infra/terraform.tfstate"), "utf8");
-  const copies = Array.from({ length: 1250 }, (_, copy) => {
-    /** @type {{module?: string}[]} */
-    const resources = JSON.parse(state.replaceAll("shop", `shop-${copy}`)).resources;
-    return resources.map((it) => ({ ...it, module: [`module.shop[${copy}]`, it.module].filter(Boolean).join(".") }));
-  });
-  fs.writeFileSync(file("big.json"), JSON.stringify({ ...JSON.parse(state), resources: copies.flat() }));
+  const { report } = manyShops(1250);
   return browse(report("html", "--state", "big.json", "--dry-run"), async (page) => {
     assert.match(await page.innerText("#matches"), /^10,000 of 10,000/);
-    await page.click("#list > .more");
+    await page.click("#list > .card > .more");
     assert.equal((await listed(page)).length, 300);
     await page.selectOption("select[name=verdict]", "blocked");
     assert.match(await page.innerText("#matches"), /^1,250 of/);

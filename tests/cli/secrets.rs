@@ -23,7 +23,11 @@ fn instance(metadata: Value) -> Value {
 
 #[track_caller]
 fn assert_no_leak(project: &Project) {
-    let migrate = project.run(&["migrate", "--state", "state.json", "--out", "out", "--verbose"]);
+    let reports =
+        ["html", "junit", "markdown", "sarif"].map(|it| format!("--report={it}=out/report.{it}"));
+    let words = ["migrate", "--state", "state.json", "--out", "out", "--verbose"];
+    let migrate = project.run(&[&words[..], &reports.each_ref().map(String::as_str)].concat());
+    assert_ne!(migrate.status, 2, "{}", migrate.stderr);
     let verify = project.run(&["verify", "out", "--state", "state.json", "--format", "json"]);
     for text in project.files("out").into_values().chain([
         migrate.stdout,
@@ -70,6 +74,9 @@ fn a_secret_field_refers_to_a_secret_that_a_flag_writes() {
 fn a_secret_that_nothing_marks_is_left_out_of_a_plain_field() {
     for metadata in [
         json!({"db-password": "PLANTED"}),
+        json!({"PGPASSWORD": "$PLANTED4k9Zq"}),
+        json!({"cache": "redis://:PLANTED@10.0.0.3:6379"}),
+        json!({"config": r#"{"db": {"adminPassword": "PLANTED"}}"#}),
         json!({"url": "postgres://shop:PLANTED@db.example.com/shop"}),
         json!({"key-file": "-----BEGIN RSA PRIVATE KEY-----\nPLANTED"}),
         json!({"setup": "export API_TOKEN=PLANTED123\n"}),
@@ -124,5 +131,89 @@ fn a_secret_typed_into_a_manifest_is_reported_but_not_repeated() {
         let report = project.verify(&[]);
         report.finding(CERTIFICATE, code);
         assert!(!report.json.to_string().contains("PLANTED"));
+    }
+}
+
+const TOPIC: &str = "google_pubsub_topic.t";
+
+fn labelled(labels: Value) -> Value {
+    with(crate::topic("acme", "t"), json!({"labels": labels}))
+}
+
+fn password(result: &str) -> (&'static str, Value) {
+    ("random_password.db", json!({"id": "none", "result": result}))
+}
+
+#[test]
+fn encoded_copies_are_traced_and_so_is_what_a_script_gives_away() {
+    for copy in [
+        // `{"p": "PLANTED&4k9Zq"}`
+        "eyJwIjogIlBMQU5URUQmNGs5WnEifQ==",
+        "https://example.com/?p=PLANTED%264k9Zq",
+        r#"{"p": "PLANTED\u00264k9Zq"}"#,
+    ] {
+        let project =
+            Project::of(&[password("PLANTED&4k9Zq"), (INSTANCE, instance(json!({"p": copy})))]);
+        project.migrate(&[]).expect(INSTANCE, "review", &["secret-left-out"]);
+    }
+    let script = instance(json!({"setup": "db_password=PLANTED4k9Zq"}));
+    assert_no_leak(&Project::of(&[
+        (INSTANCE, script),
+        (TOPIC, labelled(json!({"p": "PLANTED4k9Zq"}))),
+    ]));
+}
+
+#[test]
+fn a_header_and_an_argument_are_judged_by_the_name_beside_them() {
+    for future in [
+        json!([{"header_name": "X-Api-Key", "header_value": "PLANTED"}]),
+        json!(["--db-password", "PLANTED"]),
+    ] {
+        let topic = with(crate::topic("acme", "t"), json!({"future": future}));
+        assert_no_leak(&Project::of(&[(TOPIC, topic)]));
+    }
+}
+
+#[test]
+fn a_label_or_a_time_that_only_equals_a_marked_value_is_no_secret() {
+    let time = "2025-03-01T10:00:00Z";
+    let labels = json!({"secret": "internal", "team": "payments-platform"});
+    let project = Project::of(&[
+        password("payments-platform"),
+        ("random_password.time", json!({"id": "none", "result": time})),
+        (TOPIC, labelled(labels)),
+        (INSTANCE, instance(json!({"built": time}))),
+    ]);
+    let report = project.migrate(&[]);
+    report.expect(TOPIC, "equal", &[]);
+    report.expect(INSTANCE, "equal", &[]);
+}
+
+#[test]
+fn a_label_that_is_a_secret_says_so() {
+    let project = Project::of(&[
+        password("k3j9x8w2m4q7z1pd"),
+        (TOPIC, labelled(json!({"p": "k3j9x8w2m4q7z1pd"}))),
+    ]);
+    let report = project.migrate(&[]);
+    assert!(report.finding(TOPIC, "label-changes")["message"].to_string().contains("secret"));
+    assert!(!project.files("out").values().any(|text| text.contains("k3j9x8w2m4q7z1pd")));
+}
+
+#[test]
+fn the_settings_mark_a_value_as_a_secret_or_as_none() {
+    let project = Project::of(&[(INSTANCE, instance(json!({"Partner": "PLANTED"})))]);
+    project.write("tf2kcc.toml", "version = 1\n[[secret]]\nkeys = ['partn*']");
+    assert_no_leak(&project);
+    project.migrate(&[]).expect(INSTANCE, "review", &["secret-left-out"]);
+
+    let project = Project::of(&[(INSTANCE, instance(json!({"demo-password": "welcome"})))]);
+    for (resources, verdict, codes) in
+        [("*.other", "review", &["secret-left-out"][..]), ("*.vm", "equal", &[])]
+    {
+        let entry =
+            format!("[[not_secret]]\nkeys = ['demo-password']\nresources = ['{resources}']");
+        project.write("tf2kcc.toml", format!("version = 1\n{entry}"));
+        project.migrate(&[]).expect(INSTANCE, verdict, codes);
     }
 }

@@ -34,6 +34,17 @@ fn drift_shows_both_values_and_the_manifest_takes_the_live_one() {
 }
 
 #[test]
+fn drift_shows_neither_version_of_an_unmarked_secret() {
+    let labels = json!({"effective_labels": {"db-password": "planted-old"}});
+    let stated = json!({"id": "projects/acme/topics/orders", "name": "orders", "project": "acme"});
+    let project = Project::of(&[(ADDRESS, support::with(stated, labels))]);
+    let live = support::with(topic(), json!({"labels": {"db-password": "planted-new"}}));
+    let report = migrate(&project, &serve(json!({&TOPIC[2..]: live})), &REFRESH);
+    report.finding(ADDRESS, "drift");
+    assert!(!report.json.to_string().contains("planted"), "{:#}", report.json);
+}
+
+#[test]
 fn what_is_gone_or_unread_is_blocked_and_keeps_its_file() {
     for (status, code) in [(404, "gone"), (403, "unread")] {
         let project = stated_topic();

@@ -169,10 +169,9 @@ impl Screen<'_> {
             "To accept a review finding, add it to tf2kcc.toml (report.json has each fingerprint):",
         );
         self.line(format_args!("  [[accept]]\n  code = \"{}\"", first.code));
-        self.line(format_args!(
-            "  resources = [{}]",
-            plain(&toml::Value::from(entry.address.as_str()).to_string())
-        ));
+        for line in crate::acceptance::selection(entry) {
+            self.line(format_args!("  {line}"));
+        }
         self.line(format_args!(
             "  values = {}\n  reason = \"why it is harmless here\"\n",
             toml::Value::from(values)

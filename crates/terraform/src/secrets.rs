@@ -2,12 +2,12 @@
 
 use std::collections::HashSet;
 
-use aho_corasick::{AhoCorasick, MatchKind};
 use anyhow::Result;
 use serde_json::Value;
 use tf2kcc_catalog::Catalog;
+use tf2kcc_core::model::settings::SecretMarks;
 use tf2kcc_core::model::source::Attributes;
-use tf2kcc_core::secrets::{REDACTED, SHORTEST_TRACED, Vault, is_secret};
+use tf2kcc_core::secrets::{Copies, REDACTED, Vault, is_secret};
 
 use super::instance::Instance;
 
@@ -19,7 +19,7 @@ pub struct Secrets {
     catalog: Catalog,
     vault: Vault,
     all: HashSet<String>,
-    long: AhoCorasick,
+    long: Copies,
 }
 
 impl Secrets {
@@ -27,12 +27,14 @@ impl Secrets {
         let catalog = Catalog::load(None);
         let resource =
             |it: &Instance| it.to_resource(it.attributes.as_object().cloned().unwrap_or_default());
-        let vault =
-            Vault::seal_all(&mut instances.iter().map(resource).collect::<Vec<_>>(), &catalog);
+        let vault = Vault::seal_all(
+            &mut instances.iter().map(resource).collect::<Vec<_>>(),
+            &catalog,
+            &SecretMarks::default(),
+        );
         let all: HashSet<_> =
             vault.secrets().filter(|it| !it.is_empty()).map(str::to_owned).collect();
-        let long = all.iter().filter(|secret| secret.len() >= SHORTEST_TRACED);
-        let long = AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(long)?;
+        let long = Copies::of(vault.secrets().map(Into::into));
         Ok(Self { catalog, vault, all, long })
     }
 
@@ -59,11 +61,7 @@ impl Secrets {
 
     /// Hides the secrets that a configuration spells out.
     pub fn mask(&self, text: &str) -> String {
-        let mut masked = String::new();
-        self.long.replace_all_with(text, &mut masked, |_, _, masked| {
-            masked.push_str(REDACTED);
-            true
-        });
+        let masked = self.long.replace(text, REDACTED);
         let hide_short = |line: &str| {
             let is_secret =
                 |(position, part): (usize, &str)| position % 2 == 1 && self.all.contains(part);

@@ -87,10 +87,15 @@ pub fn report(
         .members
         .iter()
         .zip(judgement.into_findings(&outcomes))
-        .map(|(member, findings)| entry(estate, member, findings))
+        .map(|(member, findings)| entry(estate, member, findings, job))
         .collect();
     let mut secrets = Vec::new();
     for (subject, outcome) in estate.subjects.iter().zip(outcomes) {
+        if job.settings.side_by_side && !crate::secrets::is_sealed(&subject.values.path) {
+            let names = &mut resources[subject.owners[0]].cloud_names;
+            names.push(subject.values.path.clone());
+            names.dedup();
+        }
         let Some(object) = outcome.object else { continue };
         let address = &estate.members[subject.owners[0]].resource.address;
         let needed = |[field, name, key]: [String; 3]| NeededSecret {
@@ -133,9 +138,17 @@ pub fn report(
     }
 }
 
-fn entry(estate: &Estate, member: &crate::estate::Member, findings: Vec<Finding>) -> Entry {
+fn entry(
+    estate: &Estate,
+    member: &crate::estate::Member,
+    findings: Vec<Finding>,
+    job: Job,
+) -> Entry {
+    // The ID of another provider's resource, such as a `random_string`, can be a secret.
+    let id = member.id.as_ref().filter(|_| job.settings.side_by_side && !member.resource.skipped);
     Entry {
         module: member.resource.module.clone(),
+        cloud_names: Vec::from_iter(id.cloned()),
         verdict: match member.standing {
             Standing::Converted => Verdict::of(&findings),
             Standing::Unsupported => Verdict::Unsupported,
@@ -162,6 +175,7 @@ fn bare_entry(source: &str, address: &str, terraform_type: &str, findings: Vec<F
         objects: Vec::new(),
         findings,
         declared_at: None,
+        cloud_names: Vec::new(),
     }
 }
 

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 
 use super::Job;
 use super::assembly::Verified;
-use crate::estate::{self, Estate, Standing};
+use crate::estate::{self, Estate, Member, Standing};
 use crate::model::finding::{Finding, Severity};
 use crate::model::settings::Acceptance;
 use crate::verify::codes;
@@ -50,9 +50,7 @@ impl Judgement {
             }
         }
         for (findings, member) in findings.iter_mut().zip(&estate.members) {
-            findings
-                .iter_mut()
-                .for_each(|finding| accept(finding, &member.resource.address, acceptances));
+            findings.iter_mut().for_each(|finding| accept(finding, estate, member, acceptances));
         }
         let mut judgement = Self { findings, located };
         judgement.report_conflicts(estate, acceptances);
@@ -116,7 +114,7 @@ impl Judgement {
                 estate.members[*ruler].resource.address
             );
             let mut finding = Finding::new(estate::codes::IAM_CONFLICT, message);
-            accept(&mut finding, &estate.members[own].resource.address, acceptances);
+            accept(&mut finding, estate, &estate.members[own], acceptances);
             self.findings[own].push(finding);
         }
     }
@@ -146,7 +144,7 @@ impl Judgement {
 }
 
 /// Gives a `review` finding its fingerprint, and the reason of an acceptance that repeats it.
-fn accept(finding: &mut Finding, address: &str, acceptances: &[Acceptance]) {
+fn accept(finding: &mut Finding, estate: &Estate, member: &Member, acceptances: &[Acceptance]) {
     if finding.severity != Severity::Review {
         return;
     }
@@ -161,9 +159,10 @@ fn accept(finding: &mut Finding, address: &str, acceptances: &[Acceptance]) {
         message
     ]);
     let fingerprint = crate::digest::hex(values.to_string(), 10);
+    let (source, address) = (&estate.sources[member.source].name, &member.resource.address);
     let mut covering = acceptances
         .iter()
-        .filter(|acceptance| acceptance.covers(&finding.code, address))
+        .filter(|acceptance| acceptance.covers(&finding.code, source, address))
         .peekable();
     let has_lapsed = covering.peek().is_some();
     finding.accepted = covering

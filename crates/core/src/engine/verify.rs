@@ -17,7 +17,8 @@ use crate::verify::directory::{Directory, Listing};
 
 pub fn verify(sources: Vec<Source>, job: Job) -> Report {
     let ledger = &job.folder.ledger;
-    let mut estate = Estate::new(sources, job.catalog, &job.settings.filter);
+    let mut estate =
+        Estate::new(sources, job.catalog, &job.settings.filter, &job.settings.secret_marks);
     source_names::settle(&mut estate, ledger);
     let existing = Existing::read(job.folder.files.iter().collect(), &estate, job);
 

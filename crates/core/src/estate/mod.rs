@@ -19,6 +19,7 @@ use tf2kcc_catalog::read::Values;
 
 use crate::model::filter::{Candidate, Filter};
 use crate::model::finding::Finding;
+use crate::model::settings::SecretMarks;
 use crate::model::source::{Resource, Source};
 use crate::secrets::Vault;
 pub use grants::Authority;
@@ -87,7 +88,12 @@ pub struct Estate<'c> {
 }
 
 impl<'c> Estate<'c> {
-    pub fn new(mut sources: Vec<Source>, catalog: &'c Catalog, filter: &Filter) -> Self {
+    pub fn new(
+        mut sources: Vec<Source>,
+        catalog: &'c Catalog,
+        filter: &Filter,
+        marks: &SecretMarks,
+    ) -> Self {
         let origins: Vec<usize> = sources
             .iter()
             .enumerate()
@@ -95,7 +101,7 @@ impl<'c> Estate<'c> {
             .collect();
         let mut resources: Vec<Resource> =
             sources.iter_mut().flat_map(|source| std::mem::take(&mut source.resources)).collect();
-        let vault = Vault::seal_all(&mut resources, catalog);
+        let vault = Vault::seal_all(&mut resources, catalog, marks);
         let admit = |(resource, source): (Resource, usize)| {
             Member::new(resource, source, &sources[source].name, catalog, filter)
         };

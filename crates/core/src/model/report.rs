@@ -61,6 +61,9 @@ pub struct Entry {
     /// Where the `resource` block is, if the Terraform directory was given.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub declared_at: Option<Location>,
+    /// What GCP calls it, the ID first. Filled only for the reports that show it.
+    #[serde(skip)]
+    pub cloud_names: Vec<String>,
 }
 
 impl Entry {
@@ -113,6 +116,8 @@ pub enum RowOutcome {
     /// Omitted for a reason in the catalog.
     LeftAlone,
     Differs,
+    /// It is in a Secret, or the source does not say what the resource has.
+    NotCompared,
     NotExpressible,
 }
 

@@ -19,6 +19,7 @@ pub struct Settings {
     /// Added to every generated object.
     pub annotations: BTreeMap<String, String>,
     pub acceptances: Vec<Acceptance>,
+    pub secret_marks: SecretMarks,
     /// Whether to fill each object's side-by-side rows, which only some reports show.
     pub side_by_side: bool,
 }
@@ -35,6 +36,7 @@ impl Settings {
             layout: Layout::default(),
             annotations: BTreeMap::new(),
             acceptances: Vec::new(),
+            secret_marks: SecretMarks::default(),
             side_by_side: false,
         }
     }
@@ -90,18 +92,64 @@ pub enum Layout {
 #[serde(deny_unknown_fields)]
 pub struct Acceptance {
     pub code: String,
+    /// The name of the one source that it holds in; without it, it holds in all.
+    pub source: Option<String>,
     /// Patterns for addresses, with `*` and `?`.
+    #[serde(default)]
     pub resources: Vec<String>,
+    /// Addresses, to the letter.
+    #[serde(default)]
+    pub addresses: Vec<String>,
     pub reason: String,
     /// The fingerprints of the findings that were looked at. With other values it lapses.
     pub values: Vec<String>,
 }
 
 impl Acceptance {
-    pub fn covers(&self, code: &str, address: &str) -> bool {
+    pub fn covers(&self, code: &str, source: &str, address: &str) -> bool {
         self.code == code
-            && self.resources.iter().any(|pattern| WildMatch::new(pattern).matches(address))
+            && self.source.as_ref().is_none_or(|own| own == source)
+            && (self.addresses.iter().any(|own| own == address)
+                || matches(&self.resources, address))
     }
+}
+
+fn matches(patterns: &[String], address: &str) -> bool {
+    patterns.iter().any(|pattern| WildMatch::new(pattern).matches(address))
+}
+
+/// The user's word on values that tf2kcc would misjudge.
+#[derive(Clone, Debug, Default)]
+pub struct SecretMarks {
+    pub secret: Vec<SecretKeys>,
+    pub not_secret: Vec<SecretKeys>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct SecretKeys {
+    /// Patterns for the names of attributes, map keys and variables.
+    #[serde(deserialize_with = "patterns_in_any_case")]
+    keys: Vec<WildMatch>,
+    /// Patterns for addresses; without them, every resource.
+    resources: Option<Vec<String>>,
+}
+
+impl SecretKeys {
+    pub fn applies_to(&self, address: &str) -> bool {
+        self.resources.as_ref().is_none_or(|patterns| matches(patterns, address))
+    }
+
+    pub fn names(&self, key: &str) -> bool {
+        self.keys.iter().any(|pattern| pattern.matches(key))
+    }
+}
+
+fn patterns_in_any_case<'de, D: serde::Deserializer<'de>>(
+    input: D,
+) -> Result<Vec<WildMatch>, D::Error> {
+    let patterns = Vec::<String>::deserialize(input)?;
+    Ok(patterns.iter().map(|pattern| WildMatch::new_case_insensitive(pattern)).collect())
 }
 
 /// The verdict from which on the exit status is 1.

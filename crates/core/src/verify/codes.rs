@@ -60,7 +60,7 @@ crate::model::finding::codes! {
         "Create the Secret with the resource's present value (`--write-secrets` does, if the source has it), then accept this.";
     SECRET_LEFT_OUT = "secret-left-out", Review,
         "A field that takes only plain text holds a secret, so it is left out with the list or map around it.",
-        "Move the value to Secret Manager, or accept that the field is no longer managed.";
+        "Move the value to Secret Manager, or accept that the field is no longer managed. If it is no secret, list its key under `[[not_secret]]` in tf2kcc.toml.";
     SECRET_IN_MANIFEST = "secret-in-manifest", Review,
         "The manifest holds a secret in plain text.",
         "Use `valueFrom.secretKeyRef`, or move the value to Secret Manager.";

@@ -9,6 +9,7 @@ use super::codes;
 use crate::estate::Subject;
 use crate::manifest::{MANAGED_LABEL, Object, names};
 use crate::model::finding::Finding;
+use crate::secrets::is_sealed;
 
 pub fn check(subject: &Subject, object: &Object) -> Vec<Finding> {
     let stated = object.json["metadata"]["labels"].as_object().into_iter().flatten();
@@ -39,6 +40,10 @@ fn judge(key: &str, live: Option<&str>, desired: Option<&str>) -> Option<Finding
     let finding = |message: &str| Finding::new(codes::LABEL_CHANGES, message);
     let finding = match (live, desired) {
         _ if live == desired => return None,
+        (Some(value), _) if is_sealed(value) => {
+            finding("It holds a secret, which no manifest may, so Config Connector would delete it.")
+                .fix("Remove the label in GCP or, if it is no secret, list its key under `[[not_secret]]` in tf2kcc.toml.")
+        }
         (Some(value), None) if key.contains('/') || !names::is_key(key) || !names::is_label_value(value) => {
             finding("Kubernetes cannot hold this label, so Config Connector would delete it.")
                 .fix("Change it in GCP so that its key and value are ASCII, and start and end with a letter or digit.")
@@ -47,10 +52,9 @@ fn judge(key: &str, live: Option<&str>, desired: Option<&str>) -> Option<Finding
         (None, _) => finding("Config Connector would add this label."),
         _ => finding("Config Connector would change this label."),
     };
-    let is_secret = live.is_some_and(crate::secrets::is_sealed);
     Some(
         finding
             .at(format!("metadata.labels.{key}"))
-            .values(live.map(Value::from), desired.filter(|_| !is_secret).map(Value::from)),
+            .values(live.map(Value::from), desired.map(Value::from)),
     )
 }

@@ -72,10 +72,9 @@ impl Verifier<'_> {
         findings.extend(hazards::check(subject, circumstances));
 
         for finding in &mut findings {
-            [&mut finding.source_value, &mut finding.manifest_value]
-                .into_iter()
-                .flatten()
-                .for_each(|value| self.vault.redact(value));
+            let field = finding.field.as_deref().unwrap_or_default();
+            self.vault
+                .redact_sides(field, [&mut finding.source_value, &mut finding.manifest_value]);
         }
         Checked { findings, rows, secrets: comparison.secrets }
     }

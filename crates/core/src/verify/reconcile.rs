@@ -41,7 +41,7 @@ fn judge(mapping: &Mapping, leaf: &Leaf) -> Option<Finding> {
         (true, _) if is_secret => leaf.finding(codes::SECRET_LEFT_OUT, "It holds a secret, which no manifest may. GCP keeps the present value."),
         (false, _) if is_secret => leaf
             .finding(codes::RESET_WHEN_OMITTED, "It holds a secret, which no manifest may, and the controller clears what is omitted.")
-            .fix("Move the value to Secret Manager, then migrate again."),
+            .fix("Move the value to Secret Manager, then migrate again. If it is no secret, list its key under `[[not_secret]]` in tf2kcc.toml."),
         (true, _) => leaf.finding(codes::NOT_STATED, "The manifest leaves it unmanaged, so nothing holds this value."),
         (false, Some(default)) => leaf.finding(codes::RESET_WHEN_OMITTED, format!("Omitted, it becomes {default}.")),
         (false, None) => leaf.finding(codes::RESET_WHEN_OMITTED, "Omitted, it is cleared."),

@@ -47,10 +47,7 @@ pub fn build(
     let mut rows: Vec<FieldRow> =
         labels.chain(leaves.iter().filter_map(of_leaf)).chain(lost).collect();
     for row in &mut rows {
-        [&mut row.source_value, &mut row.manifest_value]
-            .into_iter()
-            .flatten()
-            .for_each(|value| vault.redact(value));
+        vault.redact_sides(&row.field, [&mut row.source_value, &mut row.manifest_value]);
     }
     rows
 }
@@ -73,11 +70,10 @@ fn of_leaf(leaf: &Leaf) -> Option<FieldRow> {
         Relation::Same if is_default || is_implied || leaf.source.as_ref().is_some_and(is_zero) => {
             RowOutcome::MadeExplicit
         }
-        Relation::Same | Relation::SecretReference | Relation::PlainSecret => RowOutcome::Same,
+        Relation::Same | Relation::PlainSecret => RowOutcome::Same,
+        Relation::SecretReference | Relation::Unknown => RowOutcome::NotCompared,
         Relation::LeftAlone => RowOutcome::LeftAlone,
-        Relation::Omitted | Relation::Differs | Relation::Unknown | Relation::Unresolved => {
-            RowOutcome::Differs
-        }
+        Relation::Omitted | Relation::Differs | Relation::Unresolved => RowOutcome::Differs,
         Relation::Unwanted(_) | Relation::Lost => return None,
     };
     let plain = row(

@@ -8,14 +8,13 @@ use serde::Serialize;
 use serde_json::Value;
 use tf2kcc_core::model::finding::Finding;
 use tf2kcc_core::model::ledger::Phase;
-use tf2kcc_core::model::report::{
-    Entry, FieldRow, NeededSecret, ObjectSummary, Report, RowOutcome,
-};
+use tf2kcc_core::model::report::{Entry, FieldRow, NeededSecret, ObjectSummary, Report};
 
-use crate::causes;
+use super::rows;
 use crate::places::Places;
 use crate::progress::{self, Progress};
 use crate::text::{self, visible};
+use crate::{acceptance, causes};
 
 type Text<'a> = Cow<'a, str>;
 
@@ -53,8 +52,11 @@ struct ResourceData<'a> {
     module: Text<'a>,
     service: &'a str,
     progress: Progress,
+    cloud_names: Vec<Text<'a>>,
     phase: Option<Phase>,
     declared_at: Option<String>,
+    /// The lines of an `[[accept]]` entry that select it, if it can need one.
+    selection: Option<String>,
     objects: Vec<ObjectData<'a>>,
     findings: Vec<Remark<'a>>,
 }
@@ -132,33 +134,35 @@ impl DataBuilder<'_> {
             module: visible(&entry.module),
             service: &entry.service,
             progress: Progress::of(entry),
+            cloud_names: entry.cloud_names.iter().map(|name| visible(name)).collect(),
             phase: entry.phase,
             declared_at: entry.declared_at.as_ref().map(ToString::to_string),
-            objects: entry.objects.iter().map(|object| self.object(object)).collect(),
+            selection: entry
+                .findings
+                .iter()
+                .any(Finding::holds_back)
+                .then(|| acceptance::selection(entry).join("\n")),
+            objects: entry.objects.iter().map(|object| self.object(entry, object)).collect(),
             findings: entry.findings.iter().map(|finding| self.remark(entry, finding)).collect(),
         }
     }
 
-    fn object<'a>(&mut self, object: &'a ObjectSummary) -> ObjectData<'a> {
+    fn object<'a>(&mut self, entry: &Entry, object: &'a ObjectSummary) -> ObjectData<'a> {
         ObjectData {
             kind: visible(&object.kind),
             name: visible(&object.name),
             namespace: object.namespace.as_deref().map(visible),
             file: self.places.file(&object.file, object.line).map(|location| location.to_string()),
-            rows: object.fields.iter().map(|row| self.row(row)).collect(),
+            rows: rows::of(entry, object)
+                .iter()
+                .map(|(outcome, row)| self.row(outcome, row))
+                .collect(),
         }
     }
 
-    fn row(&mut self, row: &FieldRow) -> [usize; 6] {
+    fn row(&mut self, outcome: &str, row: &FieldRow) -> [usize; 6] {
         let value =
             |value: &Option<Value>| value.as_ref().map(Value::to_string).unwrap_or_default();
-        let outcome = match row.outcome {
-            RowOutcome::Same => "same",
-            RowOutcome::MadeExplicit => "made explicit",
-            RowOutcome::LeftAlone => "left alone",
-            RowOutcome::Differs => "differs",
-            RowOutcome::NotExpressible => "not expressible",
-        };
         let (source, manifest) = (value(&row.source_value), value(&row.manifest_value));
         let target = row.target.as_deref().unwrap_or_default();
         [outcome, &row.attribute, &source, &row.field, &manifest, target].map(|text| {

@@ -21,7 +21,8 @@ pub struct Migration {
 }
 
 pub fn migrate(sources: Vec<Source>, job: Job) -> Migration {
-    let mut estate = Estate::new(sources, job.catalog, &job.settings.filter);
+    let mut estate =
+        Estate::new(sources, job.catalog, &job.settings.filter, &job.settings.secret_marks);
     source_names::settle(&mut estate, &job.folder.ledger);
     let doubts = doubts::about_states(&estate, &job.folder.ledger);
     let users_files = job.folder.files.iter().filter(|file| !file.is_replaceable).collect();

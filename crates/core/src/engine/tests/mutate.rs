@@ -32,7 +32,7 @@ pub fn assert_all_noticed(sources: Vec<Source>, catalog: &Catalog, at_least: usi
 fn try_all(source: Source, catalog: &Catalog) -> Vec<Option<String>> {
     let settings = Settings::new(catalog.kcc_version());
     let changes = super::run(vec![source.clone()], catalog).changes;
-    let estate = Estate::new(vec![source], catalog, &settings.filter);
+    let estate = Estate::new(vec![source], catalog, &settings.filter, &settings.secret_marks);
     let object_of = |subject: &Subject| {
         read::objects(&changes.write[&changes.ledger.resources[&subject.identity].file])
             .unwrap()

@@ -7,8 +7,8 @@
  * @typedef {{kind: string, name: string, namespace: string | null, file: string | null,
  *   rows: number[][]}} Manifest
  * @typedef {{source: string, address: string, module: string, service: string, progress: string,
- *   phase: string | null, declared_at: string | null, objects: Manifest[],
- *   findings: Finding[]}} Resource
+ *   cloud_names: string[], phase: string | null, declared_at: string | null,
+ *   selection: string | null, objects: Manifest[], findings: Finding[]}} Resource
  * @typedef {{version: string, kcc_version: string, sources: {name: string, notes: string[]}[],
  *   outdated: string[], causes: Cause[], resources: Resource[], secrets: string[][],
  *   texts: string[]}} Data
@@ -31,6 +31,20 @@ export const DONE = ["handed-over", "equal", "accepted"];
 
 /** @param {Cause} cause */
 export const causeName = (cause) => `${cause.code} (${cause.label})`;
+
+/** Drops the leading steps that paths share. An odd one, such as `live`, stays whole. @param {string[]} all @returns {(name: string) => string} */
+export function shortener(all) {
+  const middle = all.toSorted()[all.length >> 1] ?? "";
+  const steps = middle.match(/[^/\\]*[/\\]+|module\.[^.]*\./g) ?? [];
+  const names = all.filter((name) => name.startsWith(steps[0] ?? ""));
+  let shared = "";
+  for (const step of steps) {
+    if (names.length < 2 || !names.every((name) => name.startsWith(shared + step) && name !== shared + step)) break;
+    shared += step;
+  }
+  return (name) => (shared && name.startsWith(shared) ? `…${shared.at(-1)}${name.slice(shared.length)}` : name);
+}
+export const stateName = shortener(data.sources.map((source) => source.name));
 
 /** What a resource has for each filter. @type {Record<string, (it: Resource) => string[]>} */
 export const FACETS = {

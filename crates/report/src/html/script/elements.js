@@ -3,6 +3,7 @@
 /** @typedef {Node | string | null | false} Child */
 
 const NUMBERS = new Intl.NumberFormat("en");
+const LONG_VALUE = 400;
 
 /** @param {string} id */
 export function byId(id) {
@@ -27,8 +28,17 @@ export function button(attributes, act, ...children) {
   return made;
 }
 
+/** Moves the keyboard along with the eye. @param {HTMLElement} target @param {HTMLElement} top */
+export function goTo(target, top = target) {
+  if (target.tabIndex < 0) target.tabIndex = -1;
+  target.focus({ preventScroll: true });
+  top.scrollIntoView();
+}
+
 /** @param {string} text */
 export const code = (text) => element("code", {}, text);
+/** A long value scrolls, so the keyboard must reach it. @param {string} text */
+export const value = (text) => element("code", text.length > LONG_VALUE ? { class: "long", tabindex: "0" } : {}, text);
 /** @param {string} text */
 export const muted = (text) => element("span", { class: "muted" }, text);
 /** @param {string} tone */
@@ -73,12 +83,14 @@ export function item(line, body, open = false) {
  * @template T @param {HTMLElement} parent @param {T[]} items @param {number} first @param {(it: T) => Node} show
  */
 export function paged(parent, items, first, show) {
-  parent.append(...items.slice(0, first).map(show));
+  for (const it of items.slice(0, first)) parent.append(show(it));
   const rest = items.slice(first);
   if (rest.length > 0) {
     const showMore = () => {
-      more.remove();
       paged(parent, rest, 200, show);
+      const next = /** @type {HTMLElement} */ (more.nextElementSibling);
+      more.remove();
+      (next.querySelector("summary") ?? next.querySelector("a") ?? next).focus({ preventScroll: true });
     };
     const more = button({ class: "link more" }, showMore, `Show more (${number(rest.length)} left)`);
     parent.append(more);

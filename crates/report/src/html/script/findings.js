@@ -1,15 +1,17 @@
 // Findings by cause, and the Secrets to create.
 
-import { causeName, data } from "./data.js";
-import { badge, button, byId, code, counted, element, facts, grouped, item, muted, paged, prose } from "./elements.js";
-import { jumpTo } from "./search.js";
+import { causeName, data, stateName } from "./data.js";
+import { badge, byId, code, counted, element, facts, grouped, item, muted, paged, prose, value } from "./elements.js";
+import { linkTo } from "./navigation.js";
 /** @import { Finding, Resource } from "./data.js" */
 /** @import { Child } from "./elements.js" */
 
+/** @param {Resource} resource @param {string} text */
+export const linkToResource = (resource, text) => linkTo({ state: resource.source, address: resource.address }, code(text));
+
 /** @param {Resource} resource */
 export function resourceLink(resource) {
-  const link = button({ class: "link" }, () => jumpTo({ state: resource.source, address: resource.address }), code(resource.address));
-  return element("span", {}, link, data.sources.length > 1 && muted(` in ${resource.source}`));
+  return element("span", {}, linkToResource(resource, resource.address), data.sources.length > 1 && muted(` in ${stateName(resource.source)}`));
 }
 
 /** @param {Resource} resource @param {Finding} finding @param {Child[]} title */
@@ -17,7 +19,7 @@ export function findingCard(resource, finding, ...title) {
   const cause = data.causes[finding.cause];
   const details = facts([
     ["field", finding.field && code(finding.field)],
-    ...finding.values.map(([side, value]) => /** @type {[string, Child]} */ ([side, code(value)])),
+    ...finding.values.map(([side, text]) => /** @type {[string, Child]} */ ([side, value(text)])),
     [cause.label === "accepted" ? "reason" : "fix", prose(finding.advice)],
     ["file", finding.file && code(finding.file)],
     ["fingerprint", finding.fingerprint && code(finding.fingerprint)],
@@ -32,15 +34,15 @@ function acceptance(resource, finding) {
   const lines = [
     "[[accept]]",
     `code = "${data.causes[finding.cause].code}"`,
-    `resources = [${JSON.stringify(resource.address)}]`,
+    resource.selection,
     `values = ["${finding.fingerprint}"]`,
     'reason = ""',
   ];
-  return element("details", {}, element("summary", {}, "Accept it in tf2kcc.toml"), element("pre", {}, lines.join("\n")));
+  return element("details", {}, element("summary", {}, "Accept it in tf2kcc.toml, with your reason"), element("pre", {}, `${lines.join("\n")}\n`));
 }
 
-/** @param {{resource: Resource, finding: Finding}[]} cases */
-function causeItem(cases) {
+/** @param {{resource: Resource, finding: Finding}[]} cases @param {boolean} isWhole */
+function causeItem(cases, isWhole) {
   const { finding } = cases[0];
   const cause = data.causes[finding.cause];
   const isAlike = cases.every((it) => it.finding.message === finding.message);
@@ -48,28 +50,43 @@ function causeItem(cases) {
   const gist = prose(cause.label === "accepted" ? finding.advice : meaning);
   const title = element("span", {}, element("code", { class: "title" }, cause.code), gist);
   const count = counted(new Set(cases.map((it) => it.resource)).size, "resource");
-  return item([badge(cause.label), title, muted(count)], () => [
-    paged(element("div", {}), cases, 10, (it) => findingCard(it.resource, it.finding, resourceLink(it.resource))),
-    button({ class: "link" }, () => jumpTo({ finding: causeName(cause) }), "List the resources with this finding"),
-  ]);
+  const body = () => [
+    paged(element("div", {}), cases, isWhole ? Infinity : 10, (it) => findingCard(it.resource, it.finding, resourceLink(it.resource))),
+    !isWhole && linkTo({ finding: causeName(cause) }, "List the resources with this finding"),
+  ];
+  return item([badge(cause.label), title, muted(count)], body, isWhole);
 }
 
-/** Acceptances are also told apart by their reasons. @param {string} section @param {string[]} labels */
-export function showCauses(section, labels) {
+/** Acceptances are also told apart by their reasons. @param {string} section @param {string[]} labels @param {boolean} isWhole */
+function causeList(section, labels, isWhole) {
   const cases = data.resources
     .flatMap((resource) => resource.findings.map((finding) => ({ resource, finding })))
     .filter(({ finding }) => labels.includes(data.causes[finding.cause].label))
     .sort((a, b) => a.finding.cause - b.finding.cause);
   const groups = grouped(cases, ({ finding }) => [`${finding.cause} ${section === "accepted" ? finding.advice : ""}`]);
-  byId(section).append(element("div", { class: "card" }, ...[...groups.values()].map(causeItem)));
-  byId(section).hidden = cases.length === 0;
+  return element("div", { class: "card" }, ...[...groups.values()].map((group) => causeItem(group, isWhole)));
 }
 
-export function showSecrets() {
-  const list = paged(element("div", { class: "card" }), data.secrets, 10, ([name, key, address, field]) => {
+/** @param {boolean} isWhole */
+function secretList(isWhole) {
+  return paged(element("div", { class: "card" }), data.secrets, isWhole ? Infinity : 10, ([name, key, address, field]) => {
     const use = element("div", { class: "muted" }, "for ", code(field), " of ", code(address));
     return element("div", { class: "item secret" }, code(name), ", key ", code(key), use);
   });
-  byId("secrets").append(list);
-  byId("secrets").hidden = data.secrets.length === 0;
+}
+
+/** On paper nothing can be opened, so it gets lists of its own, with nothing folded. @param {"screen" | "paper"} medium */
+export function showFindings(medium) {
+  const isWhole = medium === "paper";
+  const lists = {
+    findings: causeList("findings", ["blocked", "review"], isWhole),
+    accepted: causeList("accepted", ["accepted"], isWhole),
+    secrets: secretList(isWhole),
+    notes: causeList("notes", ["note"], isWhole),
+  };
+  for (const [section, list] of Object.entries(lists)) {
+    list.classList.add(medium);
+    byId(section).append(list);
+    byId(section).hidden = list.childElementCount === 0;
+  }
 }

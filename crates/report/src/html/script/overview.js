@@ -1,8 +1,8 @@
 // The top of the page: how much is ready, as a whole and by group.
 
-import { DONE, FACETS, VERDICTS, data } from "./data.js";
+import { DONE, FACETS, VERDICTS, data, shortener } from "./data.js";
 import { button, byId, code, counted, element, grouped, muted, number, paged, prose } from "./elements.js";
-import { jumpTo } from "./search.js";
+import { jumpTo } from "./navigation.js";
 /** @import { Resource } from "./data.js" */
 /** @import { Child } from "./elements.js" */
 
@@ -58,8 +58,9 @@ function breakdown(facet) {
     .map(([name, resources]) => ({ name, ...tally(resources) }))
     .filter((group) => group.total > 0)
     .sort((a, b) => b.total - b.done - (a.total - a.done) || b.total - a.total);
-  return paged(element("div", { class: "card" }, element("h3", {}, `By ${facet}`)), groups, 6, (group) => {
-    const line = [element("span", { title: group.name }, group.name), bar(group), muted(`${number(group.done)}/${number(group.total)}`)];
+  const short = shortener(groups.map((group) => group.name));
+  return paged(element("div", { class: "card" }, element("h2", {}, `By ${facet}`)), groups, 6, (group) => {
+    const line = [element("span", { title: group.name }, short(group.name)), bar(group), muted(`${number(group.done)}/${number(group.total)}`)];
     return button({ class: "group" }, () => jumpTo({ [facet]: group.name }), ...line);
   });
 }

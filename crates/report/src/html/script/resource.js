@@ -1,14 +1,15 @@
 // One resource: its findings, its references, and source and manifest side by side.
 
-import { data } from "./data.js";
-import { badge, button, code, element, facts, grouped, item, muted, paged, table } from "./elements.js";
-import { findingCard, resourceLink } from "./findings.js";
-import { jumpTo } from "./search.js";
+import { data, stateName } from "./data.js";
+import { badge, code, element, facts, grouped, item, muted, paged, table, value } from "./elements.js";
+import { findingCard, linkToResource, resourceLink } from "./findings.js";
 /** @import { Manifest, Resource } from "./data.js" */
 
 const LEGEND =
   "Made explicit: written although it is a default, a zero or only implied. " +
-  "Left alone: omitted for a reason that tf2kcc explain KIND.FIELD gives.";
+  "Left alone: omitted for a reason that tf2kcc explain KIND.FIELD gives. " +
+  "Not compared: a secret, or a value that the source does not show. " +
+  "See finding: a finding above is about it.";
 /** The position of a reference's target in a row. */
 const TARGET = 5;
 
@@ -36,8 +37,8 @@ function sideBySide(resource, object) {
   const rows = object.rows.map((row) => {
     const [outcome, attribute, source, field, manifest, target] = row.map((position) => data.texts[position]);
     const [owner] = resolve(resource, target);
-    const link = owner && button({ class: "link" }, () => jumpTo({ state: owner.source, address: owner.address }), code(target));
-    const cells = [[attribute || !source ? code(attribute) : muted("implied")], [code(source)], [badge(outcome)], [code(field)], [code(manifest), link ?? null]];
+    const link = owner && linkToResource(owner, target);
+    const cells = [[attribute || !source ? code(attribute) : muted("implied")], [value(source)], [badge(outcome)], [code(field)], [value(manifest), link ?? null]];
     return element("tr", { "data-tone": outcome }, ...cells.map((cell) => element("td", {}, ...cell)));
   });
   const place = [object.namespace && `in ${object.namespace}`, object.file].filter(Boolean).join(", ");
@@ -57,6 +58,7 @@ function resourceBody(resource) {
   return [
     facts([
       ["state", code(resource.source)],
+      ["in GCP", resource.cloud_names.length > 0 && code(resource.cloud_names[0])],
       ["declared at", resource.declared_at && code(resource.declared_at)],
       ["phase", resource.phase],
       ["refers to", links(targetsOf(resource).flatMap((target) => resolve(resource, target)))],
@@ -74,6 +76,6 @@ function resourceBody(resource) {
 export function resourceItem(resource, open) {
   const kinds = new Set(resource.objects.map((object) => object.kind));
   const phase = resource.phase !== "generated" && resource.phase;
-  const remarks = [...kinds, phase, data.sources.length > 1 && resource.source].filter(Boolean).join(" · ");
+  const remarks = [...kinds, phase, data.sources.length > 1 && stateName(resource.source)].filter(Boolean).join(" · ");
   return item([badge(resource.progress), code(resource.address), muted(remarks)], () => resourceBody(resource), open);
 }

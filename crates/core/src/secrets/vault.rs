@@ -1,0 +1,220 @@
+//! Seals a run's secrets and their copies, and hides them in what a report shows.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use rayon::prelude::*;
+use serde_json::Value;
+use tf2kcc_catalog::Catalog;
+
+use super::copies::Copies;
+use super::encodings::for_each_reading;
+use super::keys::Claim;
+use super::looks::{is_generated, is_timestamp};
+use super::walk::{Surroundings, TextWalk};
+use super::{REDACTED, attributes_of, for_each_text, is_sealed, scan, seal};
+use crate::model::settings::{SecretKeys, SecretMarks};
+use crate::model::source::Resource;
+
+const LONGEST_COMMON_WORD: usize = 10;
+
+/// The secrets of a run.
+#[derive(Default)]
+pub struct Vault {
+    by_token: HashMap<String, Arc<str>>,
+    copies: Copies,
+    /// What the settings call no secret, and reports may therefore show.
+    cleared: HashSet<String>,
+}
+
+/// What one pass over one resource has found.
+#[derive(Default)]
+struct Haul {
+    sealed: Vec<(String, Arc<str>)>,
+    /// Those whose copies are secrets too.
+    traced: Vec<Arc<str>>,
+    cleared: Vec<String>,
+}
+
+impl Haul {
+    fn seal(&mut self, text: &mut String) -> Arc<str> {
+        let token = seal(text);
+        let secret = Arc::<str>::from(std::mem::replace(text, token.clone()));
+        self.sealed.push((token, secret.clone()));
+        secret
+    }
+}
+
+impl Vault {
+    /// Seals what the schema, the state, the settings or its look calls a secret, and every copy.
+    pub fn seal_all(resources: &mut [Resource], catalog: &Catalog, marks: &SecretMarks) -> Self {
+        let mut vault = Self::default();
+        let own = resources.par_iter_mut().map(|resource| seal_own(resource, catalog, marks));
+        let traced = vault.keep(own.collect());
+        vault.copies = Copies::of(traced.into_iter().filter(|secret| !is_timestamp(secret)));
+        vault.forget_names(resources);
+        if !vault.copies.is_empty() {
+            let copies = resources.par_iter_mut().map(|it| vault.seal_copies(it, catalog, marks));
+            let copies = copies.collect();
+            vault.keep(copies);
+        }
+        // What a reader found was made before anything was sealed.
+        for finding in resources.iter_mut().flat_map(|resource| &mut resource.findings) {
+            if let Some(Value::String(live)) = &mut finding.live_value
+                && vault.by_token.contains_key(&seal(live))
+            {
+                *live = seal(live);
+            }
+            let field = finding.field.as_deref().unwrap_or_default();
+            vault.redact_sides(field, [&mut finding.source_value, &mut finding.live_value]);
+        }
+        vault
+    }
+
+    fn keep(&mut self, hauls: Vec<Haul>) -> Vec<Arc<str>> {
+        let keep = |haul: Haul| {
+            self.by_token.extend(haul.sealed);
+            self.cleared.extend(haul.cleared);
+            haul.traced
+        };
+        hauls.into_iter().flat_map(keep).collect()
+    }
+
+    /// A "secret" that is part of some resource's ID is a name, such as a project's in a sensitive
+    /// variable.
+    fn forget_names(&mut self, resources: &[Resource]) {
+        for id in resources.iter().filter(|resource| !resource.skipped).map(id_of) {
+            Vec::from_iter(self.copies.find(id))
+                .into_iter()
+                .for_each(|it| self.copies.forget(&id[it]));
+        }
+    }
+
+    fn seal_copies(&self, resource: &mut Resource, catalog: &Catalog, marks: &SecretMarks) -> Haul {
+        let mut haul = Haul::default();
+        walk(resource, catalog, marks, &mut |text, here| {
+            if here.ruling.is_none() && self.holds_copy(text, here) {
+                haul.seal(text);
+            }
+        });
+        haul
+    }
+
+    /// A short plain word or number, such as `password`, is a copy only where it stands alone, and
+    /// a label that is a word is none.
+    fn holds_copy(&self, text: &str, here: Surroundings) -> bool {
+        let is_common = |part: &str| {
+            let is_plain = part.bytes().all(|byte| byte.is_ascii_digit())
+                || part.bytes().all(|byte| byte.is_ascii_lowercase());
+            is_plain && part.len() <= LONGEST_COMMON_WORD
+        };
+        let mut is_found = false;
+        for_each_reading(text, &mut |reading| {
+            is_found |= self.copies.find(reading).map(|place| &reading[place]).any(|copy| {
+                (copy.len() == reading.len() || !is_common(copy))
+                    && (!here.is_label || is_generated(copy))
+            });
+        });
+        is_found
+    }
+
+    pub fn secrets(&self) -> impl Iterator<Item = &str> {
+        self.by_token.values().map(|secret| &**secret).chain(self.copies.secrets())
+    }
+
+    pub fn open(&self, token: &str) -> Option<&str> {
+        self.by_token.get(token).map(|secret| &**secret)
+    }
+
+    /// Makes a value fit for a report. A manifest's values were never sealed, so it looks again.
+    pub fn redact(&self, value: &mut Value) {
+        self.redact_under("", None, value);
+    }
+
+    /// Makes the two sides of a field fit for a report. A text beside a secret is another version
+    /// of it.
+    pub fn redact_sides(&self, field: &str, sides: [&mut Option<Value>; 2]) {
+        let key = field.rsplit('.').next().unwrap_or_default();
+        // The name of a variable whose `value` differs is not at hand.
+        let is_nameless = key.to_ascii_lowercase().ends_with("value") && sides[0] != sides[1];
+        let mut sides: Vec<&mut Value> = sides.into_iter().flatten().collect();
+        for side in &mut sides {
+            self.redact_under(key, is_nameless.then_some(Claim::Vague), side);
+        }
+        if sides.iter().any(|side| **side == REDACTED) {
+            let texts =
+                sides.into_iter().filter(|side| side.as_str().is_some_and(|it| !it.is_empty()));
+            texts.for_each(|side| *side = REDACTED.into());
+        }
+    }
+
+    fn redact_under(&self, key: &str, least: Option<Claim>, value: &mut Value) {
+        TextWalk::default().value(value, &[], Surroundings::under(key), &mut |text, here| {
+            let looks_secret = || !scan::secrets_in(text, here.claim().max(least)).is_empty();
+            if !self.cleared.contains(text) && (looks_secret() || self.holds_copy(text, here)) {
+                *text = REDACTED.to_owned();
+            }
+        });
+        for_each_text(value, &mut |text| {
+            if is_sealed(text) {
+                *text = REDACTED.to_owned();
+            }
+        });
+    }
+}
+
+fn id_of(resource: &Resource) -> &str {
+    resource.attributes.get("id").and_then(Value::as_str).unwrap_or_default()
+}
+
+fn walk(
+    resource: &mut Resource,
+    catalog: &Catalog,
+    marks: &SecretMarks,
+    visit: &mut impl FnMut(&mut String, Surroundings),
+) {
+    let applies = |entry: &&SecretKeys| entry.applies_to(&resource.address);
+    let walk = TextWalk {
+        secret: marks.secret.iter().filter(applies).collect(),
+        not_secret: marks.not_secret.iter().filter(applies).collect(),
+    };
+    let attributes = attributes_of(catalog, resource);
+    walk.block(&mut resource.attributes, attributes, Surroundings::default(), visit);
+}
+
+fn seal_own(resource: &mut Resource, catalog: &Catalog, marks: &SecretMarks) -> Haul {
+    let mut marked = std::mem::take(&mut resource.marked_values);
+    marked.sort_unstable();
+    let id = if marked.is_empty() { String::new() } else { id_of(resource).to_owned() };
+    let mut steps = resource.sensitive.iter().flat_map(|path| path.split('.'));
+    let are_labels_marked = steps.any(|step| step.ends_with("labels"));
+    let mut haul = Haul::default();
+    walk(resource, catalog, marks, &mut |text, here| {
+        let is_marked = || {
+            marked.binary_search(text).is_ok()
+                && !id.contains(text.as_str())
+                && !is_timestamp(text)
+                && (!here.is_label || are_labels_marked || is_generated(text))
+        };
+        if here.is_sensitive || here.ruling.unwrap_or_else(is_marked) {
+            let secret = haul.seal(text);
+            haul.traced.push(secret);
+        } else if here.ruling == Some(false) {
+            haul.cleared.push(text.clone());
+        } else {
+            let parts = scan::secrets_in(text, here.claim());
+            if !parts.is_empty() {
+                haul.seal(text);
+            }
+            // A password such as `postgres` is also many a user's name.
+            haul.traced.extend(parts.into_iter().filter(|part| is_generated(part)).map(Arc::from));
+        }
+    });
+    // Other providers' resources have marks, but no attributes.
+    marked.retain(|text| !haul.cleared.contains(text));
+    for mut text in marked {
+        let secret = haul.seal(&mut text);
+        haul.traced.push(secret);
+    }
+    haul
+}
