@@ -12,6 +12,7 @@ mod references;
 mod secrets;
 mod settings;
 mod states;
+mod stored;
 mod terminal;
 
 use serde_json::{Value, json};

@@ -19,11 +19,12 @@ pub struct BenchArgs {
     /// A provider mirror with google 7, for the baseline; `terraform` must be on the PATH
     #[arg(long, env = "TF2KCC_PLUGIN_DIR", value_name = "DIR")]
     plugin_dir: PathBuf,
-    /// Measure this state too, beside its own baseline
-    #[arg(long, value_name = "FILE")]
-    state: Option<PathBuf>,
+    /// A program that prints a state of as many resources as its argument says
+    /// [default: copies of fixtures/kinds]
+    #[arg(long, value_name = "PROGRAM")]
+    generator: Option<PathBuf>,
     /// Each figure is the median of so many runs
-    #[arg(long, default_value_t = 3)]
+    #[arg(long, default_value_t = 5)]
     runs: usize,
 }
 
@@ -49,13 +50,17 @@ pub fn run(args: &BenchArgs) -> Result<()> {
     };
     println!("| Work | Time | Peak memory | |\n|---|--:|--:|---|");
     let state = bench.scratch.path().join("terraform.tfstate");
-    states::write(&state, StateShape::Estate, 10_000)?;
+    let write_estate = |count: usize| match &args.generator {
+        Some(program) => states::write_with(&state, program, count),
+        None => states::write(&state, StateShape::Estate, count),
+    };
+    write_estate(10_000)?;
     let ten_thousand = bench.against_baseline(&state, "10,000 resources")?;
-    states::write(&state, StateShape::Estate, 100_000)?;
-    let large = bench.migrate()?;
+    write_estate(100_000)?;
+    let large = bench.migrate(bench.runs)?;
     row("`migrate`, 100,000 resources", large, &growth(large, ten_thousand));
-    states::write(&state, StateShape::Estate, 10)?;
-    row("`migrate`, 10 resources", bench.migrate()?, "");
+    write_estate(10)?;
+    row("`migrate`, 10 resources", bench.migrate(bench.runs)?, "");
 
     for (shape, count, what) in [
         (StateShape::GrantsOnOneProject, 10_000, "10,000 grants on one project"),
@@ -63,17 +68,13 @@ pub fn run(args: &BenchArgs) -> Result<()> {
         (StateShape::EqualNames, 5_000, "5,000 equal names"),
     ] {
         states::write(&state, shape, count)?;
-        let stated = bench.migrate()?;
+        let stated = bench.migrate(bench.runs)?;
         states::write(&state, shape, count * 10)?;
         row(
             &format!("`migrate`, {what}"),
             stated,
-            &format!("ten times as many: {}", growth(bench.migrate()?, stated)),
+            &format!("ten times as many, in one run: {}", growth(bench.migrate(1)?, stated)),
         );
-    }
-    if let Some(given) = &args.state {
-        std::fs::copy(given, &state)?;
-        bench.against_baseline(&state, "the given state")?;
     }
     Ok(())
 }
@@ -91,12 +92,12 @@ impl Bench {
     fn against_baseline(&self, state: &Path, what: &str) -> Result<Cost> {
         let baseline = self.terraform_show()?;
         row(&format!("`terraform show -json`, {what}"), baseline, "the baseline");
-        let floor = self.median(|| {
+        let floor = median(self.runs, || {
             self.measure(Command::new(std::env::current_exe()?).arg("parse").arg(state))
         })?;
         let megabytes = std::fs::metadata(state)?.len() / 1_000_000;
         row(&format!("Parsing its {megabytes} MB with `serde_json`"), floor, "the floor");
-        let migrate = self.migrate()?;
+        let migrate = self.migrate(self.runs)?;
         row(
             &format!("`migrate`, {what}"),
             migrate,
@@ -105,15 +106,15 @@ impl Bench {
                 baseline.time.div_duration_f64(migrate.time)
             ),
         );
-        let verify = self.median(|| self.tf2kcc(&["verify", "out"]))?;
+        let verify = median(self.runs, || self.tf2kcc(&["verify", "out"]))?;
         row(&format!("`verify`, {what}"), verify, "");
         Ok(migrate)
     }
 
     /// Every run writes the whole folder.
-    fn migrate(&self) -> Result<Cost> {
+    fn migrate(&self, runs: usize) -> Result<Cost> {
         let out = self.scratch.path().join("out");
-        self.median(|| {
+        median(runs, || {
             // Deleting it now would leave the disk busy during the run.
             if out.exists() {
                 std::fs::rename(
@@ -143,7 +144,7 @@ impl Bench {
             command
         };
         self.measure(terraform().args(["init", "-plugin-dir"]).arg(&self.plugin_dir))?;
-        self.median(|| self.measure(terraform().args(["show", "-json"])))
+        median(self.runs, || self.measure(terraform().args(["show", "-json"])))
     }
 
     fn measure(&self, command: &mut Command) -> Result<Cost> {
@@ -159,12 +160,14 @@ impl Bench {
         ensure!(ended.status.success(), "{command:?} failed");
         Ok(Cost { time: started.elapsed(), peak_bytes: ended.rusage.maxrss })
     }
+}
 
-    fn median(&self, run: impl Fn() -> Result<Cost>) -> Result<Cost> {
-        let mut costs = (0..self.runs).map(|_| run()).collect::<Result<Vec<_>>>()?;
-        costs.sort_by_key(|cost| cost.time);
-        Ok(costs[costs.len() / 2])
-    }
+fn median(runs: usize, run: impl Fn() -> Result<Cost>) -> Result<Cost> {
+    let mut costs = (0..runs).map(|_| run()).collect::<Result<Vec<_>>>()?;
+    costs.sort_by_key(|cost| cost.time);
+    let time = costs[runs / 2].time;
+    costs.sort_by_key(|cost| cost.peak_bytes);
+    Ok(Cost { time, ..costs[runs / 2] })
 }
 
 fn row(work: &str, cost: Cost, remark: &str) {

@@ -2,8 +2,9 @@
 
 use std::io::{BufWriter, Write};
 use std::path::Path;
+use std::process::Command;
 
-use anyhow::Result;
+use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 
 /// These hold every attribute of provider 7, as `terraform apply` leaves them.
@@ -39,6 +40,16 @@ pub fn write(path: &Path, shape: StateShape, count: usize) -> Result<()> {
     }
     writeln!(file, "]}}")?;
     Ok(file.flush()?)
+}
+
+pub fn write_with(path: &Path, program: &Path, count: usize) -> Result<()> {
+    let mut command = Command::new(program);
+    let status = command.arg(count.to_string()).stdout(std::fs::File::create(path)?).status();
+    ensure!(
+        status.with_context(|| format!("cannot run {command:?}"))?.success(),
+        "{command:?} failed"
+    );
+    Ok(())
 }
 
 fn estate() -> Result<impl Iterator<Item = Value>> {
