@@ -3,6 +3,7 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod adoption;
 mod bigquery;
 mod cloud_sql;
 mod compute;

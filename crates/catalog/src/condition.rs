@@ -55,6 +55,7 @@ impl Circumstances<'_> {
             Condition { label: Some(key), .. } => {
                 self.mapping.live_labels(scope.values).any(|(label, _)| key == "*" || key == label)
             }
+            Condition { adjusted: Some(name), .. } => scope.values.adjusted.contains(name),
             Condition { kcc: Some(range), .. } => range.matches(self.kcc_version),
             Condition { any, .. } => any.iter().any(|inner| self.holds(inner, scope) != inner.not),
         }

@@ -27,6 +27,8 @@ sparse! {
     /// `index.json`: all that is needed before a service's file is read.
     Index {
         kcc_version: String,
+        /// The version of each other source that the catalog was made from.
+        upstream: BTreeMap<String, String>,
         kinds: BTreeMap<String, KindEntry>,
         types: BTreeMap<String, TypeEntry>,
         /// The mappings that each pattern of full resource names belongs to.
@@ -56,6 +58,7 @@ sparse! {
         mapping: Option<String>,
         grants: Option<Grants>,
         fold: Option<Fold>,
+        adjusts: Option<Adjustment>,
         /// Why it is unsupported, and the nearest thing that works.
         reason: Option<String>,
         alternative: Option<String>,
@@ -89,6 +92,16 @@ sparse! {
 }
 
 sparse! {
+    /// A resource that changes one attribute of another, as an autoscaler does a group's size.
+    Adjustment {
+        of: String,
+        /// A template for that one's path.
+        owner: String,
+        attribute: String,
+    }
+}
+
+sparse! {
     /// A list whose elements Config Connector knows as resources of their own.
     Split {
         list: String,
@@ -108,10 +121,13 @@ sparse! {
         /// Other versions that the CRD serves.
         also_served: Vec<String>,
         controller: Controller,
-        /// What the first reconcile does to omitted fields. None if the adapter has not been read.
+        /// What the first reconcile does to omitted fields. None if the controller has not been
+        /// read, or has changed since.
         omitted: Option<Omitted>,
         /// Whether a write sends the whole resource, without what the kind cannot express.
         resends_everything: bool,
+        /// Whether adoption itself makes such a write, which drops what the catalog does not know.
+        clears_unknown: bool,
         /// Templates for the resource's relative name; if empty, it is the `id`.
         path: Vec<String>,
         /// Templates for a readable object name; if empty, it is made from the resource's ID.
@@ -261,6 +277,10 @@ sparse! {
         /// Conditions that must also hold for that.
         keep_zero_when: Vec<Condition>,
         omit: Option<Omit>,
+        /// Whether the controller lacks it, although the CRD has it.
+        inert: bool,
+        /// Whether GCP fills it in by itself, so that a state which lacks it most likely hides a value.
+        likely_set: bool,
         /// Whether the controller cannot read it back from GCP.
         unreadable: bool,
         compare: Option<Compare>,
@@ -273,6 +293,10 @@ sparse! {
         accepts: Option<String>,
         #[serde(rename = "enum")]
         allowed: Vec<Value>,
+        /// The only values that the controller can send, where the CRD takes any text.
+        known_values: Vec<String>,
+        /// The siblings that the controller refuses beside it.
+        conflicts: Vec<String>,
         pattern: Option<String>,
         max_length: Option<u64>,
         minimum: Option<f64>,
@@ -338,10 +362,51 @@ pub enum Transform {
 pub enum Compare {
     /// A URL and the relative name in it.
     Link,
-    /// `projects/P` and `P`, and likewise folders and organizations.
+    /// A path, and the ID at its end.
     LastSegment,
+    /// `projects/P` and `P`, and likewise the other parents.
+    Parent(Parent),
     IgnoreCase,
     Json,
+}
+
+/// What the resource hierarchy is made of.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Parent {
+    Project,
+    Folder,
+    Organization,
+    BillingAccount,
+}
+
+impl Parent {
+    pub const ALL: [Self; 4] =
+        [Self::Project, Self::Folder, Self::Organization, Self::BillingAccount];
+
+    /// The field that refers to it.
+    pub fn field(self) -> &'static str {
+        match self {
+            Self::Project => "projectRef",
+            Self::Folder => "folderRef",
+            Self::Organization => "organizationRef",
+            Self::BillingAccount => "billingAccountRef",
+        }
+    }
+
+    /// The first segment of its relative name.
+    pub fn collection(self) -> &'static str {
+        match self {
+            Self::Project => "projects",
+            Self::Folder => "folders",
+            Self::Organization => "organizations",
+            Self::BillingAccount => "billingAccounts",
+        }
+    }
+
+    pub fn of_field(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|parent| parent.field() == name)
+    }
 }
 
 sparse! {
@@ -363,7 +428,7 @@ pub enum Reason {
     Alias,
     /// It only counts when the resource is created.
     CreateOnly,
-    /// GCP changes it by itself.
+    /// GCP, or another resource, changes it.
     Moves,
     /// Its presence would select another controller.
     SwitchesController,
@@ -371,6 +436,24 @@ pub enum Reason {
     Secret,
     /// The target release fails on it.
     Fails,
+    /// Stated, it makes the controller write, even with the value that the resource has.
+    Writes,
+}
+
+impl Reason {
+    pub fn describe(self) -> &'static str {
+        match self {
+            Self::Output => "the controller takes it as set by GCP",
+            Self::Client => "it steers Terraform, and never reaches GCP",
+            Self::Alias => "another field says the same",
+            Self::CreateOnly => "it only counts when the resource is created",
+            Self::Moves => "GCP, or another resource, changes it",
+            Self::SwitchesController => "its presence would select another controller",
+            Self::Secret => "it is a secret that GCP keeps while the manifest does not name it",
+            Self::Fails => "the target release fails on it",
+            Self::Writes => "its presence would make the controller write",
+        }
+    }
 }
 
 sparse! {
@@ -389,6 +472,10 @@ sparse! {
         external_only: bool,
         /// Whether conversion writes `external` even if the target is migrated too.
         prefers_external: bool,
+        /// Whether an adopted target never publishes what `name` resolves from.
+        unpublished: bool,
+        /// Whether a value that no object stands for is one that GCP moves, and is left out.
+        named_only: bool,
     }
 }
 
@@ -403,8 +490,12 @@ sparse! {
         unordered: bool,
         role: Role,
         sensitive: bool,
+        /// Whether no field holds it, and adoption clears it or fails on it.
+        cleared: bool,
+        /// Whether it stands for a field of the API that no provider has.
+        api_only: bool,
         /// Values besides zero that mean "not in use": the provider's and the server's defaults.
-        /// A text that starts with `*` stands for any that ends like it.
+        /// A `*` beside other text stands for any text.
         idle: Vec<Value>,
         /// Whether the provider's default is not zero, so that `0` or `false` is somebody's choice.
         zero_is_chosen: bool,
@@ -472,13 +563,15 @@ impl Severity {
 }
 
 sparse! {
-    /// A test of one of `source`, `spec`, `label`, `kcc` and `any`. In a list, all must hold.
+    /// A test of one of `source`, `spec`, `label`, `adjusted`, `kcc` and `any`. In a list, all must hold.
     Condition {
         /// An attribute path, or a template. A path through a list holds if it does for any element.
         source: Option<String>,
         spec: Option<String>,
         /// The key of a live label, or `*` for any.
         label: Option<String>,
+        /// An attribute that another resource of the sources changes; see [`Adjustment`].
+        adjusted: Option<String>,
         /// A range of Config Connector releases.
         kcc: Option<semver::VersionReq>,
         any: Vec<Condition>,

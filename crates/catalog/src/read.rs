@@ -16,6 +16,8 @@ pub struct Values {
     pub path: String,
     /// `{@id}`: what `spec.resourceID` says.
     pub id: String,
+    /// The attributes that other resources change.
+    pub adjusted: Vec<String>,
 }
 
 impl Values {

@@ -60,6 +60,7 @@ fn filter<'t>(text: &'t str, step: &'t str) -> Option<&'t str> {
         "root" => through(relative(text), argument).filter(|path| path.split('/').count() == 2),
         "segment" => text.split('/').nth(argument.parse().ok()?),
         "starts" => text.starts_with(argument).then_some(text),
+        "digits" => text.bytes().all(|byte| byte.is_ascii_digit()).then_some(text),
         "ends" => text.ends_with(argument).then_some(text),
         "strip" => text.strip_prefix(argument),
         "before" => text.split(argument).next(),

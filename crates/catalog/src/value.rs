@@ -100,7 +100,7 @@ fn same_text(left: &str, right: &str, compare: Compare) -> bool {
             (serde_json::from_str::<Value>(left), serde_json::from_str::<Value>(right)),
             (Ok(left), Ok(right)) if equivalent(&left, &right, None)
         ),
-        Compare::Link | Compare::LastSegment => {
+        Compare::Link | Compare::LastSegment | Compare::Parent(_) => {
             canonical(left, Some(compare)) == canonical(right, Some(compare))
         }
     }
@@ -111,6 +111,10 @@ pub fn canonical(text: &str, compare: Option<Compare>) -> &str {
     match compare {
         Some(Compare::Link) => relative(text),
         Some(Compare::LastSegment) => last_segment(text),
+        Some(Compare::Parent(parent)) => match relative(text).split_once('/') {
+            Some((collection, id)) if collection == parent.collection() => id,
+            _ => text,
+        },
         _ => text,
     }
 }

@@ -55,6 +55,16 @@ pub fn translate(
     with_tests.flat_map(|path| select(answer, path)).for_each(|value| walk.accounts.excuse(value));
     let ignored = [&catalog.index.api_ignored[..], &located.api.ignored];
     let mut findings = leftovers::findings(answer, &walk.accounts, ignored);
+    for finding in findings.iter_mut().filter(|_| located.mapping.clears_unknown) {
+        let message =
+            "No field holds this value of the API, and adoption writes the resource without it.";
+        let cleared = Finding::new(tf2kcc_core::verify::codes::CLEARS_SETTING, message);
+        *finding = Finding {
+            field: finding.field.take(),
+            live_value: finding.live_value.take(),
+            ..cleared
+        };
+    }
     if !walk.unseen.is_empty() {
         walk.unseen.sort_unstable();
         walk.unseen.dedup();

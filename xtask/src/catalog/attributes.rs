@@ -1,8 +1,9 @@
 //! The attribute tree of a Terraform type: what each value of a state is.
 
+use anyhow::{Result, ensure};
 use heck::ToLowerCamelCase;
 use serde_json::Value;
-use tf2kcc_catalog::model::{Attribute, Role};
+use tf2kcc_catalog::model::{Attribute, Role, Shape};
 
 use super::rules::Stack;
 use super::upstream::provider::ResourceType;
@@ -14,11 +15,13 @@ pub struct AttributeBuilder<'a> {
     pub resource_type: &'a ResourceType,
     /// The same type in the provider that Config Connector embeds, whose defaults can differ.
     pub embedded: Option<&'a ResourceType>,
+    /// What the service mapping takes from annotations, since GCP does not store it.
+    pub directives: &'a [String],
     pub rules: &'a Stack<'a>,
 }
 
 impl AttributeBuilder<'_> {
-    pub fn build(&self) -> Vec<Attribute> {
+    pub fn build(&self) -> Result<Vec<Attribute>> {
         let mut schemas = self.resource_type.schemas.clone();
         for implicit in ["id", "timeouts"] {
             schemas.insert(implicit.to_owned(), Schema { optional: true, ..Schema::default() });
@@ -26,21 +29,29 @@ impl AttributeBuilder<'_> {
         self.block(&schemas, "")
     }
 
-    fn block(&self, schemas: &Schemas, parent: &str) -> Vec<Attribute> {
+    fn block(&self, schemas: &Schemas, parent: &str) -> Result<Vec<Attribute>> {
         schemas.iter().map(|(name, schema)| self.attribute(name, schema, parent)).collect()
     }
 
-    fn attribute(&self, name: &str, schema: &Schema, parent: &str) -> Attribute {
+    fn attribute(&self, name: &str, schema: &Schema, parent: &str) -> Result<Attribute> {
         let path = join(parent, name);
         let older = self.embedded.and_then(|embedded| schema::find(&embedded.schemas, &path));
         let defaults =
             [Some(schema), older].into_iter().flatten().filter_map(|schema| schema.default.clone());
-        let ruled = self.rules.entries(&path, |rule| &rule.idle).into_iter().flatten().cloned();
+        let ruled = Vec::from_iter(
+            self.rules.entries(&path, |rule| &rule.idle).into_iter().flatten().cloned(),
+        );
+        let is_on_by_default = ruled.contains(&Value::Bool(true))
+            && !self.rules.lists(&path, |rule| &rule.off_is_unset);
+        ensure!(
+            !holds_every_value(&ruled, schema),
+            "`idle` for {path} holds every value, so nothing could be reported"
+        );
         let mut idle: Vec<Value> =
             defaults.filter(|default| !is_zero(default)).chain(ruled).collect();
         idle.dedup();
         let api = api_path(self.resource_type, parent, name);
-        Attribute {
+        Ok(Attribute {
             name: name.to_owned(),
             shape: schema.shape,
             list: schema.list,
@@ -48,19 +59,21 @@ impl AttributeBuilder<'_> {
             role: self.role(&path, schema),
             sensitive: self.rules.lists(&path, |rule| &rule.sensitive) | schema.sensitive,
             idle,
-            zero_is_chosen: schema
-                .default
-                .as_ref()
-                .is_some_and(|default| !default.is_string() && !is_zero(default)),
+            zero_is_chosen: is_on_by_default
+                || schema
+                    .default
+                    .as_ref()
+                    .is_some_and(|default| !default.is_string() && !is_zero(default)),
             api: api.filter(|api| *api != name.to_lower_camel_case()),
-            attributes: self.block(&schema.children, &path),
+            attributes: self.block(&schema.children, &path)?,
             ..Attribute::default()
-        }
+        })
     }
 
     fn role(&self, path: &str, schema: &Schema) -> Role {
         let [client, output, alias] = [
-            self.rules.lists(path, |rule| &rule.client),
+            self.rules.lists(path, |rule| &rule.client)
+                || self.directives.iter().any(|it| it == path),
             self.rules.lists(path, |rule| &rule.output),
             self.rules.lists(path, |rule| &rule.alias),
         ];
@@ -69,7 +82,9 @@ impl AttributeBuilder<'_> {
         // Some types have an API field with a name that elsewhere only steers Terraform.
         if client && !self.resource_type.api_fields.contains_key(path) {
             Role::Client
-        } else if alias {
+        } else if alias
+            || self.rules.layers.iter().any(|rule| rule.retired.iter().any(|it| it == path))
+        {
             Role::Alias
         } else if output || (schema.is_output() && !is_effective_map) {
             Role::Output
@@ -82,6 +97,17 @@ impl AttributeBuilder<'_> {
         } else {
             Role::Configurable
         }
+    }
+}
+
+fn holds_every_value(idle: &[Value], schema: &Schema) -> bool {
+    let is_idle = |value: &String| {
+        value.is_empty() || value.ends_with("UNSPECIFIED") || idle.iter().any(|idle| idle == value)
+    };
+    // Where the provider lists no values, a second default cannot be told from a last value.
+    match schema.values.as_slice() {
+        [] => idle.len() > 1 && !matches!(schema.shape, Shape::Integer | Shape::Number),
+        values => idle.len() > 1 && values.iter().all(is_idle),
     }
 }
 
@@ -129,4 +155,17 @@ pub fn join(parent: &str, name: &str) -> String {
 
 pub fn is_zero(value: &Value) -> bool {
     *value == false || value.as_f64() == Some(0.0) || *value == ""
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_idle_list_must_leave_a_value_to_report() {
+        let values = ["", "MODE_UNSPECIFIED", "ON", "OFF"].map(str::to_owned).into();
+        let schema = Schema { values, ..Schema::default() };
+        assert!(holds_every_value(&["OFF".into(), "ON".into()], &schema));
+        assert!(!holds_every_value(&["OFF".into()], &schema));
+    }
 }

@@ -3,9 +3,13 @@
 use anyhow::{Result, ensure};
 use heck::ToSnakeCase;
 use serde_json::Value;
-use tf2kcc_catalog::model::{Condition, Controller, Field, Omit, Reason, Shape, Transform};
+use tf2kcc_catalog::model::{
+    Attribute, Condition, Controller, Field, Omit, Reason, Shape, Transform,
+};
+use tf2kcc_catalog::template::variables;
 
 use super::attributes::{api_path, join};
+use super::controller::{self, Inside};
 use super::mapping::MappingContext;
 use super::upstream::schema::{self, Schemas};
 use super::upstream::{dcl, squash};
@@ -24,9 +28,16 @@ pub struct TreePosition<'a> {
     pub in_json: bool,
     pub openapi: &'a Value,
     pub dcl: &'a Value,
+    pub inside: Inside<'a>,
+    /// Those of the whole type.
+    attributes: &'a [Attribute],
 }
 
-pub fn spec(context: &MappingContext, spec: &mut Field) -> Result<()> {
+pub fn spec<'a>(
+    context: &MappingContext<'a>,
+    spec: &mut Field,
+    attributes: &'a [Attribute],
+) -> Result<()> {
     let root = TreePosition {
         spec_path: String::new(),
         block: String::new(),
@@ -35,6 +46,8 @@ pub fn spec(context: &MappingContext, spec: &mut Field) -> Result<()> {
         in_json: false,
         openapi: &context.crd.schema["properties"]["spec"],
         dcl: context.dcl,
+        inside: Inside::root(context),
+        attributes,
     };
     // Some types keep the whole resource in one JSON attribute.
     context.rules.apply(".", spec)?;
@@ -45,7 +58,11 @@ pub fn spec(context: &MappingContext, spec: &mut Field) -> Result<()> {
     )
 }
 
-fn children(context: &MappingContext, parent: &mut Field, place: &TreePosition) -> Result<()> {
+fn children<'a>(
+    context: &MappingContext<'a>,
+    parent: &mut Field,
+    place: &TreePosition<'a>,
+) -> Result<()> {
     let object = place.openapi.get("items").unwrap_or(place.openapi);
     for child in &mut parent.fields {
         let inner = if child.name.is_empty() {
@@ -55,6 +72,7 @@ fn children(context: &MappingContext, parent: &mut Field, place: &TreePosition) 
                 spec_path: join(&place.spec_path, &child.name),
                 openapi: &object["properties"][&child.name],
                 dcl: dcl::property(place.dcl, &child.name),
+                inside: place.inside.child(context, &child.name),
                 ..place.clone()
             }
         };
@@ -63,6 +81,9 @@ fn children(context: &MappingContext, parent: &mut Field, place: &TreePosition) 
         } else {
             field(context, child, &inner)?;
         }
+    }
+    if context.controller == Controller::Dcl {
+        controller::add_conflicts(&mut parent.fields, place.dcl);
     }
     if !parent.choice {
         pair_spellings(&mut parent.fields, &place.spec_path);
@@ -104,7 +125,11 @@ fn pair_spellings(fields: &mut [Field], parent_path: &str) {
     }
 }
 
-fn field(context: &MappingContext, field: &mut Field, place: &TreePosition) -> Result<()> {
+fn field<'a>(
+    context: &MappingContext<'a>,
+    field: &mut Field,
+    place: &TreePosition<'a>,
+) -> Result<()> {
     if field.from.is_empty() {
         field.from = guess(context, field, place);
     }
@@ -129,7 +154,14 @@ fn field(context: &MappingContext, field: &mut Field, place: &TreePosition) -> R
     if !place.spec_path.contains('.') {
         identity::add(context, field);
     }
+    controller::add(
+        field,
+        place,
+        attribute.as_deref().and_then(|path| find(place.attributes, path)),
+    );
     context.rules.apply(&place.spec_path, field)?;
+    field.inert &= !field.identity;
+    references::settle(context, field)?;
     if !place.in_json {
         check_sources(context, field, place)?;
     }
@@ -164,6 +196,15 @@ fn field(context: &MappingContext, field: &mut Field, place: &TreePosition) -> R
     Ok(())
 }
 
+fn find<'a>(attributes: &'a [Attribute], path: &str) -> Option<&'a Attribute> {
+    match path.split_once('.') {
+        Some((block, rest)) => {
+            find(&tf2kcc_catalog::attribute(attributes, block)?.attributes, rest)
+        }
+        None => tf2kcc_catalog::attribute(attributes, path),
+    }
+}
+
 fn check_sources(context: &MappingContext, field: &Field, place: &TreePosition) -> Result<()> {
     for from in &field.from {
         for variable in variables(from)
@@ -189,14 +230,6 @@ pub fn attribute_path(block: &str, variable: &str) -> String {
         None if variable == "." => block.to_owned(),
         None => join(block, variable),
     }
-}
-
-/// The attributes that a `from` entry reads.
-pub fn variables(from: &str) -> impl Iterator<Item = &str> {
-    let plain = (!from.contains('{')).then_some(from);
-    plain
-        .into_iter()
-        .chain(from.split('{').skip(1).filter_map(|rest| rest.split(['|', '}']).next()))
 }
 
 fn guess(context: &MappingContext, field: &Field, place: &TreePosition) -> Vec<String> {

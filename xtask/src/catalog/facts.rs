@@ -30,7 +30,6 @@ pub fn add(
 ) {
     let mut doubts = Doubts::default();
     if let Some(path) = attribute.filter(|_| !place.in_json && field.from != ["."]) {
-        let embedded = context.embedded.filter(|_| context.controller == Controller::Terraform);
         if let Some(schema) = schema::find(&context.resource_type.schemas, path) {
             field.unordered |= schema.unordered && field.list;
             field.immutable |= schema.force_new && context.controller == Controller::Direct;
@@ -39,15 +38,15 @@ pub fn add(
                 rejected: schema.rejects_zero,
             };
         }
-        if let Some(schema) = embedded.and_then(|embedded| schema::find(&embedded.schemas, path)) {
+        if let Some((path, schema)) = place.inside.schema(context) {
             doubts = Doubts {
                 exclusive: schema.exclusive || schema.deprecated,
                 rejected: schema.rejects_zero,
             };
             from_embedded_provider(field, schema);
-            field.unreadable = context.config.is_some_and(|config| {
-                config.mutable_but_unreadable_fields.iter().any(|name| name == path)
-            });
+            let is_listed = |names: &[String]| names.iter().any(|name| name == path);
+            field.unreadable =
+                context.config.is_some_and(|it| is_listed(&it.mutable_but_unreadable_fields));
         }
     }
     field.unordered |= field.transform == Some(Transform::KeyValues);

@@ -1,16 +1,15 @@
-//! `--gaps`: what a mapping leaves unpaired, for whoever writes its rules.
+//! What a mapping leaves unpaired. `--gaps` prints it, for whoever writes its rules.
 
 use std::collections::BTreeSet;
 
 use tf2kcc_catalog::model::{Attribute, Field, Mapping, Role, Shape};
+use tf2kcc_catalog::template::variables;
 
 use super::attributes::join;
-use super::bind::{attribute_path, variables};
+use super::bind::attribute_path;
 
 pub fn print(mapping: &Mapping) {
-    let mut gaps = Gaps::default();
-    gaps.whole.extend(mapping.labels.iter().cloned());
-    gaps.fields(&mapping.spec, "", "");
+    let mut gaps = Gaps::of(mapping);
     gaps.attributes(&mapping.attributes, "");
     let identity = mapping
         .spec
@@ -30,7 +29,8 @@ pub fn print(mapping: &Mapping) {
     );
     for (title, paths) in [
         ("fields without a source (! required)", gaps.fields),
-        ("attributes without a field", gaps.attributes),
+        ("fields that the controller lacks", gaps.inert),
+        ("attributes without a field (! cleared)", gaps.attributes),
     ] {
         if !paths.is_empty() {
             println!("  {title}: {}", paths.join(" "));
@@ -39,20 +39,43 @@ pub fn print(mapping: &Mapping) {
 }
 
 #[derive(Default)]
-struct Gaps {
+pub struct Gaps {
     /// Attributes that a field takes as they are, and blocks that one descends into.
     whole: BTreeSet<String>,
     entered: BTreeSet<String>,
     fields: Vec<String>,
+    inert: Vec<String>,
     attributes: Vec<String>,
 }
 
 impl Gaps {
+    pub fn of(mapping: &Mapping) -> Self {
+        let mut gaps = Self::default();
+        gaps.whole.extend(mapping.labels.iter().cloned());
+        let outside = mapping.annotations.iter().chain(&mapping.object_name).chain([&mapping.spec]);
+        let names = outside.flat_map(|field| &field.from).flat_map(|from| variables(from));
+        gaps.whole.extend(names.map(str::to_owned));
+        gaps.fields(&mapping.spec, "", "");
+        gaps
+    }
+
+    pub fn takes_whole(&self, attribute: &str) -> bool {
+        self.whole.contains(attribute)
+    }
+
+    pub fn enters(&self, block: &str) -> bool {
+        self.entered.contains(block)
+    }
+
     fn fields(&mut self, parent: &Field, spec_path: &str, block: &str) {
         for field in &parent.fields {
             let path = join(spec_path, &field.name);
             if field.from.is_empty() && field.implied.is_none() && field.omit.is_none() {
                 self.fields.push(if field.required { path + "!" } else { path });
+                continue;
+            }
+            if field.inert {
+                self.inert.push(path);
                 continue;
             }
             for variable in field.from.iter().flat_map(|from| variables(from)) {
@@ -62,7 +85,7 @@ impl Gaps {
                 );
                 if field.shape == Shape::Object
                     && field.transform.is_none()
-                    && field.omit.is_none()
+                    && field.omit.as_ref().is_none_or(|omit| !omit.when.is_empty())
                     && !field.choice
                 {
                     self.fields(field, &path, &attribute);
@@ -81,7 +104,7 @@ impl Gaps {
             if self.entered.contains(&path) {
                 self.attributes(&attribute.attributes, &path);
             } else if !self.whole.contains(&path) {
-                self.attributes.push(path);
+                self.attributes.push(if attribute.cleared { path + "!" } else { path });
             }
         }
     }

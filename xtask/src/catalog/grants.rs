@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 
 use anyhow::{Context, Result};
 use tf2kcc_catalog::model::{
-    Attribute, Compare, Condition, Controller, Field, Grants, Hazard, Mapping, Omitted, Reference,
-    Role, Severity, Shape,
+    Attribute, Compare, Condition, Controller, Field, Grants, Hazard, Mapping, Omitted, Parent,
+    Reference, Role, Severity, Shape,
 };
 
 use super::upstream::kcc::ResourceConfig;
@@ -64,7 +64,9 @@ fn from_service_mapping(inputs: &Inputs, config: &ResourceConfig) -> Option<(Str
     let mut from = vec![format!("{{{attribute}|relative|starts:projects/}}")];
     if let Some((ancestors, _)) = config.id_template.rsplit_once('/') {
         let ancestors = ancestors.replace("{{", "{").replace("}}", "|last}");
-        if super::bind::variables(&ancestors).all(|variable| schemas.contains_key(variable)) {
+        if tf2kcc_catalog::template::variables(&ancestors)
+            .all(|variable| schemas.contains_key(variable))
+        {
             from.push(format!("{ancestors}/{{{attribute}|last}}"));
         }
     }
@@ -101,8 +103,13 @@ pub fn mapping(
         bind(field, "", inputs, target)?;
         rules.apply(&field.name.clone(), field)?;
     }
-    let mut attributes =
-        attributes::AttributeBuilder { resource_type, embedded: None, rules: &rules }.build();
+    let mut attributes = attributes::AttributeBuilder {
+        resource_type,
+        embedded: None,
+        directives: &[],
+        rules: &rules,
+    }
+    .build()?;
     attributes.iter_mut().for_each(|attribute| classify(attribute, form));
     Ok(Mapping {
         name,
@@ -141,8 +148,11 @@ fn bind(field: &mut Field, parent: &str, inputs: &Inputs, target: &GrantTarget) 
             prefers_external: ["Project", "Folder"].contains(&target.kind.as_str()),
             ..reference.clone()
         };
-        field.compare =
-            Some(if reference.prefers_external { Compare::LastSegment } else { Compare::Link });
+        field.compare = Some(match target.kind.as_str() {
+            "Project" => Compare::Parent(Parent::Project),
+            "Folder" => Compare::Parent(Parent::Folder),
+            _ => Compare::Link,
+        });
     }
     let name = field.name.clone();
     field.fields.iter_mut().try_for_each(|child| bind(child, &name, inputs, target))

@@ -1,17 +1,11 @@
 //! The fields and annotations that decide which cloud resource an object names.
 
-use tf2kcc_catalog::model::{Compare, Controller, Field, Mapping};
+use tf2kcc_catalog::model::{Compare, Controller, Field, Mapping, Parent};
 
 use super::mapping::MappingContext;
 use super::references;
 use super::upstream::kcc::ResourceConfig;
 
-const PARENTS: [(&str, &str); 4] = [
-    ("projectRef", "projects"),
-    ("folderRef", "folders"),
-    ("organizationRef", "organizations"),
-    ("billingAccountRef", "billingAccounts"),
-];
 const LOCATIONS: [&str; 3] = ["location", "region", "zone"];
 
 /// Looks at one top-level field of the spec.
@@ -24,7 +18,7 @@ pub fn add(context: &MappingContext, field: &mut Field) {
         return;
     }
     (field.omit, field.transform) = (None, None);
-    let is_parent = PARENTS.iter().any(|(name, _)| *name == field.name);
+    let is_parent = Parent::of_field(&field.name).is_some();
     if let Some(reference) = field.reference.as_mut().filter(|_| is_parent) {
         // By name, nothing in a project could be reconciled while the project's object is not ready.
         reference.prefers_external = true;
@@ -83,10 +77,8 @@ fn from_path(context: &MappingContext, field: &mut Field) {
     let name = field.name.as_str();
     if name == "resourceID" {
         field.from = vec!["{@|last}".to_owned()];
-    } else if let Some((_, collection)) =
-        PARENTS.iter().find(|(parent, _)| *parent == name).filter(|_| field.reference.is_some())
-    {
-        parent_from_path(context, field, collection);
+    } else if let Some(parent) = Parent::of_field(name).filter(|_| field.reference.is_some()) {
+        parent_from_path(context, field, parent.collection());
     } else if LOCATIONS.contains(&name)
         && field.reference.is_none()
         && (name == "location" || context.spec_schema("location").is_null())
@@ -107,9 +99,9 @@ fn from_path(context: &MappingContext, field: &mut Field) {
 }
 
 fn parent_from_path(context: &MappingContext, field: &mut Field, collection: &str) {
-    let is_only_parent = PARENTS
+    let is_only_parent = Parent::ALL
         .iter()
-        .all(|(other, _)| *other == field.name || context.spec_schema(other).is_null());
+        .all(|it| it.field() == field.name || context.spec_schema(it.field()).is_null());
     field.from = vec![format!("{{@|root:{collection}}}")];
     if context.has("parent") {
         field.from.push(format!("{{parent|root:{collection}}}"));

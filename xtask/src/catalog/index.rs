@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Context, Result, ensure};
 use tf2kcc_catalog::model::{Controller, Field, Grants, Index, Mapping, TypeEntry};
+use tf2kcc_catalog::template::variables;
 
-use super::bind::variables;
 use super::upstream::squash;
 use super::{Inputs, grants, mapping};
 
@@ -24,6 +24,7 @@ pub fn build(inputs: &Inputs) -> Result<(Index, Vec<Mapping>)> {
         let rule = inputs.rules.get(terraform_type);
         let entry = index.types.entry(terraform_type.clone()).or_default();
         entry.fold = rule.and_then(|rule| rule.fold.clone());
+        entry.adjusts = rule.and_then(|rule| rule.adjusts.clone());
         if entry.kind.is_none() {
             entry.reason = rule
                 .and_then(|rule| rule.reason.clone())

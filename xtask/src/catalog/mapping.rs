@@ -9,8 +9,9 @@ use tf2kcc_catalog::model::{Condition, Controller, Hazard, Mapping, Omitted, Sev
 use super::rules::Stack;
 use super::upstream::kcc::ResourceConfig;
 use super::upstream::provider::ResourceType;
+use super::upstream::read;
 use super::upstream::schema::{self, Schemas};
-use super::{Inputs, attributes, bind, identity};
+use super::{Inputs, attributes, bind, identity, losses};
 
 /// What is known of one kind and one of its Terraform types.
 pub struct MappingContext<'a> {
@@ -21,6 +22,8 @@ pub struct MappingContext<'a> {
     pub dcl: &'a Value,
     pub resource_type: &'a ResourceType,
     pub embedded: Option<&'a ResourceType>,
+    /// The text of a direct controller's adapter; empty if no rule names one.
+    pub adapter: String,
     pub rules: Stack<'a>,
 }
 
@@ -45,6 +48,7 @@ impl<'a> MappingContext<'a> {
                 .embedded
                 .get(terraform_type)
                 .or_else(|| inputs.kcc.embedded.get(&config?.name)),
+            adapter: adapter(inputs, &rules)?,
             rules,
         })
     }
@@ -64,21 +68,27 @@ impl<'a> MappingContext<'a> {
     }
 }
 
+pub fn adapter(inputs: &Inputs, rules: &Stack) -> Result<String> {
+    let file = rules.last(|rule| &rule.adapter);
+    file.map_or(Ok(String::new()), |file| read(&inputs.kcc.checkout.join(file)))
+}
+
 pub fn build(inputs: &Inputs, kind: &str, terraform_type: &str) -> Result<Mapping> {
     let context = MappingContext::new(inputs, kind, terraform_type)?;
     let rules = &context.rules;
+    let mut files = rules.layers.iter().flat_map(|rule| rule.files());
+    let is_outdated = files.any(|file| inputs.changed_files.iter().any(|changed| changed == file));
     let mut mapping = Mapping {
         name: terraform_type.to_owned(),
         kind: kind.to_owned(),
         api_version: context.crd.api_version.clone(),
         also_served: context.crd.also_served.clone(),
         controller: context.controller,
-        omitted: if context.controller == Controller::Direct {
-            rules.last(|rule| &rule.omitted)
-        } else {
-            Some(Omitted::Kept)
+        omitted: match context.controller {
+            _ if is_outdated => None,
+            Controller::Direct => rules.last(|rule| &rule.omitted),
+            _ => Some(Omitted::Kept),
         },
-        resends_everything: rules.last(|rule| &rule.resends_everything).unwrap_or_default(),
         path: rules.last(|rule| &rule.path).unwrap_or_default(),
         server_generated_id: rules
             .last(|rule| &rule.server_generated_id)
@@ -89,18 +99,20 @@ pub fn build(inputs: &Inputs, kind: &str, terraform_type: &str) -> Result<Mappin
         attributes: attributes::AttributeBuilder {
             resource_type: context.resource_type,
             embedded: context.embedded,
+            directives: context.config.map_or(&[], |config| &config.directives),
             rules,
         }
-        .build(),
+        .build()?,
         ..Mapping::default()
     };
-    bind::spec(&context, &mut mapping.spec)?;
+    bind::spec(&context, &mut mapping.spec, &mapping.attributes)?;
     mapping.annotations = identity::annotations(&context, &mapping);
     mapping.object_name = identity::object_name(&context, &mapping);
     mapping.labels = rules.last(|rule| &rule.labels).unwrap_or_else(|| labels(&context));
     mapping.name_from =
         rules.last(|rule| &rule.name_from).unwrap_or_else(|| readable_names(&context, &mapping));
     mapping.hazards.extend(immutable_labels(&context));
+    losses::add(&context, &mut mapping);
     Ok(mapping)
 }
 
@@ -133,17 +145,22 @@ fn readable_names(context: &MappingContext, mapping: &Mapping) -> Vec<String> {
 
 /// Where labels cannot change, Config Connector's own label is a change that fails.
 fn immutable_labels(context: &MappingContext) -> Option<Hazard> {
-    let attribute = &context
-        .config
-        .filter(|_| context.controller == Controller::Terraform)?
-        .metadata_mapping
-        .labels;
-    schema::find(&context.embedded?.schemas, attribute).filter(|schema| schema.force_new)?;
+    let is_immutable = match context.controller {
+        Controller::Terraform => {
+            let attribute = &context.config?.metadata_mapping.labels;
+            schema::find(&context.embedded?.schemas, attribute)?.force_new
+        }
+        Controller::Dcl => {
+            let property = context.dcl["x-dcl-labels"].as_str()?;
+            context.dcl["properties"][property]["x-kubernetes-immutable"] == true
+        }
+        _ => false,
+    };
     let label =
         |key: &str, not| Condition { label: Some(key.to_owned()), not, ..Condition::default() };
     let is_labelled =
         context.rules.layers.iter().any(|rule| rule.adopts_unlabelled).then(|| label("*", false));
-    Some(Hazard {
+    is_immutable.then(|| Hazard {
         code: "immutable-labels".to_owned(),
         severity: Severity::Blocked,
         when: [label("managed-by-cnrm", true)].into_iter().chain(is_labelled).collect(),

@@ -2,18 +2,24 @@
 
 use std::sync::LazyLock;
 
+use anyhow::Result;
 use regex::Regex;
-use tf2kcc_catalog::model::{Compare, Controller, Field, Reference};
+use tf2kcc_catalog::model::{Compare, Controller, Field, Parent, Reference};
+use tf2kcc_catalog::template::variables;
 
 use super::bind::TreePosition;
-use super::mapping::MappingContext;
+use super::mapping::{self, MappingContext};
 use super::upstream::kcc::ReferenceConfig;
+use super::upstream::squash;
 
 static TARGET: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"externally[- ]managed (?<a>[A-Z]\w+) resource|(?:`(?<field>\w+)` field|name) of an? `(?<b>[A-Z]\w+)` resource").expect("a valid pattern")
 });
 static FORMAT: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r#"format:? ["`]([^"`]+/[^"`]+)["`]"#).expect("a valid pattern"));
+
+/// What a service mapping's templates take from the target's identity.
+const PLACES: [&str; 6] = ["project", "location", "region", "zone", "folder", "org_id"];
 
 pub fn add(
     context: &MappingContext,
@@ -50,6 +56,56 @@ pub fn add(
             alternative.from = vec![format!("{{.|strip:{prefix}}}")];
         }
     }
+}
+
+/// Decides, once the rules have had their say, what is taken as equal and whether a name will do.
+pub fn settle(context: &MappingContext, field: &mut Field) -> Result<()> {
+    for alternative in field.fields.iter_mut().filter(|_| field.choice) {
+        settle(context, alternative)?;
+    }
+    let Some(reference) = &mut field.reference else { return Ok(()) };
+    if field.compare == Some(Compare::LastSegment) {
+        field.compare = Parent::of_field(&field.name).map(Compare::Parent).or(field.compare);
+    }
+    let (inputs, kind) = (context.inputs, reference.kind.as_str());
+    let (Some(resolves), Some(target)) = (&reference.resolves, inputs.kcc.crd(kind)) else {
+        return Ok(());
+    };
+    let is_direct = inputs.kcc.controllers.get(kind) == Some(&Controller::Direct);
+    let is_in_crd = |attribute: &str| {
+        let status = &target.schema["properties"]["status"];
+        let parts =
+            [&target.schema["properties"]["spec"], status, &status["properties"]["observedState"]];
+        let mut keys = parts.into_iter().filter_map(|it| it["properties"].as_object()).flatten();
+        keys.any(|(key, _)| squash(key) == squash(attribute.split('.').next().unwrap_or_default()))
+    };
+    let published =
+        || variables(resolves).filter(|it| !it.starts_with('@') && !PLACES.contains(it));
+    reference.unpublished |= match context.controller {
+        Controller::Direct if is_direct => {
+            !publishes_on_update(&mapping::adapter(inputs, &inputs.rules.stack(kind, ""))?)
+        }
+        Controller::Direct => false,
+        _ => !published().all(is_in_crd),
+    };
+    // Each direct controller resolves names, and fills its status, in a way of its own.
+    reference.prefers_external |= reference.unpublished
+        || match context.controller {
+            Controller::Direct => true,
+            Controller::Terraform if inputs.kcc.resource_configs.contains_key(kind) => {
+                is_direct && published().next().is_some()
+            }
+            _ => is_direct,
+        };
+    Ok(())
+}
+
+/// Names of direct kinds resolve from `status.externalRef`, which some adapters set only in `Create`.
+fn publishes_on_update(adapter: &str) -> bool {
+    let is_create =
+        |function: &str| function.lines().next().is_some_and(|it| it.contains(") Create("));
+    adapter.is_empty()
+        || adapter.split("\nfunc ").any(|it| it.contains(".ExternalRef = ") && !is_create(it))
 }
 
 /// Text that every value of this alternative holds.
@@ -109,6 +165,8 @@ fn from_description(context: &MappingContext, field: &mut Field, place: &TreePos
     let takes_path = format(place).is_some() || target_field == Some("selfLink");
     let resolves = match target_field {
         Some("email") => Some("{email}"),
+        // It is taken from the target's status, which has it only if the API gives one.
+        Some("selfLink") if context.controller == Controller::Dcl => Some("{self_link|relative}"),
         _ if takes_path => Some("{@}"),
         _ => None,
     };

@@ -7,8 +7,10 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 use serde_json::{Map, Value};
-use tf2kcc_catalog::model::{Controller, Field, Fold, Hazard, Omitted, Split};
+use tf2kcc_catalog::model::{Adjustment, Controller, Field, Fold, Hazard, Omitted, Split};
 
+use super::upstream::provider::Types;
+use super::upstream::schema::Schema;
 use super::upstream::{files, read};
 
 /// What is said of every kind (`*`), of one kind, of one Terraform type, or of one IAM family.
@@ -25,6 +27,7 @@ pub struct Rule {
     pub reason: Option<String>,
     pub alternative: Option<String>,
     pub fold: Option<Fold>,
+    pub adjusts: Option<Adjustment>,
     /// Of an IAM family: the kind that it grants on, and templates for that resource's import ID.
     pub target_kind: Option<String>,
     pub target: Vec<String>,
@@ -37,6 +40,8 @@ pub struct Rule {
     pub omitted: Option<Omitted>,
     /// The file in which a direct controller's habits were read.
     pub adapter: Option<String>,
+    /// Other files of the controller that these rules rest on.
+    pub read: Vec<String>,
     pub resends_everything: Option<bool>,
     pub path: Option<Vec<String>>,
     pub name_from: Option<Vec<String>>,
@@ -57,6 +62,22 @@ pub struct Rule {
     pub in_name: Vec<String>,
     pub sensitive: Vec<String>,
     pub idle: BTreeMap<String, Vec<Value>>,
+    /// Flags that are on by default, and that the provider also reads as off where GCP says nothing.
+    pub off_is_unset: Vec<String>,
+    /// Of a type: attributes of provider 3 that say nothing new, and that old states still hold.
+    pub retired: Vec<String>,
+    /// Of the attributes that no field holds: those that adoption clears, and those that it does not.
+    pub clears: Vec<String>,
+    pub keeps: Vec<String>,
+}
+
+impl Rule {
+    /// The files and folders of Config Connector that it rests on.
+    pub fn files(&self) -> impl Iterator<Item = &str> {
+        let sources = self.hazards.iter().map(|hazard| &hazard.source);
+        let names = self.adapter.iter().chain(&self.read).chain(sources);
+        names.map(String::as_str).filter(|name| !name.starts_with("https://"))
+    }
 }
 
 pub struct Rules {
@@ -104,6 +125,25 @@ impl Rules {
         }
     }
 
+    /// Gives the types the attributes that no schema has any more.
+    pub fn add_retired(&self, types: &mut Types) -> Result<()> {
+        for (subject, rule) in &self.rules {
+            for path in &rule.retired {
+                let of = types.get_mut(subject).with_context(|| format!("{subject} is no type"))?;
+                let mut siblings = &mut of.schemas;
+                let (block, name) = path.rsplit_once('.').unwrap_or(("", path));
+                for step in block.split('.').filter(|step| !step.is_empty()) {
+                    let inner = siblings.get_mut(step);
+                    siblings =
+                        &mut inner.with_context(|| format!("{subject} has no {block}"))?.children;
+                }
+                let earlier = siblings.insert(name.to_owned(), Schema::default());
+                ensure!(earlier.is_none(), "{subject}: {path} is not retired");
+            }
+        }
+        Ok(())
+    }
+
     fn note_match(&self, rule: &Rule, pattern: &str) {
         self.matched.borrow_mut().insert((rule.subject.clone(), pattern.to_owned()));
     }
@@ -113,9 +153,18 @@ impl Rules {
         let matched = self.matched.borrow();
         let mut stale = Vec::new();
         for (subject, rule) in &self.rules {
-            let lists = [&rule.client, &rule.output, &rule.alias, &rule.in_name, &rule.sensitive]
-                .into_iter()
-                .flatten();
+            let lists = [
+                &rule.client,
+                &rule.output,
+                &rule.alias,
+                &rule.in_name,
+                &rule.sensitive,
+                &rule.clears,
+                &rule.keeps,
+                &rule.off_is_unset,
+            ]
+            .into_iter()
+            .flatten();
             let patterns = lists
                 .chain(rule.idle.keys())
                 .chain(rule.fields.keys())

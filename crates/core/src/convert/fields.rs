@@ -127,7 +127,7 @@ impl<'a> SpecBuilder<'a> {
             Ok(value
                 .as_str()
                 .filter(|text| !text.is_empty())
-                .map(|text| self.reference(field, reference, text)))
+                .and_then(|text| self.reference(field, reference, text)))
         } else {
             Ok(Some(value.clone()))
         }
@@ -147,7 +147,7 @@ impl<'a> SpecBuilder<'a> {
         Ok(self.field(alternative, scope)?.map(|value| json!({ &alternative.name: value })))
     }
 
-    fn reference(&mut self, field: &Field, reference: &Reference, text: &str) -> Value {
+    fn reference(&mut self, field: &Field, reference: &Reference, text: &str) -> Option<Value> {
         let found =
             self.targets.find(self.subject, field, text).filter(|target| (self.may_name)(*target));
         let mut value = match found {
@@ -162,6 +162,7 @@ impl<'a> SpecBuilder<'a> {
                 }
                 value
             }
+            None if reference.named_only => return None,
             None => json!({"external": text}),
         };
         if let Some(api_version) = &reference.api_version {
@@ -173,7 +174,7 @@ impl<'a> SpecBuilder<'a> {
         {
             value["kind"] = reference.kind.as_str().into();
         }
-        value
+        Some(value)
     }
 
     fn secret(&mut self, value: Option<&str>) -> Value {

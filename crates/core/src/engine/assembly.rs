@@ -183,16 +183,14 @@ fn bare_entry(source: &str, address: &str, terraform_type: &str, findings: Vec<F
 pub fn strays<'a>(
     existing: &Existing,
     unmatched: impl Iterator<Item = &'a Placed<'a>>,
+    catalog: &tf2kcc_catalog::Catalog,
 ) -> Vec<Entry> {
     let unreadable = existing
         .unreadable
         .iter()
         .map(|(file, finding)| bare_entry(&file.path, &file.path, "", vec![finding.clone()]));
     let stray = |placed: &Placed| {
-        let no_source = Finding::new(
-            codes::NO_SOURCE,
-            "No resource of the sources is the one that this object names.",
-        );
+        let no_source = crate::verify::identity::without_source(&placed.object, catalog);
         let checked = Checked {
             findings: placed.findings.iter().cloned().chain([no_source]).collect(),
             ..Checked::default()

@@ -57,7 +57,8 @@ pub fn verify(sources: Vec<Source>, job: Job) -> Report {
 
     let vanished = ledger_update::vanished(&estate, ledger);
     let without_source = vanished.iter().filter_map(|identity| existing.paired.get(*identity));
-    let strays = assembly::strays(&existing, existing.unpaired.iter().chain(without_source));
+    let strays =
+        assembly::strays(&existing, existing.unpaired.iter().chain(without_source), job.catalog);
     let report = assembly::report(&estate, outcomes, judgement, strays, job);
     drop((subjects, directory));
     existing.paired.into_par_iter().for_each(drop);

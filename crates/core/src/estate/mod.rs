@@ -3,6 +3,7 @@
 //! The two differ: an IAM binding is many grants, a dataset's access entry is a part of the
 //! dataset, and two states can manage the same thing.
 
+mod adjustments;
 pub mod codes;
 mod grants;
 pub mod identity;
@@ -33,6 +34,8 @@ pub struct Subject<'c> {
     /// Positions in [`Estate::members`]: the resource that it comes from, then those folded into it.
     pub owners: Vec<usize>,
     pub live: bool,
+    /// Whether its values are GCP's, as a live or a refreshed resource's are.
+    pub read_from_gcp: bool,
 }
 
 impl<'c> Subject<'c> {
@@ -45,6 +48,7 @@ impl<'c> Subject<'c> {
             values,
             owners: vec![owner],
             live,
+            read_from_gcp: live,
         }
     }
 
@@ -107,6 +111,7 @@ impl<'c> Estate<'c> {
         };
         let mut members: Vec<Member> = resources.into_par_iter().zip(origins).map(admit).collect();
 
+        let adjustments = adjustments::find(&members, catalog);
         let folds = parts::fold(&mut members, catalog);
         let expanded: Vec<_> = members
             .par_iter_mut()
@@ -119,6 +124,10 @@ impl<'c> Estate<'c> {
             subject.owners.extend(folds.get(&subject.owners[0]).into_iter().flatten());
         }
         parts::split(&mut subjects, catalog);
+        for subject in &mut subjects {
+            subject.read_from_gcp |= members[subject.owners[0]].resource.refreshed;
+            adjustments.mark(subject);
+        }
         let (subjects, left_out) = subjects
             .into_iter()
             .partition(|subject| members[subject.owners[0]].standing == Standing::Converted);

@@ -1,5 +1,6 @@
 //! Config Connector objects, and the YAML that holds them.
 
+mod ambiguity;
 pub mod lines;
 pub mod names;
 pub mod read;

@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde_json::Value;
 use tf2kcc_catalog::crd::GROUP_SUFFIX;
 
-use super::Object;
+use super::{Object, ambiguity};
 use crate::hint::hinted;
 
 const MAX_DEPTH: usize = 100;
@@ -36,6 +36,7 @@ pub fn options(text: &str) -> serde_saphyr::Options {
 /// Every object in a text, those inside a `List` too.
 pub fn objects(text: &str) -> Result<Vec<Object>> {
     let documents: Vec<Value> = serde_saphyr::from_multiple_with_options(text, options(text))
+        .and_then(|read: Vec<Value>| ambiguity::check(text, &read, options(text)).map(|()| read))
         .map_err(|error| {
             hinted(
                 format!("it is not valid YAML: {error}"),
@@ -66,4 +67,49 @@ pub fn resources(text: &str) -> Result<Vec<Object>> {
         group.strip_suffix(GROUP_SUFFIX).is_some_and(|service| !service.ends_with("core"))
     };
     Ok(objects(text)?.into_iter().filter(is_resource).collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn read(text: &str) -> Result<Value> {
+        Ok(objects(&format!("v: {text}\n"))?.remove(0).json["v"].take())
+    }
+
+    /// The values are what `kubectl` 1.34 makes of the texts. A refusal is safe too.
+    #[test]
+    fn a_scalar_is_what_kubectl_reads_or_is_refused() {
+        let cases = json!({
+            "yes": true, "Y": true, "n": false, "On": true, "OFF": false, "TRUE": true, "tRue": "tRue",
+            "~": null, "Null": null, "0755": 493, "0o17": 15, "0x1F": 31, "0X1F": 31, "-0x1F": -31,
+            "0b11": 3, "1_000": 1000, "1__0": 10, "1_": 1, "_1": "_1", "0_7": 7, "08": 8, "+1": 1,
+            "1e3": 1000, "1.": 1, ".5": 0.5, "+.5": 0.5, "09.5": 9.5, "1e": "1e", "1:20": "1:20",
+            "2001-01-01": "2001-01-01", "=": "=", "!!str 1": "1", "!!binary aGk=": "hi",
+        });
+        let differs = |(text, expected): &(&String, &Value)| {
+            read(text).is_ok_and(|value| !tf2kcc_catalog::value::equivalent(&value, expected, None))
+        };
+        let wrong = cases.as_object().unwrap().iter().filter(differs);
+        let wrong = Vec::from_iter(wrong.map(|(text, _)| (text, read(text).unwrap())));
+        assert!(wrong.is_empty(), "{wrong:?}");
+    }
+
+    #[test]
+    fn only_keys_that_tools_read_in_different_ways_are_refused() {
+        assert_eq!(
+            read("{<<: {a: 1, b: 1}, a: 2, 'on': 3}").unwrap(),
+            json!({"a": 2, "b": 1, "on": 3})
+        );
+        for (text, cause) in [
+            ("{a: 2, <<: {a: 1}}", "put `<<` first"),
+            ("{a: 2, <<: [{b: 1}, {a: 1}]}", "put `<<` first"),
+            ("{on: x}", "reads a key as `true`"),
+            ("{010: x}", "reads a key as `8`"),
+        ] {
+            assert!(read(text).unwrap_err().to_string().contains(cause), "{text}");
+        }
+    }
 }

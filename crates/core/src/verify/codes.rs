@@ -28,6 +28,12 @@ crate::model::finding::codes! {
     UNRESOLVED_REFERENCE = "unresolved-reference", Review,
         "A reference by name cannot be followed, so its value cannot be checked.",
         "Add the target to `manifests/`, or use `external` with the source's value.";
+    NEVER_RESOLVES = "never-resolves", Blocked,
+        "A reference by name waits for a value that an adopted target never publishes.",
+        "Use `external` with the source's value.";
+    WOULD_CREATE = "would-create", Blocked,
+        "GCP chooses the ID of this kind, and the object has none, so Config Connector would create a resource.",
+        "Give `spec.resourceID` the ID of the resource to adopt.";
     VALUE_DIFFERS = "value-differs", Blocked,
         "The manifest has another value than the resource, so adoption would update it.",
         "State the source's value, and change it after the handover.";
@@ -43,6 +49,24 @@ crate::model::finding::codes! {
     SHOULD_OMIT = "should-omit", Review,
         "The manifest states a field that is better left out.",
         "Remove the field.";
+    MUST_OMIT = "must-omit", Blocked,
+        "The manifest states a field that makes the controller write or fail, even with the resource's own value.",
+        "Remove the field.";
+    EXCLUSIVE_FIELDS = "exclusive-fields", Blocked,
+        "The manifest has two fields that the controller refuses together.",
+        "Remove one of them. If the resource needs both, leave it with Terraform.";
+    UNKNOWN_VALUE = "unknown-value", Blocked,
+        "The controller's client library is older than a value that the resource has, so every reconcile would fail.",
+        "Leave the resource with Terraform until a later Config Connector knows the value.";
+    LEFT_OUT = "left-out", Note,
+        "The manifest leaves out a value on purpose. Adoption does not change it, and Config Connector does not hold it.",
+        "Nothing.";
+    CLEARS_SETTING = "clears-setting", Blocked,
+        "A setting in use has no field that the controller reads, and adoption would clear it or fail on it.",
+        "Take the setting off the resource first, or leave the resource with Terraform.";
+    NEEDS_REFRESH = "needs-refresh", Note,
+        "The state cannot show a setting that the controller would clear. It is `review` where GCP most likely has a value.",
+        "Migrate with `--refresh`, which reads it from GCP.";
     NOT_EXPRESSIBLE = "not-expressible", Review,
         "A setting in use has no field in the kind, so Config Connector cannot manage it.",
         "Accept that it is no longer managed, or leave the resource with Terraform.";
@@ -71,7 +95,7 @@ crate::model::finding::codes! {
         "An annotation is missing or has a value that puts the resource at risk.",
         "Set the annotation to the value in the message.";
     UNCHECKED_CONTROLLER = "unchecked-controller", Review,
-        "The kind has a direct controller whose habits are not in the catalog, so its first reconcile cannot be predicted.",
+        "The habits of the kind's controller are not in the catalog, or it has changed since they were read, so its first reconcile cannot be predicted.",
         "Adopt a copy in a test project first, then accept this.";
     NO_MANIFEST = "no-manifest", Review,
         "No object in the folder names this resource.",

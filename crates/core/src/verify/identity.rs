@@ -1,22 +1,15 @@
 //! Check 2: the object names this cloud resource, and its references lead somewhere.
 //! That no other object names it too is checked in `pairing`.
 
+use tf2kcc_catalog::Catalog;
+use tf2kcc_catalog::model::{Mapping, Parent};
 use tf2kcc_catalog::value::is_zero;
 
 use super::codes;
 use super::compare::{Leaf, Relation};
 use crate::estate::{Subject, identity};
+use crate::manifest::Object;
 use crate::model::finding::Finding;
-
-const PARENTS: [&str; 7] = [
-    "projectRef",
-    "folderRef",
-    "organizationRef",
-    "billingAccountRef",
-    "project-id",
-    "folder-id",
-    "organization-id",
-];
 
 pub fn check(subject: &Subject, leaves: &[Leaf]) -> Vec<Finding> {
     let mut findings: Vec<Finding> =
@@ -25,14 +18,27 @@ pub fn check(subject: &Subject, leaves: &[Leaf]) -> Vec<Finding> {
     findings
 }
 
+/// What is wrong with an object that names no resource of the sources.
+pub fn without_source(object: &Object, catalog: &Catalog) -> Finding {
+    let needs_id = |mapping: &Mapping| mapping.server_generated_id;
+    let has_id = object.spec()["resourceID"].as_str().is_some_and(|id| !id.is_empty());
+    if !has_id && catalog.mappings_of_kind(object.kind()).any(needs_id) {
+        let message = format!("Without an ID, Config Connector would create a {}.", object.kind());
+        return Finding::new(codes::WOULD_CREATE, message).at("spec.resourceID");
+    }
+    Finding::new(codes::NO_SOURCE, "No resource of the sources is the one that this object names.")
+}
+
 fn is_parent(name: &str) -> bool {
-    PARENTS.iter().any(|parent| name.ends_with(parent))
+    let annotations = ["/project-id", "/folder-id", "/organization-id"];
+    Parent::of_field(name).is_some() || annotations.iter().any(|ending| name.ends_with(ending))
 }
 
 fn judge(subject: &Subject, leaf: &Leaf) -> Option<Finding> {
     let is_object_name = leaf.path == "metadata.name";
     Some(match leaf.relation {
         Relation::Unresolved => leaf.finding(codes::UNRESOLVED_REFERENCE, "Its target is not among the verified objects that are applied with it."),
+        Relation::Unpublished => leaf.finding(codes::NEVER_RESOLVES, "An adopted target never publishes what this name resolves from, so the object would wait for ever."),
         Relation::Differs if is_object_name && !leaf.identity => {
             leaf.finding(codes::NAME_OVERWRITES, format!("`metadata.name` would overwrite `{}`.", leaf.attribute))
         }

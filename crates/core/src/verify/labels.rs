@@ -6,12 +6,13 @@ use serde_json::Value;
 use tf2kcc_catalog::model::Controller;
 
 use super::codes;
+use super::unseen::Unseen;
 use crate::estate::Subject;
 use crate::manifest::{MANAGED_LABEL, Object, names};
 use crate::model::finding::Finding;
 use crate::secrets::is_sealed;
 
-pub fn check(subject: &Subject, object: &Object) -> Vec<Finding> {
+pub fn check(subject: &Subject, object: &Object, unseen: &mut Unseen) -> Vec<Finding> {
     let stated = object.json["metadata"]["labels"].as_object().into_iter().flatten();
     let desired: BTreeMap<&str, &str> = stated
         .filter(|(key, _)| !key.contains('/'))
@@ -27,6 +28,9 @@ pub fn check(subject: &Subject, object: &Object) -> Vec<Finding> {
             "The kind keeps its labels in the spec, and these may reach GCP as well.",
         );
         return may_reach_gcp.then(|| finding.at("metadata.labels")).into_iter().collect();
+    }
+    if subject.mapping.labels.iter().all(|path| subject.values.scope().get(path).is_none()) {
+        unseen.add("labels", false);
     }
     let live: BTreeMap<&str, &str> = subject.mapping.live_labels(&subject.values).collect();
     let keys: BTreeSet<&str> =

@@ -32,6 +32,12 @@ fn judge(leaf: &Leaf) -> Option<Finding> {
         Relation::PlainSecret => {
             leaf.finding(codes::SECRET_IN_MANIFEST, "It is a secret, and stands in the manifest.")
         }
+        Relation::Unwanted(Reason::Fails) => {
+            leaf.finding(codes::MUST_OMIT, "The controller fails on it.")
+        }
+        Relation::Unwanted(Reason::Writes) => {
+            leaf.finding(codes::MUST_OMIT, "The controller takes it for a difference, and writes.")
+        }
         Relation::Unwanted(reason) => leaf.finding(codes::SHOULD_OMIT, harm(reason)?),
         Relation::Same if leaf.field.unreadable => {
             leaf.finding(codes::UNREADABLE_FIELD, "Config Connector cannot compare it with GCP.")
@@ -44,7 +50,7 @@ fn judge(leaf: &Leaf) -> Option<Finding> {
 fn harm(reason: Reason) -> Option<&'static str> {
     match reason {
         Reason::Moves => {
-            Some("GCP changes it by itself, and Config Connector would change it back.")
+            Some("GCP, or another resource, changes it, and Config Connector would change it back.")
         }
         Reason::SwitchesController => {
             Some("Its presence selects another controller, whose habits differ.")
@@ -55,7 +61,6 @@ fn harm(reason: Reason) -> Option<&'static str> {
         Reason::CreateOnly => Some(
             "It counts only at creation, and a later change in GCP would make every reconcile fail.",
         ),
-        // The hazard that comes with `Fails` says more.
-        Reason::Output | Reason::Alias | Reason::Secret | Reason::Fails => None,
+        Reason::Output | Reason::Alias | Reason::Secret | Reason::Fails | Reason::Writes => None,
     }
 }

@@ -7,7 +7,7 @@ pub mod codes;
 mod compare;
 pub mod directory;
 mod hazards;
-mod identity;
+pub mod identity;
 mod labels;
 mod manifest_values;
 pub mod pairing;
@@ -15,13 +15,14 @@ pub mod reconcile;
 mod rows;
 mod schema;
 mod source_values;
+mod unseen;
 
 use tf2kcc_catalog::Catalog;
 use tf2kcc_catalog::condition::Circumstances;
 
 use crate::estate::Subject;
 use crate::manifest::Object;
-use crate::model::finding::Finding;
+use crate::model::finding::{Finding, Severity};
 use crate::model::report::FieldRow;
 use crate::model::settings::Settings;
 use crate::secrets::Vault;
@@ -53,12 +54,13 @@ impl Verifier<'_> {
         let mapping = subject.mapping;
         let circumstances =
             Circumstances { mapping, kcc_version: &self.settings.kcc_version, spec: object.spec() };
-        let comparison =
+        let mut comparison =
             compare::compare(subject, object, circumstances, self, is_applied_as_a_whole);
 
         let mut findings = schema::check(mapping, object, self.catalog);
         findings.extend(identity::check(subject, &comparison.leaves));
-        let unaccounted = source_values::check(subject, &comparison);
+        let mut unseen = std::mem::take(&mut comparison.unseen);
+        let unaccounted = source_values::check(subject, &comparison, &mut unseen);
         let rows = if self.settings.side_by_side {
             rows::build(subject, object, &comparison.leaves, &unaccounted, self.vault)
         } else {
@@ -67,9 +69,16 @@ impl Verifier<'_> {
         findings.extend(unaccounted);
         findings.extend(manifest_values::check(&comparison.leaves));
         findings.extend(reconcile::check(mapping, &comparison.leaves));
-        findings.extend(labels::check(subject, object));
+        findings.extend(labels::check(subject, object, &mut unseen));
+        findings.extend(unseen.finding().filter(|_| !subject.read_from_gcp));
         findings.extend(annotations::check(object));
-        findings.extend(hazards::check(subject, circumstances));
+        let hazards = hazards::check(subject, circumstances);
+        // A hazard says more of a field than that it must go.
+        findings.retain(|finding| {
+            finding.code != codes::MUST_OMIT.id
+                || hazards.iter().all(|hazard| hazard.severity != Severity::Blocked)
+        });
+        findings.extend(hazards);
 
         for finding in &mut findings {
             let field = finding.field.as_deref().unwrap_or_default();

@@ -14,7 +14,7 @@ pub fn check(mapping: &Mapping, leaves: &[Leaf]) -> Vec<Finding> {
     let mut findings: Vec<Finding> = omitted.filter_map(|leaf| judge(mapping, leaf)).collect();
     if mapping.omitted.is_none() {
         let message = format!(
-            "What the direct controller of {} does on its first reconcile has not been checked.",
+            "What the controller of {} does on its first reconcile has not been checked.",
             mapping.kind
         );
         findings.push(Finding::new(codes::UNCHECKED_CONTROLLER, message));

@@ -3,6 +3,7 @@
 use serde_json::Value;
 use tf2kcc_catalog::value::{coerce, is_zero};
 
+use super::codes;
 use super::compare::{Leaf, Relation};
 use crate::estate::Subject;
 use crate::manifest::{MANAGED_LABEL, Object};
@@ -35,7 +36,7 @@ pub fn build(
                 )
             },
         );
-    let lost = unaccounted.iter().map(|finding| {
+    let lost = unaccounted.iter().filter(|finding| finding.code != codes::LEFT_OUT.id).map(|finding| {
         row(
             finding.field.clone().unwrap_or_default(),
             finding.source_value.clone(),
@@ -73,7 +74,7 @@ fn of_leaf(leaf: &Leaf) -> Option<FieldRow> {
         Relation::Same | Relation::PlainSecret => RowOutcome::Same,
         Relation::SecretReference | Relation::Unknown => RowOutcome::NotCompared,
         Relation::LeftAlone => RowOutcome::LeftAlone,
-        Relation::Omitted | Relation::Differs | Relation::Unresolved => RowOutcome::Differs,
+        Relation::Omitted | Relation::Differs | Relation::Unresolved | Relation::Unpublished => RowOutcome::Differs,
         Relation::Unwanted(_) | Relation::Lost => return None,
     };
     let plain = row(

@@ -1,14 +1,15 @@
-//! Check 1: the API server would accept the object.
+//! Check 1: the API server would accept the object, and so would the controller.
 
 use std::fmt::Write;
 
 use serde_json::{Map, Value};
 use tf2kcc_catalog::Catalog;
 use tf2kcc_catalog::model::{Field, Mapping, Reference, Shape};
+use tf2kcc_catalog::value::is_zero;
 
 use super::codes;
 use crate::manifest::{Object, names};
-use crate::model::finding::Finding;
+use crate::model::finding::{Code, Finding};
 
 pub fn check(mapping: &Mapping, object: &Object, catalog: &Catalog) -> Vec<Finding> {
     let mut check = Check { path: String::new(), findings: Vec::new() };
@@ -58,9 +59,11 @@ impl Check {
     }
 
     fn refuse(&mut self, problem: impl std::fmt::Display) {
-        self.findings.push(
-            Finding::new(codes::INVALID, format!("`{}` {problem}.", self.path)).at(&self.path),
-        );
+        self.report(codes::INVALID, format!("`{}` {problem}.", self.path));
+    }
+
+    fn report(&mut self, code: &Code, message: String) {
+        self.findings.push(Finding::new(code, message).at(&self.path));
     }
 
     fn require(&mut self, holds: bool, problem: &str) {
@@ -165,6 +168,14 @@ impl Check {
                 None => {}
             }
         }
+        let is_set = |name: &str| get(name).is_some_and(|value| !is_zero(value));
+        for child in field.fields.iter().filter(|child| !child.conflicts.is_empty()) {
+            let rivals = child.conflicts.iter().filter(|rival| **rival > child.name);
+            for rival in rivals.filter(|rival| is_set(rival) && is_set(&child.name)) {
+                let message = format!("The controller refuses it together with `{rival}`.");
+                self.below(&child.name, |check| check.report(codes::EXCLUSIVE_FIELDS, message));
+            }
+        }
         if known < members.len() {
             self.no_other_keys(value, |key| field.field(key).is_some());
         }
@@ -184,6 +195,12 @@ impl Check {
     fn scalar(&mut self, field: &Field, value: &Value) {
         if !field.allowed.is_empty() && !field.allowed.contains(value) {
             self.refuse(format!("must be one of {}", Value::from(field.allowed.clone())));
+        }
+        let is_unknown =
+            |text: &&str| !text.is_empty() && field.known_values.iter().all(|known| known != text);
+        if !field.known_values.is_empty() && value.as_str().filter(is_unknown).is_some() {
+            let known = field.known_values.join(", ");
+            self.report(codes::UNKNOWN_VALUE, format!("The controller knows only {known}."));
         }
         if let Some((pattern, text)) = field.pattern.as_ref().zip(value.as_str())
             && !matches_pattern(pattern, text)

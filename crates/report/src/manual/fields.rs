@@ -119,13 +119,13 @@ impl PlacedField<'_> {
         let field = self.field;
         match &field.omit {
             Some(omit) if omit.when.is_empty() => {
-                format!("Never: {}.", wording::omission(omit.reason))
+                format!("Never: {}.", omit.reason.describe())
             }
             Some(omit) => {
                 format!(
                     "Unless {}: then {}.",
                     wording::conditions(&omit.when),
-                    wording::omission(omit.reason)
+                    omit.reason.describe()
                 )
             }
             None if field.from.is_empty()
@@ -242,8 +242,10 @@ impl PlacedAttribute<'_> {
     fn loss(&self, mapping: &Mapping) -> String {
         let idle = self.trail.last().into_iter().flat_map(|last| &last.idle);
         let idle: String = idle.map(|value| format!(" or {value}")).collect();
+        let is_cleared = self.trail.last().is_some_and(|last| last.cleared);
+        let code = if is_cleared { "clears-setting" } else { "not-expressible" };
         format!(
-            "{} has no field for it. Any value but an empty one{idle} is a finding (not-expressible).",
+            "{} has no field for it. Any value but an empty one{idle} is a finding ({code}).",
             mapping.kind
         )
     }

@@ -31,25 +31,12 @@ pub fn grants(grants: Grants) -> &'static str {
     }
 }
 
-pub fn omission(reason: Reason) -> &'static str {
-    match reason {
-        Reason::Output => "GCP sets it, and ignores it in a request",
-        Reason::Client => "it steers Terraform, and never reaches GCP",
-        Reason::Alias => "another field says the same",
-        Reason::CreateOnly => "it only counts when the resource is created",
-        Reason::Moves => "GCP changes it by itself",
-        Reason::SwitchesController => "its presence would select another controller",
-        Reason::Secret => "it is a secret that GCP keeps while the manifest does not name it",
-        Reason::Fails => "the target release fails on it",
-    }
-}
-
 /// Why an attribute needs no field.
 pub fn role(role: Role) -> Option<&'static str> {
     match role {
         Role::Configurable => None,
-        Role::Output => Some(omission(Reason::Output)),
-        Role::Client => Some(omission(Reason::Client)),
+        Role::Output => Some("GCP sets it, and ignores it in a request"),
+        Role::Client => Some(Reason::Client.describe()),
         Role::Name => Some("it is a part of the resource's name, which the object states"),
         Role::Alias => Some("another attribute, or another resource, says the same"),
     }
@@ -79,7 +66,8 @@ pub fn transform(transform: &Transform) -> String {
 pub fn comparison(compare: Compare) -> &'static str {
     match compare {
         Compare::Link => "a URL equals the relative name in it",
-        Compare::LastSegment => "`projects/P` equals `P`",
+        Compare::LastSegment => "a path equals the ID at its end",
+        Compare::Parent(_) => "the relative name equals the bare ID",
         Compare::IgnoreCase => "letter case does not count",
         Compare::Json => "as JSON, whatever the layout",
     }
@@ -110,6 +98,9 @@ fn condition(it: &Condition) -> String {
         }
         Condition { label: Some(key), .. } => {
             format!("it {} the label `{key}`", either("has", "lacks"))
+        }
+        Condition { adjusted: Some(name), .. } => {
+            format!("{} resource changes `{name}`", either("another", "no other"))
         }
         Condition { kcc: Some(range), .. } => format!("Config Connector {is} `{range}`"),
         Condition { any, .. } => {

@@ -41,9 +41,21 @@ impl Library {
     }
 }
 
+/// The schema of one element, if it is of a list or a map.
+pub fn object(schema: &Value) -> &Value {
+    schema.get("items").or(schema.get("additionalProperties")).unwrap_or(schema)
+}
+
 /// The schema of the property that a spec field stands for.
 pub fn property<'a>(schema: &'a Value, field: &str) -> &'a Value {
-    let object = schema.get("items").or(schema.get("additionalProperties")).unwrap_or(schema);
-    let properties = &object["properties"];
-    properties.get(field).unwrap_or(&properties[field.trim_end_matches("Ref")])
+    let properties = &object(schema)["properties"];
+    // Config Connector puts `Ref` in the place of these endings.
+    let endings = ["", "Name", "Id", "IdOrNum", "Email", "Link", "Reference"];
+    let stem = field.strip_suffix("Ref");
+    let mut names =
+        stem.into_iter().flat_map(|stem| endings.map(|ending| format!("{stem}{ending}")));
+    properties
+        .get(field)
+        .or_else(|| names.find_map(|name| properties.get(name)))
+        .unwrap_or(&Value::Null)
 }

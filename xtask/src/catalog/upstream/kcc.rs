@@ -1,7 +1,7 @@
 //! A checkout of Config Connector: its CRDs, controllers and service mappings.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use rayon::prelude::*;
@@ -11,9 +11,11 @@ use serde_json::Value;
 use tf2kcc_catalog::crd::Crd;
 use tf2kcc_catalog::model::Controller;
 
+use super::adapters::Adapters;
 use super::{dcl, files, provider, read, read_yaml};
 
 pub struct Kcc {
+    pub checkout: PathBuf,
     pub version: String,
     /// By kind.
     pub crds: BTreeMap<String, Value>,
@@ -24,6 +26,7 @@ pub struct Kcc {
     /// The patched provider that the Terraform-based controller runs.
     pub embedded: provider::Types,
     pub dcl: dcl::Library,
+    pub adapters: Adapters,
 }
 
 /// One entry of a service mapping.
@@ -43,6 +46,7 @@ pub struct ResourceConfig {
     pub hierarchical_references: Vec<ReferenceConfig>,
     pub containers: Vec<Container>,
     pub directives: Vec<String>,
+    pub ignored_fields: Vec<String>,
     pub mutable_but_unreadable_fields: Vec<String>,
     pub iam_config: Option<IamConfig>,
 }
@@ -103,7 +107,7 @@ pub struct IamReferenceField {
 }
 
 impl Kcc {
-    pub fn read(checkout: &Path) -> Result<Self> {
+    pub fn read(checkout: &Path, go_modules: &Path) -> Result<Self> {
         let paths = files(&checkout.join("config/crds/resources"), ".yaml")?;
         let documents: Vec<Value> =
             paths.par_iter().map(|path| read_yaml(path)).collect::<Result<_>>()?;
@@ -124,6 +128,8 @@ impl Kcc {
                 &checkout.join("third_party/github.com/hashicorp/terraform-provider-google-beta"),
             )?,
             dcl: dcl::Library::read(checkout)?,
+            adapters: Adapters::read(checkout, go_modules)?,
+            checkout: checkout.to_owned(),
             crds,
         })
     }

@@ -1,5 +1,6 @@
 //! Readers of the sources that the catalog is made from.
 
+pub mod adapters;
 pub mod dcl;
 mod go;
 pub mod kcc;

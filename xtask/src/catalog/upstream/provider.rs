@@ -23,12 +23,24 @@ pub struct ResourceType {
     pub id_format: String,
     /// The fullest form that an import takes, in the same notation.
     pub import_format: String,
+    pub update: Update,
     /// API field paths by attribute path.
     pub api_fields: BTreeMap<String, String>,
     /// The schemas of the last provider that has the type.
     pub newest: Schemas,
     /// None if the newest provider lacks the type.
     pub origin: Option<TypeOrigin>,
+}
+
+/// What the provider's update sends, besides what has changed.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Update {
+    #[default]
+    Nothing,
+    /// A `PATCH` without a mask, which replaces each list that it holds.
+    Lists,
+    /// A `PUT`.
+    Everything,
 }
 
 /// Where the provider's metadata says that a type comes from.
@@ -174,9 +186,22 @@ impl Patterns {
         };
         ResourceType {
             schemas: schema::from_go(package, &[function]),
+            update: package
+                .text(&format!("r{}Update", &function[1..]))
+                .map_or_else(Update::default, update),
             id_format: first(&self.id),
             import_format: self.group.replace_all(&first(&self.import), "{{$1}}").into_owned(),
             ..ResourceType::default()
         }
+    }
+}
+
+/// Reads a generated update, whose main request comes before those for single attributes.
+fn update(function: &str) -> Update {
+    let main = function.split("d.Partial(true)").next().unwrap_or_default();
+    match main.split("Method:").nth(1).and_then(|rest| rest.split('"').nth(1)) {
+        Some("PUT") => Update::Everything,
+        Some("PATCH") if !main.contains("updateMask") => Update::Lists,
+        _ => Update::Nothing,
     }
 }

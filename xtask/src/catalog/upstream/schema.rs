@@ -24,6 +24,8 @@ pub struct Schema {
     /// Whether it conflicts with a sibling.
     pub exclusive: bool,
     pub rejects_zero: bool,
+    /// The texts that it takes, if it lists them.
+    pub values: Vec<String>,
     /// The name of its `DiffSuppressFunc`.
     pub suppress: String,
     pub children: Schemas,
@@ -123,13 +125,15 @@ impl<'p> SchemaReader<'p> {
 
     /// What a function or variable builds, with the entries that it then adds by hand.
     fn built_by(self, body: &Tokens) -> Schemas {
+        // A map's entries hold resources of their own, so the literal that starts first counts.
+        let map = go::literal_of(body, &SCHEMA_MAP);
+        let is_first = |resource: &&Tokens| map.is_none_or(|map| resource.len() > map.len());
         let mut schemas = go::literal_of(body, &["schema.Resource"])
+            .filter(is_first)
             .map(|literal| self.resource(literal))
             .unwrap_or_default();
         if schemas.is_empty() {
-            schemas = go::literal_of(body, &SCHEMA_MAP)
-                .map(|literal| self.map(literal))
-                .unwrap_or_default();
+            schemas = map.map(|literal| self.map(literal)).unwrap_or_default();
         }
         for position in 0..body.len() {
             match &body[position..] {
@@ -198,7 +202,9 @@ impl<'p> SchemaReader<'p> {
                 "DiffSuppressFunc" => {
                     schema.suppress = value.first().map(ToString::to_string).unwrap_or_default()
                 }
-                "ValidateFunc" => schema.rejects_zero = rejects_zero(value),
+                "ValidateFunc" => {
+                    (schema.rejects_zero, schema.values) = (rejects_zero(value), listed(value))
+                }
                 _ => {}
             }
         }
@@ -241,6 +247,12 @@ fn rejects_zero(validation: &Tokens) -> bool {
     matches!(validation, ["validation.IntBetween" | "validation.IntAtLeast", "(", least, ..] if least.parse::<i64>().is_ok_and(|least| least > 0))
 }
 
+fn listed(validation: &Tokens) -> Vec<String> {
+    let is_list = matches!(validation, ["verify.ValidateEnum" | "validation.StringInSlice", ..]);
+    let texts = validation.iter().filter_map(|token| token.strip_prefix('"')?.strip_suffix('"'));
+    texts.filter(|_| is_list).map(str::to_owned).collect()
+}
+
 /// Adds what `newer` says to `schemas`. Facts that only Go source has are kept.
 pub fn merge(schemas: &mut Schemas, newer: Schemas) {
     for (name, mut schema) in newer {
@@ -279,6 +291,10 @@ func partSchema() *schema.Resource {
 	}
 }
 
+var sharedSchema = map[string]*schema.Schema{
+	"lid": {Type: schema.TypeList, Elem: &schema.Resource{Schema: map[string]*schema.Schema{"hinge": {}}}},
+}
+
 func ResourceWidget() *schema.Resource {
 	widget := &schema.Resource{
 		Schema: map[string]*schema.Schema{
@@ -300,5 +316,7 @@ func ResourceWidget() *schema.Resource {
             schemas["zone"].force_new && schemas["late"].is_output() && schemas["part"].unordered
         );
         assert_eq!(find(&schemas, "part.size").unwrap().default, Some(300.into()));
+        let shared = from_go(&Package::new(&files), &["sharedSchema"]);
+        assert!(find(&shared, "lid.hinge").is_some());
     }
 }

@@ -51,6 +51,7 @@ pub fn migrate(sources: Vec<Source>, job: Job) -> Migration {
     let strays = assembly::strays(
         &existing,
         vanished.iter().filter_map(|identity| existing.paired.get(*identity)),
+        job.catalog,
     );
     let report = assembly::report(&estate, outcomes, judgement, strays, job);
     drop(slots);

@@ -2,7 +2,9 @@
 
 mod mangle;
 mod mutate;
+mod mutate_source;
 mod sample;
+mod trial;
 
 use std::path::Path;
 
@@ -131,12 +133,20 @@ fn every_kind_is_valid_and_comes_back_equal() {
 fn no_mutation_of_any_kind_is_called_equal() {
     let catalog = Catalog::load(None);
     let sources = catalog.all_mappings().map(|mapping| source_of(mapping, &catalog, 0)).collect();
-    mutate::assert_all_noticed(sources, &catalog, 10_000);
+    trial::assert_all_noticed(sources, &catalog, mutate::try_all, 10_000);
 }
 
 #[test]
 fn no_mutation_of_a_fixture_is_called_equal() {
-    mutate::assert_all_noticed(own_states(), &Catalog::load(None), 500);
+    trial::assert_all_noticed(own_states(), &Catalog::load(None), mutate::try_all, 500);
+}
+
+#[test]
+fn no_change_of_a_source_goes_unreported() {
+    let catalog = Catalog::load(None);
+    let samples = catalog.all_mappings().map(|mapping| source_of(mapping, &catalog, 0));
+    let sources = samples.chain(own_states()).collect();
+    trial::assert_all_noticed(sources, &catalog, mutate_source::try_all, 5_000);
 }
 
 #[test]
@@ -150,5 +160,5 @@ fn no_mutation_of_the_corpus_is_called_equal() {
         states_in(&shared.join("founding"), ".tfstate"),
     ]
     .concat();
-    mutate::assert_all_noticed(sources, &Catalog::load(None), 10_000);
+    trial::assert_all_noticed(sources, &Catalog::load(None), mutate::try_all, 10_000);
 }

@@ -1,18 +1,12 @@
 //! Changes, removes or adds one spec value at a time, and expects verification to notice each.
 
-use rayon::prelude::*;
 use serde_json::{Value, json};
-use tf2kcc_catalog::Catalog;
 use tf2kcc_catalog::model::{Field, Shape};
 
-use crate::estate::target::Exports;
-use crate::estate::{Estate, Subject};
-use crate::manifest::{Object, read};
+use crate::estate::Subject;
+use crate::manifest::Object;
 use crate::model::finding::Severity;
-use crate::model::settings::Settings;
-use crate::model::source::Source;
 use crate::verify::Verifier;
-use crate::verify::directory::{Directory, Listing};
 
 /// Of one object. Past this many they are thinned out evenly, or the largest kinds take minutes.
 const MOST_MUTATIONS: usize = 150;
@@ -20,66 +14,36 @@ const MOST_MUTATIONS: usize = 150;
 /// A JSON pointer into the spec, and the value to put there; none removes it.
 type Mutation = (String, Option<Value>);
 
-pub fn assert_all_noticed(sources: Vec<Source>, catalog: &Catalog, at_least: usize) {
-    let results: Vec<_> =
-        sources.into_par_iter().flat_map(|source| try_all(source, catalog)).collect();
-    println!("{} mutations", results.len());
-    assert!(results.len() >= at_least, "only {} mutations were tried", results.len());
-    super::assert_none(results.into_iter().flatten().collect());
-}
-
 /// Gives one result for each mutation: what went unnoticed, if it did.
-fn try_all(source: Source, catalog: &Catalog) -> Vec<Option<String>> {
-    let settings = Settings::new(catalog.kcc_version());
-    let changes = super::run(vec![source.clone()], catalog).changes;
-    let estate = Estate::new(vec![source], catalog, &settings.filter, &settings.secret_marks);
-    let object_of = |subject: &Subject| {
-        read::objects(&changes.write[&changes.ledger.resources[&subject.identity].file])
-            .unwrap()
-            .remove(0)
-    };
-    let objects: Vec<Object> = estate.subjects.iter().map(object_of).collect();
-    let mut directory = Directory::default();
-    for (subject, object) in estate.subjects.iter().zip(&objects) {
-        directory.insert(
-            &subject.mapping.kind,
-            object.name(),
-            Listing { exports: Exports::Of(subject), held_back: false },
-        );
-    }
-    let verifier =
-        Verifier { catalog, settings: &settings, vault: &estate.vault, directory: &directory };
+pub fn try_all(subject: &Subject, object: &Object, verifier: &Verifier) -> Vec<Option<String>> {
     let mut results = Vec::new();
-    for (subject, object) in estate.subjects.iter().zip(&objects) {
-        let weighty = |object: &Object| {
-            let findings = verifier.check(subject, object, false).findings;
-            findings
-                .into_iter()
-                .filter(|finding| finding.severity > Severity::Note)
-                .collect::<Vec<_>>()
-        };
-        let before = weighty(object);
-        let mut mutations = Vec::new();
-        of_block(&subject.mapping.spec, object.spec(), "", &mut mutations);
-        // Without `resourceID` the object's name is the ID: the same, spelt differently.
-        mutations.retain(|(path, value)| {
-            !(path == "/resourceID"
-                && value.is_none()
-                && object.spec()["resourceID"] == object.name().name)
-        });
-        // What is left of a block whose values were left out is not `equal` to begin with.
-        mutations.retain(|(path, _)| {
-            before.is_empty() || object.spec().pointer(path) != Some(&json!({}))
-        });
-        let step = mutations.len().div_ceil(MOST_MUTATIONS).max(1);
-        for mutation in mutations.into_iter().step_by(step) {
-            let is_noticed = weighty(&mutated(object, &mutation))
-                .iter()
-                .any(|finding| !before.contains(finding));
-            results.push((!is_noticed).then(|| {
+    let weighty = |object: &Object| {
+        let findings = verifier.check(subject, object, false).findings;
+        findings.into_iter().filter(|finding| finding.severity > Severity::Note).collect::<Vec<_>>()
+    };
+    let before = weighty(object);
+    let mut mutations = Vec::new();
+    of_block(&subject.mapping.spec, object.spec(), "", &mut mutations);
+    // Without `resourceID` the object's name is the ID: the same, spelt differently.
+    mutations.retain(|(path, value)| {
+        !(path == "/resourceID"
+            && value.is_none()
+            && object.spec()["resourceID"] == object.name().name)
+    });
+    // What is left of a block whose values were left out is not `equal` to begin with.
+    mutations
+        .retain(|(path, _)| before.is_empty() || object.spec().pointer(path) != Some(&json!({})));
+    // The name of an address is optional, since the machine keeps whichever it has.
+    mutations.retain(|(path, value)| !(value.is_none() && path.ends_with("/natIpRef")));
+    let step = mutations.len().div_ceil(MOST_MUTATIONS).max(1);
+    for mutation in mutations.into_iter().step_by(step) {
+        let is_noticed =
+            weighty(&mutated(object, &mutation)).iter().any(|finding| !before.contains(finding));
+        results.push(
+            (!is_noticed).then(|| {
                 format!("{}: {} set to {:?}", subject.mapping.name, mutation.0, mutation.1)
-            }));
-        }
+            }),
+        );
     }
     results
 }

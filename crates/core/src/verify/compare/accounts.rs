@@ -1,12 +1,13 @@
 //! Keeps track of which of the source's values have been compared, for check 3.
 
 use serde_json::Value;
-use tf2kcc_catalog::model::Field;
+use tf2kcc_catalog::model::{Field, Reason};
 use tf2kcc_catalog::read::Scope;
 use tf2kcc_catalog::template::variables;
 use tf2kcc_catalog::value::is_zero;
 
 use super::{FieldWalk, Relation, address};
+use crate::verify::reconcile::survives_omission;
 
 impl<'a> FieldWalk<'a> {
     pub(super) fn account(&mut self, field: &Field, scope: Scope) {
@@ -14,9 +15,30 @@ impl<'a> FieldWalk<'a> {
     }
 
     pub(super) fn account_except(&mut self, field: &Field, scope: Scope, entered: Option<&Value>) {
-        let names = field.from.iter().flat_map(|from| variables(from)).filter(|name| *name != ".");
-        let values = names.filter_map(|name| scope.get(name)).map(address);
-        self.found.accounted.extend(values.filter(|value| Some(*value) != entered.map(address)));
+        if !self.at.inert {
+            let read = addresses(field, scope);
+            self.found.accounted.extend(read.filter(|value| Some(*value) != entered.map(address)));
+        }
+    }
+
+    pub(super) fn leave_out(&mut self, field: &Field, scope: Scope, reason: Reason) {
+        self.found.left_out.extend(addresses(field, scope).map(|value| (value, reason)));
+        for inner in field.fields.iter().filter(|_| field.is_virtual()) {
+            self.leave_out(inner, scope, reason);
+        }
+    }
+
+    /// Notes an omitted field that the controller would clear, if the source cannot show it.
+    pub(super) fn check_seen(&mut self, field: &Field, scope: Scope) {
+        let is_at_risk = !field.from.is_empty()
+            && !(field.identity || field.inert || self.at.inert || self.at.transformed)
+            && !survives_omission(self.circumstances.mapping, field, self.at.in_list)
+            && field.implied.is_none()
+            && !is_known(field, scope)
+            && self.circumstances.omits(field, scope).is_none();
+        if is_at_risk {
+            self.found.unseen.add(&format!("{}.{}", self.at.path, field.name), field.likely_set);
+        }
     }
 
     pub(super) fn check_transform(&mut self, field: &'a Field, scope: Scope) {
@@ -48,6 +70,18 @@ impl<'a> FieldWalk<'a> {
             }
         }
     }
+}
+
+fn addresses<'f>(field: &'f Field, scope: Scope<'f>) -> impl Iterator<Item = usize> + 'f {
+    let names = field.from.iter().flat_map(|from| variables(from)).filter(|name| *name != ".");
+    names.filter_map(move |name| scope.get(name)).map(address)
+}
+
+/// Whether the source has the attribute at all. An older provider's state does not.
+pub(super) fn is_known(field: &Field, scope: Scope) -> bool {
+    let is_there =
+        |name: &str| name.starts_with('@') || scope.get(name).is_some() || scope.block.is_null();
+    field.from.iter().flat_map(|from| variables(from)).any(is_there)
 }
 
 fn reads(parent: &Field, key: &str) -> bool {

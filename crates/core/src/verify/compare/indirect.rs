@@ -25,6 +25,7 @@ impl<'a> FieldWalk<'a> {
         let relation = match (manifest["external"].as_str(), &resolved) {
             _ if !is_of_its_kind => Relation::Differs,
             (Some(text), _) if matches(text) => Relation::Same,
+            (None, _) if reference.unpublished => Relation::Unpublished,
             (None, Some((text, target))) if matches(text) && !(self.closed && target.held_back) => {
                 Relation::Same
             }

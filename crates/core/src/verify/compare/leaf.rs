@@ -19,6 +19,8 @@ pub enum Relation {
     Unknown,
     /// A reference by name that leads nowhere, or out of `manifests/`.
     Unresolved,
+    /// A reference by name to what never publishes the value.
+    Unpublished,
     SecretReference,
     /// The same, but a secret in plain text.
     PlainSecret,

@@ -15,10 +15,12 @@ use tf2kcc_catalog::template::variables;
 use tf2kcc_catalog::value::{elements, equivalent, is_zero};
 
 use super::Verifier;
+use super::unseen::Unseen;
 use crate::estate::Subject;
 use crate::manifest::Object;
 use crate::model::name::Name;
 use crate::secrets::{REDACTED, holds_sealed, seal};
+use accounts::is_known;
 use indirect::sealed_like;
 pub use leaf::{Leaf, Relation};
 
@@ -28,12 +30,20 @@ pub struct Comparison<'a> {
     pub leaves: Vec<Leaf<'a>>,
     /// The addresses of the source's values that a leaf accounts for. Sorted once the walk is over.
     accounted: Vec<usize>,
+    /// Those of the values that the catalog has a reason to leave out.
+    left_out: Vec<(usize, Reason)>,
+    pub unseen: Unseen,
     pub secrets: Vec<[String; 3]>,
 }
 
 impl Comparison<'_> {
     pub fn accounts_for(&self, value: &Value) -> bool {
         self.accounted.binary_search(&address(value)).is_ok()
+    }
+
+    pub fn leaves_out(&self, value: &Value) -> Option<Reason> {
+        let position = self.left_out.binary_search_by_key(&address(value), |(own, _)| *own);
+        Some(self.left_out[position.ok()?].1)
     }
 }
 
@@ -78,6 +88,7 @@ pub fn compare<'a>(
     }
     walk.check_leftovers(&mapping.spec, block);
     walk.found.accounted.sort_unstable();
+    walk.found.left_out.sort_unstable_by_key(|(address, _)| *address);
     walk.found
 }
 
@@ -99,22 +110,28 @@ struct Place {
     identity: bool,
     /// Whether the source's values here came out of a transform, where check 3 cannot see them.
     transformed: bool,
+    /// Whether the controller lacks this field, so that stating it accounts for nothing.
+    inert: bool,
 }
 
 impl<'a> FieldWalk<'a> {
     /// Runs a step one level down, and comes back up.
     fn descend(&mut self, step: impl FnOnce(&mut Self)) {
-        let Place { in_list, identity, transformed, .. } = self.at;
+        let Place { in_list, identity, transformed, inert, .. } = self.at;
         let lengths = (self.at.path.len(), self.at.attribute.len());
         step(self);
         self.at.path.truncate(lengths.0);
         self.at.attribute.truncate(lengths.1);
         (self.at.in_list, self.at.identity, self.at.transformed) = (in_list, identity, transformed);
+        self.at.inert = inert;
     }
 
     fn field(&mut self, field: &'a Field, scope: Scope, manifest: Option<&Value>) {
-        if manifest.is_none() && field.is_plainly_unset(scope) {
-            return;
+        if manifest.is_none() {
+            self.check_seen(field, scope);
+            if field.is_plainly_unset(scope) {
+                return;
+            }
         }
         self.descend(|walk| {
             walk.at.path.extend([".", &field.name]);
@@ -127,6 +144,7 @@ impl<'a> FieldWalk<'a> {
                     .extend([if walk.at.attribute.is_empty() { "" } else { "." }, name]);
             }
             walk.at.identity |= field.identity;
+            walk.at.inert |= field.inert;
             walk.check_transform(field, scope);
             walk.at.transformed |= field.transform.is_some();
             walk.values(field, scope, manifest.filter(|value| !value.is_null()));
@@ -135,7 +153,9 @@ impl<'a> FieldWalk<'a> {
 
     fn values(&mut self, field: &'a Field, scope: Scope, manifest: Option<&Value>) {
         let source = field.read(scope);
-        let reason = self.circumstances.omits(field, scope);
+        let is_unnamed = field.reference.as_ref().is_some_and(|reference| reference.named_only)
+            && manifest.is_none_or(|manifest| manifest["name"].is_null());
+        let reason = self.circumstances.omits(field, scope).or(is_unnamed.then_some(Reason::Moves));
         let is_stated =
             source.as_deref().is_some_and(|value| self.circumstances.states(field, value, scope));
         let is_of_blocks = source.as_deref().is_none_or(|source| {
@@ -148,8 +168,13 @@ impl<'a> FieldWalk<'a> {
             && field.transform.is_none()
             && reason.is_none()
             && (manifest.is_some() || !field.list);
-        // Of a block that is entered, only the other spellings in `from` are accounted for whole.
-        self.account_except(field, scope, source.as_deref().filter(|_| enters));
+        match reason.filter(|_| manifest.is_none()) {
+            Some(reason) if !matches!(reason, Reason::Alias | Reason::Client) => {
+                self.leave_out(field, scope, reason)
+            }
+            // Of a block that is entered, only the other spellings in `from` are accounted for whole.
+            _ => self.account_except(field, scope, source.as_deref().filter(|_| enters)),
+        }
         match (source.as_deref(), manifest) {
             (Some(source), None) if reason.is_some() && !is_zero(source) => {
                 self.push(field, Relation::LeftAlone, Some(source), None)
@@ -315,11 +340,4 @@ impl<'a> FieldWalk<'a> {
             target: None,
         });
     }
-}
-
-/// Whether the source has the attribute at all. An older provider's state does not.
-fn is_known(field: &Field, scope: Scope) -> bool {
-    let is_there =
-        |name: &str| name.starts_with('@') || scope.get(name).is_some() || scope.block.is_null();
-    field.from.iter().flat_map(|from| variables(from)).any(is_there)
 }
