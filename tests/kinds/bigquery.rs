@@ -61,7 +61,7 @@ fn a_conditional_grant_blocks_the_dataset() {
         Project::changed(STATE, SALES, |own| own["access"][0]["condition"] = condition.clone());
     let folded = Project::changed(STATE, ANALYSTS, |own| own["condition"] = condition.clone());
     for project in [own, folded] {
-        project.migrate(&[]).expect(SALES, "blocked", &["condition-dropped", "not-expressible"]);
+        project.migrate(&[]).expect(SALES, "blocked", &["clears-setting", "condition-dropped"]);
     }
 }
 
@@ -77,13 +77,12 @@ fn a_grant_without_its_dataset_stays_with_terraform() {
 }
 
 #[test]
-fn a_setting_without_a_field_may_be_reset_by_the_label() {
+fn a_setting_without_a_field_is_cleared_by_the_label() {
     for address in [SALES, ORDERS] {
         let tags = json!({"shop-prod/stage": "live"});
         let report =
             Project::changed(STATE, address, |own| own["resource_tags"] = tags).migrate(&[]);
-        let message = report.finding(address, "not-expressible")["message"].as_str().unwrap();
-        assert!(message.contains("sends the whole resource"), "{message}");
+        report.expect(address, "blocked", &["clears-setting"]);
     }
 }
 
@@ -172,7 +171,7 @@ fn a_connection_names_its_instance_by_path() {
         }),
     )]);
     let report = project.migrate(&[]);
-    report.expect(address, "review", &["not-expressible"]);
+    report.expect(address, "blocked", &["clears-setting"]);
     assert_eq!(
         project.spec(&report, address)["cloudSQL"]["instanceRef"]["external"],
         "projects/example.com:shop/locations/europe-west1/instances/orders"

@@ -107,14 +107,19 @@ fn a_replica_names_its_primary_with_the_project() {
 }
 
 #[test]
-fn a_setting_without_a_field_may_be_reset_by_the_label() {
+fn a_setting_without_a_field_is_cleared_by_the_label() {
     let project = Project::changed(STATE, BLOG, |own| {
         own["settings"][0]["enable_google_ml_integration"] = true.into()
     });
     let report = project.migrate(&[]);
-    report.expect(BLOG, "review", &["not-expressible"]);
-    let message = report.finding(BLOG, "not-expressible")["message"].as_str().unwrap();
-    assert!(message.contains("sends the whole resource"), "{message}");
+    report.expect(BLOG, "blocked", &["clears-setting"]);
+}
+
+#[test]
+fn an_instance_without_an_edition_is_rewritten_by_old_releases() {
+    let project = Project::changed(STATE, BLOG, |own| own["settings"][0]["edition"] = "".into());
+    project.migrate(&["--kcc-version", "1.135.0"]).expect(BLOG, "blocked", &["always-writes"]);
+    project.migrate(&["--kcc-version", "1.136.0"]).expect(BLOG, "equal", &[]);
 }
 
 #[test]

@@ -29,7 +29,7 @@ fn spanner_states_its_size_once() {
         report.expect(SPANNER, "equal", &[]);
         assert_eq!((&spec["numNodes"], &spec["processingUnits"]), (&nodes, &units));
         assert_eq!((&spec["config"], spec.get("labels")), (&json!("eur3"), None));
-        assert!(report.findings(SPANNER).is_empty());
+        assert!(report.findings(SPANNER).iter().all(|finding| finding["code"] == "left-out"));
     }
 }
 

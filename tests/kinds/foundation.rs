@@ -43,7 +43,7 @@ fn identities_and_parents() {
         ),
         ("google_secret_manager_secret.db", "/metadata/labels/team", json!("shop")),
         ("google_secret_manager_secret.db", "/spec/labels", Value::Null),
-        ("google_secret_manager_secret.db", "/spec/replication/auto", json!({})),
+        ("google_secret_manager_secret.db", "/spec/replication/automatic", json!(true)),
         ("google_secret_manager_secret_version.db", "/spec/resourceID", json!("3")),
         ("google_secret_manager_secret_version.db", "/spec/secretData", Value::Null),
         ("google_dns_managed_zone.shop", "/spec/description", json!("")),

@@ -82,15 +82,24 @@ fn a_channels_object_name_overwrites_its_display_name() {
 }
 
 #[test]
-fn a_channels_credential_needs_review_and_stays_out_of_the_folder() {
-    for (changes, code) in [
-        (json!({"sensitive_labels": [{"auth_token": "hunter2-token"}]}), "secret-needed"),
-        (json!({"labels": {"auth_token": "hunter2-token"}}), "secret-left-out"),
-        (json!({"labels": {"service_key": "hunter2-token"}}), "secret-left-out"),
-        (json!({"sensitive_labels": [{"auth_token_wo_version": "1"}]}), "credential-not-resent"),
+fn a_channels_credential_holds_it_back_and_stays_out_of_the_folder() {
+    let cleared = &["clears-setting", "secret-left-out"][..];
+    for (changes, verdict, codes) in [
+        (
+            json!({"sensitive_labels": [{"auth_token": "hunter2-token"}]}),
+            "review",
+            &["secret-needed"][..],
+        ),
+        (json!({"labels": {"auth_token": "hunter2-token"}}), "blocked", cleared),
+        (json!({"labels": {"service_key": "hunter2-token"}}), "blocked", cleared),
+        (
+            json!({"sensitive_labels": [{"auth_token_wo_version": "1"}]}),
+            "review",
+            &["credential-not-resent"],
+        ),
     ] {
         let project = channel(changes);
-        project.migrate(&[]).expect(CHANNEL, "review", &[code]);
+        project.migrate(&[]).expect(CHANNEL, verdict, codes);
         assert!(project.files("out").values().all(|text| !text.contains("hunter2")));
     }
 }

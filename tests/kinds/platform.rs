@@ -118,7 +118,6 @@ fn a_value_that_the_controller_spells_otherwise_needs_review() {
     let service =
         "https://www.googleapis.com/compute/v1/projects/12/regions/us-east1/backendServices/b";
     for (address, attributes, code) in [
-        ("google_apphub_service_project_attachment.a", json!({}), "compares-project-number"),
         (
             "google_network_services_authz_extension.a",
             json!({"project": "acme", "service": service}),
@@ -138,6 +137,8 @@ fn a_value_that_the_controller_spells_otherwise_needs_review() {
     ] {
         expect_hazard(address, "parts/a", attributes, code, "review");
     }
+    let attachment = "google_apphub_service_project_attachment.a";
+    expect_hazard(attachment, "parts/a", json!({}), "compares-project-number", "blocked");
 }
 
 #[test]

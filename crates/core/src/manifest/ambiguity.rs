@@ -16,6 +16,8 @@ pub fn check(
     mut options: Options,
 ) -> Result<(), serde_saphyr::Error> {
     if text.contains("<<") || documents.iter().any(has_doubtful_key) {
+        // A key must then be in quotes if it could be anything but text.
+        options.no_schema = true;
         options.merge_keys = MergeKeyPolicy::AsOrdinary;
         serde_saphyr::from_multiple_with_options::<Keys>(text, options)?;
     }
@@ -25,7 +27,7 @@ pub fn check(
 fn has_doubtful_key(value: &Value) -> bool {
     let is_doubtful = |key: &str| {
         ["y", "n", "yes", "no", "on", "off"].iter().any(|word| key.eq_ignore_ascii_case(word))
-            || key.starts_with(|first: char| first.is_ascii_digit())
+            || (key.len() > 1 && key.starts_with('0'))
     };
     match value {
         Value::Array(items) => items.iter().any(has_doubtful_key),
@@ -72,12 +74,7 @@ impl<'de> Visitor<'de> for Keys {
     }
 
     fn visit_map<A: MapAccess<'de>>(mut self, mut members: A) -> Result<Self, A::Error> {
-        while let Some((key, Self(inner))) = members.next_entry::<Value, _>()? {
-            let Value::String(key) = key else {
-                return Err(A::Error::custom(format_args!(
-                    "kubectl reads a key as `{key}`, not as text; put it in quotes"
-                )));
-            };
+        while let Some((key, Self(inner))) = members.next_entry::<String, _>()? {
             if key != "<<" {
                 self.0.insert(key);
             } else if let Some(twice) = inner.intersection(&self.0).min() {

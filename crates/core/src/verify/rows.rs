@@ -36,15 +36,16 @@ pub fn build(
                 )
             },
         );
-    let lost = unaccounted.iter().filter(|finding| finding.code != codes::LEFT_OUT.id).map(|finding| {
-        row(
-            finding.field.clone().unwrap_or_default(),
-            finding.source_value.clone(),
-            String::new(),
-            None,
-            RowOutcome::NotExpressible,
-        )
-    });
+    let lost =
+        unaccounted.iter().filter(|finding| finding.code != codes::LEFT_OUT.id).map(|finding| {
+            row(
+                finding.field.clone().unwrap_or_default(),
+                finding.source_value.clone(),
+                String::new(),
+                None,
+                RowOutcome::NotExpressible,
+            )
+        });
     let mut rows: Vec<FieldRow> =
         labels.chain(leaves.iter().filter_map(of_leaf)).chain(lost).collect();
     for row in &mut rows {
@@ -74,7 +75,9 @@ fn of_leaf(leaf: &Leaf) -> Option<FieldRow> {
         Relation::Same | Relation::PlainSecret => RowOutcome::Same,
         Relation::SecretReference | Relation::Unknown => RowOutcome::NotCompared,
         Relation::LeftAlone => RowOutcome::LeftAlone,
-        Relation::Omitted | Relation::Differs | Relation::Unresolved | Relation::Unpublished => RowOutcome::Differs,
+        Relation::Omitted | Relation::Differs | Relation::Unresolved | Relation::Unpublished => {
+            RowOutcome::Differs
+        }
         Relation::Unwanted(_) | Relation::Lost => return None,
     };
     let plain = row(

@@ -12,11 +12,15 @@ use crate::verify::Verifier;
 const MOST_MUTATIONS: usize = 60;
 
 /// The ends of the paths whose change goes unnoticed, each with the reason. So does that of a
-/// second spelling, which a real state changes only together with the first; see [`repeats`].
-const UNNOTICED: &[(&str, &str)] = &[(
-    "alloydb_cluster.dataplex_config.enabled",
-    "on is the default, and the provider reads no answer as off",
-)];
+/// secret, whose finding hides its value, and of a second spelling; see [`repeats`].
+const UNNOTICED: [(&str, &str); 6] = [
+    ("availability.enabled", "the provider allows only `true`"),
+    ("alloydb_cluster.dataplex_config.enabled", "the provider reads no answer as off"),
+    ("bigquery_table.require_partition_filter", "its older spelling counts while it is off"),
+    ("config.enable_private_environment", "a control plane range says the same while it is off"),
+    ("ip_configuration.require_ssl", "`ssl_mode` says the same while it is off"),
+    ("attachment.reconcile_connections", "provider 4 turned it on by default"),
+];
 
 struct SourceMutation {
     pointer: String,
@@ -75,7 +79,7 @@ fn of_block(
     (pointer, path): (&str, &str),
     mutations: &mut Vec<SourceMutation>,
 ) {
-    for attribute in attributes.iter().filter(|it| it.role == Role::Configurable) {
+    for attribute in attributes.iter().filter(|it| it.role == Role::Configurable && !it.sensitive) {
         let pointer = format!("{pointer}/{}", attribute.name);
         let path = join(path, &attribute.name);
         let old = &block[&attribute.name];

@@ -72,6 +72,10 @@ impl<R: Rng> Sampler<'_, R> {
             .iter()
             .filter(|field| !is_rival(field) || Some(&field.name) == chosen || field.required)
         {
+            if (field.inert && !field.required) || field.conflicts.iter().any(|it| *it < field.name)
+            {
+                continue;
+            }
             let is_needed = field.required || field.identity || is_rival(field);
             // Ever fewer optional blocks keep the deepest kinds small.
             let odds = if field.is_block() { 2 + self.depth } else { 2 };
@@ -138,6 +142,7 @@ impl<R: Rng> Sampler<'_, R> {
             _ if !field.allowed.is_empty() => {
                 field.allowed[self.rng.random_range(0..field.allowed.len())].clone()
             }
+            _ if !field.known_values.is_empty() => field.known_values.last().cloned().into(),
             Shape::String => match &field.pattern {
                 Some(pattern) => PATTERNED
                     .into_iter()
