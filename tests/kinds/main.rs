@@ -5,6 +5,7 @@ mod support;
 
 mod adoption;
 mod bigquery;
+mod cases;
 mod cloud_sql;
 mod compute;
 mod data_processing;
