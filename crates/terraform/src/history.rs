@@ -173,7 +173,7 @@ fn write(path: &Path, text: Option<&str>) -> Result<()> {
     let cannot = || format!("cannot change {}", path.display());
     match (text, std::fs::metadata(path)) {
         (None, Err(_)) => Ok(()),
-        (None, Ok(_)) => std::fs::remove_file(path).with_context(cannot),
+        (None, Ok(_)) => files::remove(path),
         (Some(text), Err(_)) => files::write(path, text),
         (Some(text), Ok(metadata)) => {
             files::write_private(path, encode_like(&files::read_bytes(path)?, text))?;
