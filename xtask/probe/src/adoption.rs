@@ -1,10 +1,11 @@
-//! Has the real controller adopt the probes' objects, all at once.
+//! Has the real controller adopt the probes' objects, many at once.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::Path;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Context, Result};
+use futures::{StreamExt, TryStreamExt};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tf2kcc_cluster::object::text;
@@ -12,7 +13,7 @@ use tf2kcc_cluster::rehearsal::api_server::{ApiServer, definitions_in};
 use tf2kcc_cluster::rehearsal::controller::{KINDS_ALWAYS_READ, RunningController};
 use tf2kcc_cluster::rehearsal::proxy::Proxy;
 use tf2kcc_cluster::rehearsal::recorder::Exchange;
-use tf2kcc_cluster::rehearsal::settling::{self, Patience, Standing};
+use tf2kcc_cluster::rehearsal::settling::{self, Standing};
 use tf2kcc_cluster::rehearsal::tether::Scratch;
 
 use crate::answers::Probe;
@@ -21,7 +22,9 @@ use crate::conversion::Conversion;
 use crate::world::{self, MadeUpWorld};
 
 const CRD_FOLDERS: [&str; 2] = ["config/crds/resources", "operator/config/crd/bases"];
-const BETWEEN_PROGRESS_LINES: Duration = Duration::from_secs(20);
+/// With the CRDs of all kinds at once, two cores are too few for the programs to meet their deadlines.
+const BATCH: usize = 200;
+const TIME_FOR_A_RETRY: Duration = Duration::from_secs(8);
 
 /// What the controller did with one probe's objects.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -58,16 +61,22 @@ impl Adopter<'_> {
             .copied()
             .collect();
         eprintln!("{} to adopt, and {} as before", new.len(), conducts.len());
-        if !new.is_empty() {
-            conducts.extend(self.adopt(&new, &manager, webhook).await?);
-        }
-        for candidate in &new {
-            let conduct = &conducts[&candidate.0.number];
-            // A wait may be the machine's doing, unless the controller says what it is for.
-            let is_cut_short = |standing: &Standing| matches!(standing, Standing::Waiting(said) if !said.starts_with("Dependency") && !said.starts_with("panic"));
-            if !conduct.standings.iter().any(is_cut_short) {
-                cache.put(&input(candidate), conduct)?;
+        let definitions = &definitions_in(&CRD_FOLDERS.map(|folder| self.kcc.join(folder)))?;
+        let manager = &manager;
+        let batches = futures::stream::iter(new.chunks(BATCH)).map(|batch| async move {
+            self.adopt(batch, definitions, manager, webhook).await.map(|new| (batch, new))
+        });
+        // One works while the other waits for its last objects, but only one can have port 443.
+        let mut batches = batches.buffer_unordered(if webhook.is_some() { 1 } else { 2 });
+        while let Some((batch, new)) = batches.try_next().await? {
+            conducts.extend(new);
+            for candidate in batch {
+                let conduct = &conducts[&candidate.0.number];
+                if !conduct.standings.iter().any(is_cut_short) {
+                    cache.put(&input(candidate), conduct)?;
+                }
             }
+            eprintln!("{} of {} are adopted", conducts.len(), all.len());
         }
         Ok(conducts)
     }
@@ -75,6 +84,7 @@ impl Adopter<'_> {
     async fn adopt(
         &self,
         candidates: &[Candidate<'_>],
+        definitions: &BTreeMap<String, String>,
         manager: &Path,
         webhook: Option<&Path>,
     ) -> Result<HashMap<String, Conduct>> {
@@ -82,13 +92,12 @@ impl Adopter<'_> {
             candidates.iter().flat_map(|(_, it)| it.objects.clone()).collect();
         let mut kinds: BTreeSet<&str> = objects.iter().map(|it| text(&it["kind"])).collect();
         kinds.extend(KINDS_ALWAYS_READ);
-        let mut definitions = definitions_in(&CRD_FOLDERS.map(|folder| self.kcc.join(folder)))?;
-        definitions.retain(|kind, _| kinds.contains(kind.as_str()));
+        let definitions = kinds.into_iter().filter_map(|kind| definitions.get(kind).cloned());
 
         let scratch = Scratch::new()?;
         let folder = scratch.path();
         let server = ApiServer::start(folder, "").await?;
-        let plurals = server.install(definitions.into_values().collect()).await?;
+        let plurals = server.install(definitions.collect()).await?;
         let proxy = Proxy::start(MadeUpWorld::of(candidates.iter().map(|it| it.0)), folder).await?;
         let mut controller =
             RunningController::start(manager, webhook, &server, &proxy.environment(), folder)
@@ -96,24 +105,28 @@ impl Adopter<'_> {
         for secret in candidates.iter().flat_map(|(_, conversion)| &conversion.secrets) {
             settling::apply(&server, &plurals, secret).await?;
         }
-        let (log, mut said) = (controller.log().to_owned(), Instant::now());
-        let tick = |settled| {
-            if said.elapsed() > BETWEEN_PROGRESS_LINES {
-                eprintln!("{settled} of {} objects have settled", objects.len());
-                said = Instant::now();
-            }
-            controller.check()
+        let log = controller.log().to_owned();
+        let explain = |standings: &[Standing], log: &str| -> Vec<Standing> {
+            let owners =
+                candidates.iter().flat_map(|(probe, it)| it.objects.iter().map(move |_| probe));
+            standings.iter().zip(owners).map(|(it, probe)| explained(it, probe, log)).collect()
         };
-        let patience = Patience { at_start: 4 * self.patience, later: self.patience };
-        let standings = settling::settle(&server, &plurals, &objects, patience, tick).await;
+        let gives_up = |standings: &[Standing], quiet: Duration| {
+            controller.check()?;
+            if quiet < TIME_FOR_A_RETRY || quiet.subsec_nanos() > 0 {
+                return Ok(false);
+            }
+            let standings = explain(standings, &std::fs::read_to_string(&log)?);
+            Ok(quiet > self.patience || !standings.iter().any(is_cut_short))
+        };
+        let standings = settling::settle(&server, &plurals, &objects, gives_up).await;
         let log = std::fs::read_to_string(log)?;
-        std::fs::write(self.work.join("manager.log"), &log)?;
+        std::fs::write(self.work.join(format!("manager.{}.log", candidates[0].0.number)), &log)?;
 
-        let mut standings = standings?.into_iter();
+        let mut standings = explain(&standings?, &log).into_iter();
         let mut conducts = HashMap::new();
         for (probe, conversion) in candidates {
-            let own = standings.by_ref().take(conversion.objects.len());
-            let standings = own.map(|standing| explained(standing, &probe.number, &log)).collect();
+            let standings = standings.by_ref().take(conversion.objects.len()).collect();
             conducts.insert(probe.number.clone(), Conduct { standings, exchanges: Vec::new() });
         }
         for exchange in proxy.take_exchanges() {
@@ -128,13 +141,22 @@ impl Adopter<'_> {
     }
 }
 
+/// A wait may be the machine's doing, unless the controller says what it is for.
+fn is_cut_short(standing: &Standing) -> bool {
+    matches!(standing, Standing::Waiting(said) if !said.starts_with("Dependency"))
+}
+
 /// A controller that panics, or fails before it sets a status, says so only in its log.
-fn explained(standing: Standing, number: &str, log: &str) -> Standing {
-    let Standing::Waiting(said) = &standing else { return standing };
-    let errors = log.lines().rev().filter(|line| line.contains(number));
-    let mut errors = errors.filter_map(|line| serde_json::from_str::<Value>(line).ok());
-    match errors.find_map(|entry| entry["error"].as_str().map(str::to_owned)) {
-        Some(error) if !said.starts_with("Dependency") => Standing::Failed(error),
-        _ => standing,
+fn explained(standing: &Standing, probe: &Probe, log: &str) -> Standing {
+    if !is_cut_short(standing) {
+        return standing.clone();
     }
+    let unregistered = format!("no model registered for {}.", probe.kind);
+    let lines =
+        log.lines().rev().filter(|it| it.contains(&probe.number) || it.contains(&unregistered));
+    let mut entries = lines.filter_map(|line| serde_json::from_str::<Value>(line).ok());
+    let error = entries.find_map(|entry| entry["error"].as_str().map(str::to_owned));
+    let is_lasting =
+        |error: &String| !settling::is_late(error) && !error.contains("has been modified");
+    error.filter(is_lasting).map_or_else(|| standing.clone(), Standing::Failed)
 }

@@ -57,8 +57,8 @@ struct ProbeArgs {
     /// Where to keep what the provider and the controller did [default: target/probe-cache]
     #[arg(long, env = "TF2KCC_PROBE_CACHE", value_name = "DIR")]
     cache: Option<PathBuf>,
-    /// How long to wait while no object moves
-    #[arg(long, value_name = "SECONDS", default_value_t = 15)]
+    /// How long to wait while no object moves, and the controller does not say why
+    #[arg(long, value_name = "SECONDS", default_value_t = 120)]
     patience: u64,
     #[arg(long, hide = true)]
     checkout: PathBuf,

@@ -1,7 +1,7 @@
 //! Applies objects, and watches them until the controller has had its say on each.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::Result;
 use backon::{ConstantBuilder, Retryable};
@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};
 use tokio::task::JoinSet;
+use tokio::time::MissedTickBehavior;
 
 use super::api_server::{ApiServer, Plurals, REQUESTS_AT_ONCE, answer};
 use crate::OWN_MANAGER;
@@ -39,38 +40,43 @@ impl Standing {
         match Readiness::of(object) {
             Readiness::Ready => Self::Ready,
             Readiness::Failed(said) if said.contains(EMPTY_OPERATION) => Self::Written,
+            Readiness::Failed(said) if is_late(&said) => Self::Waiting(said),
             Readiness::Failed(said) => Self::Failed(said),
             Readiness::Pending(said) => Self::Waiting(said),
         }
     }
 
     /// After `Written` the controller tries again, and may have more to write.
-    fn is_final(&self) -> bool {
+    pub fn is_final(&self) -> bool {
         !matches!(self, Self::Waiting(_) | Self::Written)
     }
 }
 
-/// How long to wait while no object moves.
-#[derive(Clone, Copy)]
-pub struct Patience {
-    /// While there is a kind of which the controller has touched no object.
-    pub at_start: Duration,
-    pub later: Duration,
+/// Whether an error says only that a busy machine made somebody miss a deadline.
+pub fn is_late(error: &str) -> bool {
+    let words = [
+        "deadline exceeded",
+        "timed out",
+        "handshake timeout",
+        "i/o timeout",
+        "connection lost",
+        "connection refused",
+    ];
+    words.iter().any(|words| error.contains(words))
 }
 
-/// Gives the standing of each object, in order. Their namespaces must exist. `tick` is told how
-/// many have settled, several times a second, and ends the wait by failing.
+/// Gives the standing of each object, in order. Their namespaces must exist.
+///
+/// Several times a second `gives_up` is told the standings, and for how long none has moved.
 pub async fn settle(
     server: &ApiServer,
     plurals: &Plurals,
     objects: &[Value],
-    patience: Patience,
-    mut tick: impl FnMut(usize) -> Result<()>,
+    mut gives_up: impl FnMut(&[Standing], Duration) -> Result<bool>,
 ) -> Result<Vec<Standing>> {
     let positions: BTreeMap<ObjectName, usize> =
         objects.iter().enumerate().map(|(at, object)| (ObjectName::of(object), at)).collect();
     let mut standings = vec![Standing::of(&Value::Null); objects.len()];
-    let mut untouched: BTreeSet<&str> = objects.iter().map(|it| text(&it["kind"])).collect();
     let (sender, mut events) = unbounded_channel();
     let collections: BTreeSet<String> =
         objects.iter().map(|object| collection(plurals, object, "")).collect();
@@ -83,21 +89,21 @@ pub async fn settle(
         Ok::<_, anyhow::Error>((object, apply(server, plurals, object).await?))
     });
     let mut applies = futures::stream::iter(applies).buffer_unordered(REQUESTS_AT_ONCE).fuse();
-    let (mut ticks, mut moved) = (tokio::time::interval(TICK), Instant::now());
+    // Time counts by ticks, so that it stands still while the machine has none to spare.
+    let (mut ticks, mut quiet) = (tokio::time::interval(TICK), Duration::ZERO);
+    ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
     loop {
         let (name, standing) = tokio::select! {
             Some(applied) = applies.next() => {
-                moved = Instant::now();
+                quiet = Duration::ZERO;
                 let (object, Some(refusal)) = applied? else { continue };
                 (ObjectName::of(object), Standing::Refused(refusal))
             }
             Some(event) = events.recv() => event,
             _ = ticks.tick() => {
-                let settled = standings.iter().filter(|it| it.is_final()).count();
-                tick(settled)?;
-                let is_starting = !untouched.is_empty();
-                let limit = if is_starting { patience.at_start } else { patience.later };
-                if settled == objects.len() || applies.is_done() && moved.elapsed() > limit {
+                quiet += TICK;
+                let is_over = gives_up(&standings, quiet)? && applies.is_done();
+                if is_over || standings.iter().all(Standing::is_final) {
                     return Ok(standings);
                 }
                 continue;
@@ -107,8 +113,7 @@ pub async fn settle(
         // An object that is written again and again does not move.
         let is_retry = *held == Standing::Written && !standing.is_final();
         if *held != standing && !held.is_final() && !is_retry {
-            untouched.remove(name.kind.as_str());
-            (*held, moved) = (standing, Instant::now());
+            (*held, quiet) = (standing, Duration::ZERO);
         }
     }
 }
@@ -137,9 +142,7 @@ pub async fn apply(
         let request = request.header("content-type", "application/apply-patch+yaml");
         let Err(status) = answer(request).await? else { return Ok(None) };
         let message = text(&status["message"]);
-        // A busy machine makes webhooks and etcd miss their deadlines.
-        let is_late = ["deadline exceeded", "timed out", "imeout exceeded", "connection refused"];
-        anyhow::ensure!(!is_late.iter().any(|words| message.contains(words)), "{message}");
+        anyhow::ensure!(!is_late(message), "{message}");
         Ok(Some(message.to_owned()))
     };
     attempt.retry(ConstantBuilder::new().with_max_times(20)).await

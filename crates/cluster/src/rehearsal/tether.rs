@@ -54,6 +54,8 @@ impl Tethered {
             .env_clear()
             .envs(std::env::var_os("PATH").map(|path| ("PATH", path)))
             .envs([("HOME", folder), ("TMPDIR", folder)])
+            // All of them are Go programs, which spend much of a short life on collecting garbage.
+            .env("GOGC", "300")
             .envs(environment.iter().map(|(name, value)| (name, value)))
             .stdin(Stdio::piped())
             .stdout(output.try_clone()?)

@@ -192,7 +192,7 @@ fn is_constant(binding: Binding, is_output: bool, is_object: bool) -> bool {
 pub fn default_of(binding: Binding<'_>) -> Option<&Value> {
     let is_plain = |it: &&Value| {
         !is_zero(it)
-            && !it.as_str().is_some_and(|it| it.starts_with('*') || it.ends_with("UNSPECIFIED"))
+            && !it.as_str().is_some_and(|it| it.contains('*') || it.ends_with("UNSPECIFIED"))
     };
     let field = binding.field.filter(|it| it.transform.is_none() && it.each.is_none());
     let defaults = field.and_then(|field| field.default.as_ref()).into_iter();

@@ -2,7 +2,7 @@
 
 use heck::ToLowerCamelCase;
 use serde_json::Value;
-use tf2kcc_catalog::model::{Attribute, Returned, Role, Shape};
+use tf2kcc_catalog::model::{Attribute, Flatten, Returned, Role, Shape};
 
 use super::bindings::{joined, without_tests};
 use crate::upstream::discovery::ApiSchema;
@@ -11,7 +11,11 @@ use crate::upstream::provider;
 pub fn schema(attributes: &[Attribute], declared: Option<&Value>, block: &str) -> ApiSchema {
     let typed = |json_type: &str| ApiSchema { json_type: json_type.into(), ..ApiSchema::default() };
     let mut object = typed("object");
-    for attribute in attributes.iter().filter(|it| it.returned == Returned::Always) {
+    // The provider's schema does not say whether a block of outputs is one object or a list.
+    let is_known = |it: &&Attribute| {
+        it.returned == Returned::Always && (it.role != Role::Output || it.shape != Shape::Object)
+    };
+    for attribute in attributes.iter().filter(is_known) {
         let path = joined(block, &attribute.name);
         let mut own = match attribute.shape {
             Shape::Object => schema(&attribute.attributes, declared, &path),
@@ -23,7 +27,10 @@ pub fn schema(attributes: &[Attribute], declared: Option<&Value>, block: &str) -
             Shape::Integer | Shape::Number => typed("integer"),
             Shape::String | Shape::Any => typed("string"),
         };
-        if attribute.list {
+        if let [Flatten::KeyedBy(key)] = &attribute.flatten[..] {
+            own.properties.remove(&key.to_lower_camel_case());
+            own = ApiSchema { additional_properties: Some(Box::new(own)), ..typed("object") };
+        } else if attribute.list {
             own = ApiSchema { items: Some(Box::new(own)), ..typed("array") };
         }
         let declaration = declared.and_then(|it| provider::declaration(it, &path));

@@ -178,7 +178,9 @@ impl Filler<'_> {
         };
         let by_block = allowed.iter().copied().filter(names_block).max_by_key(|value| value.len());
         let kept = default.filter(|it| self.keeps_default(part) && allowed.contains(it));
-        let other = allowed.iter().copied().find(|value| Some(*value) != default);
+        let idle = part.binding.iter().flat_map(|binding| &binding.attribute.idle);
+        let is_other = |value: &&str| Some(*value) != default && idle.clone().all(|it| it != value);
+        let other = allowed.iter().copied().find(is_other);
         at_rest.or(by_block).or(kept).or(other).or(allowed.first().copied()).map(str::to_owned)
     }
 
