@@ -52,10 +52,12 @@ impl Catalog {
         let (service, slot) = self.mappings.get(name)?;
         let raw = self.services.get(service)?.get_or_init(|| parse(built_in(service))).get(name)?;
         Some(slot.get_or_init(|| {
-            let mut mapping = parse(raw.get());
+            let mut mapping: Mapping = parse(raw.get());
             if let Some(installed) = &self.installed {
                 installed.restrict(&mut mapping);
             }
+            shrink_fields(&mut mapping.spec);
+            shrink_attributes(&mut mapping.attributes);
             mapping
         }))
     }
@@ -85,6 +87,17 @@ impl Catalog {
     pub fn kcc_version(&self) -> semver::Version {
         self.index.kcc_version.parse().expect("the generator writes a release's version")
     }
+}
+
+/// A parsed list has up to twice the room that it needs, and these hold large elements.
+fn shrink_fields(field: &mut model::Field) {
+    field.fields.shrink_to_fit();
+    field.fields.iter_mut().for_each(shrink_fields);
+}
+
+fn shrink_attributes(attributes: &mut Vec<Attribute>) {
+    attributes.shrink_to_fit();
+    attributes.iter_mut().for_each(|attribute| shrink_attributes(&mut attribute.attributes));
 }
 
 fn built_in(name: &str) -> &'static str {

@@ -1,8 +1,6 @@
 //! What a run changes in the ledger.
 
-use std::collections::HashSet;
-
-use tf2kcc_catalog::Catalog;
+use std::collections::{BTreeMap, HashSet};
 
 use crate::estate::{Estate, Standing, Subject};
 use crate::model::ledger::{Ledger, Owner, Phase, Record, SourceRecord};
@@ -31,13 +29,12 @@ pub fn vanished<'a>(estate: &Estate, ledger: &'a Ledger) -> Vec<&'a str> {
     ledger.resources.iter().filter(has_vanished).map(|(identity, _)| identity.as_str()).collect()
 }
 
-/// The record of a cloud resource that `subjects` describe. The caller fills in the file's digest.
+/// The record of a cloud resource that `subjects` describe. The caller fills in the file's digest and the exports.
 pub fn record(
     subjects: &[&Subject],
     object: &ObjectSummary,
     estate: &Estate,
     earlier: Option<&Record>,
-    catalog: &Catalog,
 ) -> Record {
     let owner = |position: &usize| {
         let member = &estate.members[*position];
@@ -66,7 +63,7 @@ pub fn record(
         file_digest: String::new(),
         phase: earlier.map_or(Phase::Generated, |record| record.phase),
         placement: earlier.and_then(|record| record.placement.clone()),
-        exports: subjects[0].exports(catalog),
+        exports: BTreeMap::new(),
     }
 }
 

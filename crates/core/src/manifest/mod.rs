@@ -4,6 +4,7 @@ mod ambiguity;
 pub mod lines;
 pub mod names;
 pub mod read;
+pub mod read_back;
 pub mod write;
 
 use std::borrow::Cow;

@@ -21,8 +21,10 @@ const FIRST_KEYS: [&str; 14] = [
     "key",
 ];
 
+const USUAL_LENGTH: usize = 2048;
+
 pub fn document(comments: &[String], object: &Value) -> String {
-    let mut text = String::new();
+    let mut text = String::with_capacity(USUAL_LENGTH);
     for comment in comments {
         // A line break would end the comment.
         let breaks_line = |character: char| {
@@ -38,7 +40,8 @@ pub fn document(comments: &[String], object: &Value) -> String {
         serde_saphyr::ser_options! { compact_list_indent: false, folded_wrap_chars: usize::MAX };
     serde_saphyr::to_fmt_writer_with_options(&mut text, &Styled(object), options)
         .expect("JSON values can be written to a string");
-    text
+    // A run holds every text until it ends, and a copy has no spare room.
+    text.as_str().to_owned()
 }
 
 struct Styled<'a>(&'a Value);
@@ -49,7 +52,7 @@ impl Serialize for Styled<'_> {
             Value::Array(items) => serializer.collect_seq(items.iter().map(Styled)),
             Value::Object(members) => {
                 let mut members: Vec<_> = members.iter().collect();
-                members.sort_by_key(|(key, _)| {
+                members.sort_by_cached_key(|(key, _)| {
                     FIRST_KEYS.iter().position(|first| first == key).unwrap_or(FIRST_KEYS.len())
                 });
                 let mut map = serializer.serialize_map(Some(members.len()))?;

@@ -20,21 +20,22 @@ pub fn plan(
     estate: &Estate,
     slots: &[Slot],
     drafts: Vec<Draft>,
-    outcomes: &mut [Verified],
+    outcomes: &[Verified],
     judgement: &Judgement,
     (existing, vanished): (&Existing, &[&str]),
     job: Job,
 ) -> Changes {
-    place(estate, slots, outcomes, judgement, job);
     let mut ledger = job.folder.ledger.clone();
     for identity in vanished.iter().filter(|identity| !existing.paired.contains_key(**identity)) {
         ledger.resources.remove(*identity);
     }
-    let outcomes = &*outcomes;
     let finish = |(slot, draft): (&Slot, Draft)| {
         Some((
             estate.subjects[slot.subjects[0]].identity.clone(),
-            record(estate, slot, &draft, outcomes, job)?,
+            Record {
+                exports: draft.exports.into_iter().collect(),
+                ..record(estate, slot, &draft.text, outcomes)?
+            },
             draft.text,
         ))
     };
@@ -81,7 +82,7 @@ pub fn plan(
 }
 
 /// Gives each generated object its file, in the area that its verdict calls for.
-fn place(
+pub fn place(
     estate: &Estate,
     slots: &[Slot],
     outcomes: &mut [Verified],
@@ -114,17 +115,11 @@ fn place(
     }
 }
 
-fn record(
-    estate: &Estate,
-    slot: &Slot,
-    draft: &Draft,
-    outcomes: &[Verified],
-    job: Job,
-) -> Option<Record> {
+fn record(estate: &Estate, slot: &Slot, text: &str, outcomes: &[Verified]) -> Option<Record> {
     let object = outcomes[slot.subjects[0]].object.as_ref()?;
     let subjects: Vec<_> = slot.subjects.iter().map(|subject| &estate.subjects[*subject]).collect();
     let file_digest = match slot.origin {
-        SlotOrigin::Generated => digest::of_text(&draft.text),
+        SlotOrigin::Generated => digest::of_text(text),
         // A file that the user has moved is theirs, even if its text is unchanged.
         _ => slot
             .record
@@ -132,10 +127,7 @@ fn record(
             .map(|record| record.file_digest.clone())
             .unwrap_or_default(),
     };
-    Some(Record {
-        file_digest,
-        ..ledger_update::record(&subjects, object, estate, slot.record, job.catalog)
-    })
+    Some(Record { file_digest, ..ledger_update::record(&subjects, object, estate, slot.record) })
 }
 
 /// The files in `manifests/` that will hold objects.

@@ -4,6 +4,8 @@ mod files;
 mod rounds;
 mod slots;
 
+use rayon::prelude::*;
+
 use super::existing::Existing;
 use super::{Job, assembly, doubts, ledger_update, source_names};
 use crate::estate::Estate;
@@ -37,15 +39,11 @@ pub fn migrate(sources: Vec<Source>, job: Job) -> Migration {
         .zip(&slots)
         .flat_map(|(draft, slot)| draft.secret_values(slot, &estate.vault))
         .collect();
-    let changes = files::plan(
-        &estate,
-        &slots,
-        drafts,
-        &mut outcomes,
-        &judgement,
-        (&existing, &vanished),
-        job,
-    );
+    files::place(&estate, &slots, &mut outcomes, &judgement, job);
+    // The sources' values are most of a run's memory, which the ledger and the report now reuse.
+    estate.subjects.par_iter_mut().for_each(|subject| drop(std::mem::take(&mut subject.values)));
+    let changes =
+        files::plan(&estate, &slots, drafts, &outcomes, &judgement, (&existing, &vanished), job);
 
     // A file that someone edited outlives its resource, and applying it would create that again.
     let strays = assembly::strays(
@@ -54,7 +52,5 @@ pub fn migrate(sources: Vec<Source>, job: Job) -> Migration {
         job.catalog,
     );
     let report = assembly::report(&estate, outcomes, judgement, strays, job);
-    drop(slots);
-    estate.free();
     Migration { report, changes, doubts, secret_values }
 }

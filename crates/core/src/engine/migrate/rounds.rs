@@ -25,10 +25,12 @@ use crate::secrets::Vault;
 use crate::verify::directory::{Directory, Listing};
 use crate::verify::{Verifier, codes};
 
-/// A generated object. A slot that is not generated has an empty one.
+/// A generated object. A slot that is not generated has no text.
 #[derive(Default)]
 pub struct Draft {
     pub text: String,
+    /// For the ledger, which is made when the source's values are gone.
+    pub exports: Vec<(String, String)>,
     refers_to: Vec<usize>,
     secrets: Vec<SecretUse>,
 }
@@ -87,7 +89,10 @@ pub fn settle(estate: &Estate, slots: &[Slot], vanished: &[&str], job: Job) -> S
             },
         };
         let run = |&from: &usize| {
-            round.run(&slots[from], &|to| by_name && !held[to] && !(cyclic[from] && cyclic[to]))
+            let may_name = |to: usize| by_name && !held[to] && !(cyclic[from] && cyclic[to]);
+            let (draft, results) = round.run(&slots[from], &may_name);
+            let exports = estate.subjects[slots[from].subjects[0]].exports(job.catalog);
+            (Draft { exports: Vec::from_iter(exports), ..draft }, results)
         };
         for (&position, (draft, results)) in
             redo.iter().zip(redo.par_iter().map(run).collect::<Vec<_>>())
@@ -215,9 +220,7 @@ impl Round<'_> {
             SlotOrigin::Generated => {
                 let draft = self.draft(&self.estate.subjects[slot.subjects[0]], slot, may_name);
                 // Verification starts from the text, as the cluster will.
-                let object = manifest::read::objects(&draft.text)
-                    .ok()
-                    .and_then(|mut objects| objects.pop())
+                let object = manifest::read_back::object(&draft.text)
                     .unwrap_or_else(|| Object::new(serde_json::Value::Null));
                 let lines = std::sync::OnceLock::new();
                 let outcomes = subjects()
@@ -255,6 +258,7 @@ impl Round<'_> {
             text: manifest::write::document(&comments, &converted.object),
             refers_to: converted.refers_to,
             secrets: converted.secrets,
+            exports: Vec::new(),
         }
     }
 }

@@ -28,7 +28,7 @@ pub enum SlotOrigin<'a> {
     Missing,
 }
 
-pub fn assign<'a>(estate: &'a Estate, existing: &'a Existing, job: Job<'a>) -> Vec<Slot<'a>> {
+pub fn assign<'a>(estate: &Estate, existing: &'a Existing, job: Job<'a>) -> Vec<Slot<'a>> {
     let ledger = &job.folder.ledger;
     let users_files: HashSet<&str> = job
         .folder
