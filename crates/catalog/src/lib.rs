@@ -4,6 +4,7 @@
 pub mod condition;
 pub mod crd;
 pub mod evidence;
+pub mod import_ids;
 mod installed;
 pub mod model;
 pub mod read;

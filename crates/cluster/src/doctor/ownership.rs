@@ -5,13 +5,10 @@
 //! `subresource: status`, and the API server then dropped spec fields from it.
 
 use serde_json::{Value, json};
+use tf2kcc_catalog::model::Parent;
 
 use crate::CONTROLLER_MANAGER;
 use crate::object::{fields, items, text};
-
-/// Config Connector's webhook fills these in, and its controllers use them whoever owns them.
-const PARENT_REFERENCES: [&str; 4] =
-    ["projectRef", "folderRef", "organizationRef", "billingAccountRef"];
 
 #[derive(Debug, PartialEq)]
 pub struct Damage {
@@ -36,8 +33,8 @@ pub fn diagnose(object: &Value, schema: &Value) -> Option<Damage> {
     let owners: Vec<&Value> = entries.iter().map(|entry| &entry["fieldsV1"]["f:spec"]).collect();
     let mut unowned = Vec::new();
     find_unowned(&object["spec"], schema, &owners, &[], &mut unowned);
-    let only_parent =
-        unowned.iter().all(|path| PARENT_REFERENCES.contains(&path.join(".").as_str()));
+    // Config Connector's webhook fills these in, and its controllers use them whoever owns them.
+    let only_parent = unowned.iter().all(|path| Parent::of_field(&path.join(".")).is_some());
     (!mislabelled.is_empty() || !only_parent).then_some(Damage { mislabelled, unowned })
 }
 

@@ -10,7 +10,7 @@ pub mod write;
 use std::borrow::Cow;
 
 use serde_json::{Value, json};
-use tf2kcc_catalog::model::{Field, Mapping};
+use tf2kcc_catalog::model::{Field, Mapping, Parent};
 
 use crate::model::name::Name;
 
@@ -64,11 +64,7 @@ impl Object {
             () if mapping.object_name.iter().any(is) => name,
             () => &self.spec()[&field.name],
         };
-        let has_parent = || {
-            ["folderRef", "organizationRef", "billingAccountRef"]
-                .iter()
-                .any(|parent| !self.spec()[parent].is_null())
-        };
+        let has_parent = || Parent::ALL.iter().any(|parent| !self.spec()[parent.field()].is_null());
         match field.name.as_str() {
             _ if !stated.is_null() => Some(Cow::Borrowed(stated)),
             "resourceID" if !mapping.server_generated_id => Some(Cow::Borrowed(name)),

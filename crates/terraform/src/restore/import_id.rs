@@ -2,53 +2,11 @@
 
 use std::sync::LazyLock;
 
-use regex::{Captures, Regex};
+use regex::Regex;
+use tf2kcc_catalog::{import_ids, template};
 
 use crate::instance::Instance;
 
-/// Types whose `id` lacks the project, or is in a form that their importer does not read.
-/// `{name}` is an attribute, and `{name:after}` the part of its path that follows `after/`.
-const FORMATS: &[(&str, &str)] = &[
-    ("google_bigquery_data_transfer_config", "{project} {id}"),
-    ("google_compute_network_peering", "{network:projects}/{id}"),
-    ("google_compute_router_interface", "{project}/{id}"),
-    ("google_logging_metric", "{project} {id}"),
-    ("google_monitoring_alert_policy", "{project} {id}"),
-    ("google_monitoring_custom_service", "{project} {id}"),
-    ("google_monitoring_group", "{project} {id}"),
-    ("google_monitoring_metric_descriptor", "{project} {id}"),
-    ("google_monitoring_notification_channel", "{project} {id}"),
-    ("google_monitoring_slo", "{project} {id}"),
-    ("google_monitoring_uptime_check_config", "{project} {id}"),
-    ("google_os_config_patch_deployment", "{project} {id}"),
-    ("google_spanner_database", "{project}/{instance}/{name}"),
-    ("google_sql_database_instance", "projects/{project}/instances/{name}"),
-    ("google_sql_user", "{project}/{instance}/{host}/{name}"),
-    ("google_storage_bucket", "{project}/{name}"),
-    (
-        "google_vertex_ai_metadata_store",
-        "projects/{project}/locations/{region}/metadataStores/{name}",
-    ),
-];
-
-/// Types that have no importer in provider 7.33.
-const NOT_IMPORTABLE: &[&str] = &[
-    "google_access_context_manager_access_level_condition",
-    "google_bigquery_dataset_access",
-    "google_bigtable_gc_policy",
-    "google_compute_instance_from_template",
-    "google_container_registry",
-    "google_dataproc_cluster",
-    "google_endpoints_service",
-    "google_project_service_identity",
-    "google_service_account_key",
-    "google_sql_ssl_cert",
-    "google_vertex_ai_dataset",
-    "google_workflows_workflow",
-];
-
-static PLACEHOLDER: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"\{(\w+)(?::(\w+))?\}").expect("a valid pattern"));
 /// `RESOURCE/ROLE`, and what follows.
 static GRANT: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?s)^(.+?)/((?:(?:projects|organizations)/[^/]+/)?roles/[^/]+)(?:/(.*))?$")
@@ -58,25 +16,15 @@ static GRANT: LazyLock<Regex> = LazyLock::new(|| {
 /// Gives nothing for what cannot be imported. The instance may have no attribute but `id`.
 pub fn of(instance: &Instance) -> Option<String> {
     let (kind, id) = (instance.terraform_type(), instance.id()?);
-    if NOT_IMPORTABLE.contains(&kind) {
-        None
+    if let Some(templates) = import_ids::templates(kind) {
+        let attribute = |name: &str| Some(instance.attributes.get(name)?.as_str()?.into());
+        templates.iter().find_map(|it| template::render(it, attribute))
     } else if kind.ends_with("_iam_member") || kind.ends_with("_iam_binding") {
         grant(instance, id, kind.ends_with("_member"))
     } else if kind.ends_with("_iam_audit_config") {
         Some(id.replacen("/audit_config/", " ", 1))
     } else {
-        match FORMATS
-            .iter()
-            .find(|(name, _)| *name == kind)
-            .map(|(_, format)| fill(format, instance))
-        {
-            Some(Some(filled)) => Some(filled),
-            // These two cannot do with their `id`. The others then take the provider's project.
-            Some(None) if matches!(kind, "google_sql_user" | "google_compute_network_peering") => {
-                None
-            }
-            _ => Some(id.to_owned()),
-        }
+        Some(id.to_owned())
     }
 }
 
@@ -93,22 +41,6 @@ fn grant(instance: &Instance, id: &str, has_member: bool) -> Option<String> {
     let words = [Some(&parts[1]), Some(&parts[2]), member, title];
     (member.is_some() == has_member)
         .then(|| words.into_iter().flatten().collect::<Vec<_>>().join(" "))
-}
-
-fn fill(format: &str, instance: &Instance) -> Option<String> {
-    let value = |placeholder: &Captures| {
-        let text = instance.attributes.get(&placeholder[1])?.as_str().unwrap_or_default();
-        match placeholder.get(2) {
-            Some(after) => text.split('/').skip_while(|part| *part != after.as_str()).nth(1),
-            None => Some(text),
-        }
-    };
-    let values: Vec<_> =
-        PLACEHOLDER.captures_iter(format).map(|it| value(&it)).collect::<Option<_>>()?;
-    let mut values = values.into_iter();
-    let filled = PLACEHOLDER.replace_all(format, |_: &Captures| values.next().unwrap_or_default());
-    // A PostgreSQL user has no host.
-    Some(filled.replace("//", "/"))
 }
 
 #[cfg(test)]
@@ -177,7 +109,7 @@ mod tests {
         let user = |host| json!({"id": "x", "project": "p", "instance": "db", "host": host, "name": "app"});
         assert_eq!(import_id("google_sql_user", user("%")).unwrap(), "p/db/%/app");
         assert_eq!(import_id("google_sql_user", user("")).unwrap(), "p/db/app");
-        let peering = json!({"id": "net/to-b", "network": "https://h/compute/v1/projects/p/global/networks/net"});
+        let peering = json!({"id": "net/to-b", "network": "https://www.googleapis.com/compute/v1/projects/p/global/networks/net"});
         assert_eq!(import_id("google_compute_network_peering", peering).unwrap(), "p/net/to-b");
     }
 }

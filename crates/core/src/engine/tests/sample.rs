@@ -56,10 +56,8 @@ struct Sampler<'r, R> {
 
 impl<R: Rng> Sampler<'_, R> {
     fn members(&mut self, parent: &Field, block: &mut Map<String, Value>) {
-        let is_parent = |field: &Field| {
-            ["projectRef", "folderRef", "organizationRef", "billingAccountRef"]
-                .contains(&field.name.as_str())
-        };
+        let is_parent =
+            |field: &Field| tf2kcc_catalog::model::Parent::of_field(&field.name).is_some();
         let is_rival = |field: &Field| {
             parent.one_of.contains(&field.name) || (field.identity && is_parent(field))
         };
