@@ -123,10 +123,18 @@ fn a_labelled_template_is_blocked() {
 }
 
 #[test]
-fn ranges_that_gke_added_are_reviewed() {
+fn ranges_that_gke_added_are_left_to_it() {
     let address = "google_compute_subnetwork.nodes";
     let ranges = json!({"secondary_ip_range": [{"range_name": "gke-shop-pods-1a2b", "ip_cidr_range": "10.4.0.0/14"}]});
-    changed(address, ranges).migrate(&[]).expect(address, "review", &["ranges-added-by-gke"]);
+    let project = changed(address, ranges);
+    let report = project.migrate(&[]);
+    report.expect(address, "equal", &[]);
+    assert!(project.spec(&report, address)["secondaryIpRange"].is_null());
+    project.edit(&report, address, |subnetwork| {
+        subnetwork["spec"]["secondaryIpRange"] =
+            json!([{"rangeName": "gke-shop-pods-1a2b", "ipCidrRange": "10.4.0.0/14"}]);
+    });
+    project.verify(&[]).expect(address, "review", &["ranges-added-by-gke"]);
 }
 
 #[test]

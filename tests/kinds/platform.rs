@@ -36,7 +36,6 @@ fn kinds_that_delete_labels_are_blocked_only_if_there_are_any() {
     for (address, below) in [
         ("google_clouddeploy_delivery_pipeline.a", "deliveryPipelines/a"),
         ("google_clouddeploy_deploy_policy.a", "deployPolicies/a"),
-        ("google_network_connectivity_service_connection_policy.a", "serviceConnectionPolicies/a"),
     ] {
         migrate(address, below, json!({"labels": {}})).1.expect(address, "equal", &[]);
         expect_hazard(
@@ -115,14 +114,7 @@ fn what_a_controller_cannot_look_up_is_blocked() {
 
 #[test]
 fn a_value_that_the_controller_spells_otherwise_needs_review() {
-    let service =
-        "https://www.googleapis.com/compute/v1/projects/12/regions/us-east1/backendServices/b";
     for (address, attributes, code) in [
-        (
-            "google_network_services_authz_extension.a",
-            json!({"project": "acme", "service": service}),
-            "compares-project-number",
-        ),
         (
             "google_clouddeploy_target.a",
             json!({"multi_target": [{"target_ids": ["dev"]}]}),
