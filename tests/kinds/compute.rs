@@ -123,21 +123,6 @@ fn a_labelled_template_is_blocked() {
 }
 
 #[test]
-fn ranges_that_gke_added_are_left_to_it() {
-    let address = "google_compute_subnetwork.nodes";
-    let ranges = json!({"secondary_ip_range": [{"range_name": "gke-shop-pods-1a2b", "ip_cidr_range": "10.4.0.0/14"}]});
-    let project = changed(address, ranges);
-    let report = project.migrate(&[]);
-    report.expect(address, "equal", &[]);
-    assert!(project.spec(&report, address)["secondaryIpRange"].is_null());
-    project.edit(&report, address, |subnetwork| {
-        subnetwork["spec"]["secondaryIpRange"] =
-            json!([{"rangeName": "gke-shop-pods-1a2b", "ipCidrRange": "10.4.0.0/14"}]);
-    });
-    project.verify(&[]).expect(address, "review", &["ranges-added-by-gke"]);
-}
-
-#[test]
 fn separate_rules_are_merged_into_their_policy() {
     let (policy, rule) =
         ("google_compute_security_policy.edge", "google_compute_security_policy_rule.scrapers");
@@ -232,4 +217,92 @@ fn a_field_that_switches_the_controller_is_omitted() {
         )
     });
     project.verify(&[]).expect(address, "review", &["should-omit"]);
+}
+
+/// The manifests of a resource: alone, and beside another.
+fn alone_and_beside(own: (&str, Value), other: (&str, Value)) -> [Value; 2] {
+    let here = json!({"id": "a", "name": "a", "project": "heron", "zone": "z", "region": "r"});
+    let both = [own, other].map(|(address, more)| (address, with(here.clone(), more)));
+    [&both[..1], &both[..]].map(|resources| {
+        let project = Project::of(resources);
+        project.spec(&project.migrate(&[]), both[0].0)
+    })
+}
+
+#[test]
+fn what_another_resource_changes_is_not_held() {
+    let subnetwork = "projects/heron/regions/r/subnetworks/a";
+    let ranges = json!([{"range_name": "own", "ip_cidr_range": "10.4.0.0/14"}]);
+    let allocation = json!([{"cluster_secondary_range_name": "gke-a-pods-1a2b3c4d"}]);
+    let id = |collection: &str| format!("projects/heron/zones/z/{collection}/a");
+    for (address, attributes, other, its_attributes, field) in [
+        (
+            "google_compute_subnetwork.a",
+            json!({"id": subnetwork, "secondary_ip_range": ranges}),
+            "google_container_cluster.a",
+            json!({"subnetwork": subnetwork, "ip_allocation_policy": allocation}),
+            "secondaryIpRange",
+        ),
+        (
+            "google_compute_network_peering.a",
+            json!({"id": "main/a", "network": "main", "export_custom_routes": false}),
+            "google_compute_network_peering_routes_config.a",
+            json!({"network": "main", "peering": "a"}),
+            "exportCustomRoutes",
+        ),
+        (
+            "google_compute_router_nat.a",
+            json!({"id": "heron/r/edge/a", "router": "edge", "nat_ips": ["first"]}),
+            "google_compute_router_nat_address.a",
+            json!({"router": "edge", "router_nat": "a"}),
+            "natIps",
+        ),
+        (
+            "google_compute_instance.a",
+            json!({"id": id("instances"), "resource_policies": []}),
+            "google_compute_resource_policy_attachment.a",
+            json!({"instance": "a"}),
+            "resourcePolicies",
+        ),
+        (
+            "google_compute_disk.a",
+            json!({"id": id("disks"), "resource_policies": ["daily"]}),
+            "google_compute_disk_resource_policy_attachment.a",
+            json!({"disk": "a"}),
+            "resourcePolicies",
+        ),
+        (
+            "google_compute_instance_group.a",
+            json!({"id": id("instanceGroups"), "instances": ["first"]}),
+            "google_compute_instance_group_membership.a",
+            json!({"instance_group": "a"}),
+            "instances",
+        ),
+        (
+            "google_compute_instance_group.a",
+            json!({"id": id("instanceGroups"), "named_port": []}),
+            "google_compute_instance_group_named_port.a",
+            json!({"group": "a"}),
+            "namedPort",
+        ),
+    ] {
+        let specs = alone_and_beside((address, attributes), (other, its_attributes));
+        assert_eq!(specs.map(|spec| spec.get(field).is_some()), [true, false], "{other}");
+    }
+}
+
+#[test]
+fn an_empty_group_with_per_instance_configs_is_blocked() {
+    let group = "google_compute_instance_group_manager.a";
+    let here = json!({"name": "a", "project": "heron", "zone": "z"});
+    let empty = json!({
+        "id": "projects/heron/zones/z/instanceGroupManagers/a", "target_size": 0,
+        "version": [{"instance_template": "a"}],
+    });
+    let config = json!({"id": "heron/z/a/a", "instance_group_manager": "a"});
+    let project = Project::of(&[
+        (group, with(here.clone(), empty)),
+        ("google_compute_per_instance_config.a", with(here, config)),
+    ]);
+    project.migrate(&[]).expect(group, "blocked", &["group-size-held"]);
 }
