@@ -5,7 +5,6 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use futures::{StreamExt, TryStreamExt};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tf2kcc_cluster::object::text;
@@ -23,7 +22,7 @@ use crate::world::{self, MadeUpWorld};
 
 const CRD_FOLDERS: [&str; 2] = ["config/crds/resources", "operator/config/crd/bases"];
 /// With the CRDs of all kinds at once, two cores are too few for the programs to meet their deadlines.
-const BATCH: usize = 200;
+const BATCH: usize = 250;
 const TIME_FOR_A_RETRY: Duration = Duration::from_secs(8);
 
 /// What the controller did with one probe's objects.
@@ -63,13 +62,9 @@ impl Adopter<'_> {
         eprintln!("{} to adopt, and {} as before", new.len(), conducts.len());
         let definitions = &definitions_in(&CRD_FOLDERS.map(|folder| self.kcc.join(folder)))?;
         let manager = &manager;
-        let batches = futures::stream::iter(new.chunks(BATCH)).map(|batch| async move {
-            self.adopt(batch, definitions, manager, webhook).await.map(|new| (batch, new))
-        });
-        // One works while the other waits for its last objects, but only one can have port 443.
-        let mut batches = batches.buffer_unordered(if webhook.is_some() { 1 } else { 2 });
-        while let Some((batch, new)) = batches.try_next().await? {
-            conducts.extend(new);
+        let size = new.len().div_ceil(new.len().div_ceil(BATCH).max(1)).max(1);
+        for batch in new.chunks(size) {
+            conducts.extend(self.adopt(batch, definitions, manager, webhook).await?);
             for candidate in batch {
                 let conduct = &conducts[&candidate.0.number];
                 if !conduct.standings.iter().any(is_cut_short) {

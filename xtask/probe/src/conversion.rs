@@ -8,6 +8,7 @@ use anyhow::{Context, Result, ensure};
 use rayon::prelude::*;
 use serde::Serialize;
 use serde_json::{Value, json};
+use tf2kcc_catalog::value::is_zero;
 use tf2kcc_core::manifest;
 use tf2kcc_core::model::finding::{Finding, Verdict};
 use tf2kcc_core::model::report::{Entry, Report};
@@ -20,6 +21,7 @@ pub const NAMESPACE: &str = "default";
 
 #[derive(Clone, Serialize)]
 pub struct Conversion {
+    pub terraform_type: String,
     pub verdict: Verdict,
     pub findings: Vec<Finding>,
     pub objects: Vec<Value>,
@@ -68,7 +70,6 @@ impl Migrator<'_> {
             .args(["migrate", "--out", name, "--namespace", NAMESPACE, "--write-secrets"])
             .args(sources)
             .current_dir(self.work)
-            .env_clear()
             .envs(self.proxy.iter().cloned())
             .env("GOOGLE_OAUTH_ACCESS_TOKEN", "probe")
             .output()
@@ -88,6 +89,7 @@ impl Migrator<'_> {
             let needed: Vec<&str> = needed.map(|secret| secret.name.as_str()).collect();
             let is_needed = |it: &&Value| needed.iter().any(|name| it["metadata"]["name"] == *name);
             let conversion = Conversion {
+                terraform_type: entry.terraform_type.clone(),
                 verdict: entry.verdict,
                 findings: entry.findings.clone(),
                 objects: files.collect::<Result<Vec<_>>>()?.concat(),
@@ -103,7 +105,7 @@ impl Migrator<'_> {
 pub fn differences(left: &Conversion, right: &[Value]) -> Vec<(String, Value, Value)> {
     fn walk(path: &str, left: &Value, right: &Value, found: &mut Vec<(String, Value, Value)>) {
         match (left, right) {
-            _ if left == right => {}
+            _ if left == right || is_zero(left) && is_zero(right) => {}
             (Value::Object(ours), Value::Object(theirs)) => {
                 for key in ours.keys().chain(theirs.keys().filter(|key| !ours.contains_key(*key))) {
                     walk(&format!("{path}.{key}"), &left[key], &right[key], found);

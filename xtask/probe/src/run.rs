@@ -134,9 +134,7 @@ impl<'a> SourcePair<'a> {
         all: &'a Conversions,
     ) -> Self {
         // Where two types share a name, a read by that name gives only one of them.
-        let is_own = |it: &&Conversion| {
-            it.objects.is_empty() || it.objects.iter().any(|it| it["kind"] == probe.kind)
-        };
+        let is_own = |it: &&Conversion| it.terraform_type == probe.mapping;
         let (from_api, from_state) = (all.get(&probe.number).filter(is_own), all.get(&twin.number));
         let both = from_api
             .zip(from_state)

@@ -9,6 +9,7 @@ use futures::StreamExt;
 use reqwest::{Method, RequestBuilder};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
+use tokio::sync::Semaphore;
 use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};
 use tokio::task::JoinSet;
 use tokio::time::MissedTickBehavior;
@@ -20,6 +21,9 @@ use crate::readiness::Readiness;
 
 /// What Google's Go clients say of the finished operation that stands for a write's result.
 const EMPTY_OPERATION: &str = "unsupported result type <nil>";
+/// How many objects the controller is given at a time. With hundreds, its connections time out.
+const UNDER_WAY: usize = 24;
+const LONGEST_TURN: Duration = Duration::from_secs(5);
 const TICK: Duration = Duration::from_millis(250);
 
 /// The last that was heard of an object.
@@ -76,7 +80,8 @@ pub async fn settle(
 ) -> Result<Vec<Standing>> {
     let positions: BTreeMap<ObjectName, usize> =
         objects.iter().enumerate().map(|(at, object)| (ObjectName::of(object), at)).collect();
-    let mut standings = vec![Standing::of(&Value::Null); objects.len()];
+    let untouched = Standing::of(&Value::Null);
+    let mut standings = vec![untouched.clone(); objects.len()];
     let (sender, mut events) = unbounded_channel();
     let collections: BTreeSet<String> =
         objects.iter().map(|object| collection(plurals, object, "")).collect();
@@ -85,7 +90,9 @@ pub async fn settle(
         let request = server.request(Method::GET, &format!("{path}?watch=true"));
         watches.spawn(watch(request, sender.clone()));
     }
+    let room = &Semaphore::new(UNDER_WAY);
     let applies = objects.iter().map(|object| async move {
+        room.acquire().await?.forget();
         Ok::<_, anyhow::Error>((object, apply(server, plurals, object).await?))
     });
     let mut applies = futures::stream::iter(applies).buffer_unordered(REQUESTS_AT_ONCE).fuse();
@@ -102,6 +109,10 @@ pub async fn settle(
             Some(event) = events.recv() => event,
             _ = ticks.tick() => {
                 quiet += TICK;
+                // Some objects never get a status, and must not keep the others out.
+                if quiet > LONGEST_TURN && room.available_permits() == 0 {
+                    room.add_permits(REQUESTS_AT_ONCE);
+                }
                 let is_over = gives_up(&standings, quiet)? && applies.is_done();
                 if is_over || standings.iter().all(Standing::is_final) {
                     return Ok(standings);
@@ -113,6 +124,7 @@ pub async fn settle(
         // An object that is written again and again does not move.
         let is_retry = *held == Standing::Written && !standing.is_final();
         if *held != standing && !held.is_final() && !is_retry {
+            room.add_permits(usize::from(*held == untouched));
             (*held, quiet) = (standing, Duration::ZERO);
         }
     }
