@@ -151,8 +151,11 @@ fn a_parent_of_another_collection_is_another_identity() {
     let disk = json!({"id": "projects/heron/zones/us-east1-b/disks/data", "name": "data", "project": "heron", "zone": "us-east1-b"});
     let project = Project::of(&[(DISK, disk)]);
     let report = project.migrate(&[]);
-    project.edit(&report, DISK, |it| it["spec"]["projectRef"]["external"] = "folders/heron".into());
-    project.verify(&[]).expect(DISK, "blocked", &["wrong-identity"]);
+    // This controller puts the text after `projects/` in a URL.
+    for parent in ["folders/heron", "projects/heron"] {
+        project.edit(&report, DISK, |it| it["spec"]["projectRef"]["external"] = parent.into());
+        project.verify(&[]).expect(DISK, "blocked", &["wrong-identity"]);
+    }
 }
 
 #[test]

@@ -97,6 +97,8 @@ sparse! {
         of: String,
         /// A template for that one's path.
         owner: String,
+        /// A list with each element of which `owner` is rendered, as `{.}`.
+        each_of: Option<String>,
         attribute: String,
     }
 }
@@ -472,6 +474,8 @@ sparse! {
         external_only: bool,
         /// Whether conversion writes `external` even if the target is migrated too.
         prefers_external: bool,
+        /// Whether the controller puts `external` into a URL as it stands, so that only one spelling works.
+        verbatim: bool,
         /// Whether an adopted target never publishes what `name` resolves from.
         unpublished: bool,
         /// Whether a value that no object stands for is one that GCP moves, and is left out.

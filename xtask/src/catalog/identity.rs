@@ -22,6 +22,8 @@ pub fn add(context: &MappingContext, field: &mut Field) {
     if let Some(reference) = field.reference.as_mut().filter(|_| is_parent) {
         // By name, nothing in a project could be reconciled while the project's object is not ready.
         reference.prefers_external = true;
+        reference.verbatim =
+            context.controller == Controller::Terraform && field.name == "projectRef";
         field.compare = Some(Compare::LastSegment);
     }
 }

@@ -98,7 +98,7 @@ pub fn build(inputs: &Inputs, kind: &str, terraform_type: &str) -> Result<Mappin
         spec: context.crd.spec(),
         attributes: attributes::AttributeBuilder {
             resource_type: context.resource_type,
-            embedded: context.embedded,
+            embedded: context.embedded.filter(|_| context.controller == Controller::Terraform),
             directives: context.config.map_or(&[], |config| &config.directives),
             rules,
         }

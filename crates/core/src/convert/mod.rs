@@ -50,7 +50,10 @@ pub fn convert(
     let object = json!({"apiVersion": mapping.api_version, "kind": mapping.kind, "metadata": metadata(subject, name, settings)});
     let mut converted =
         Converted { object, refers_to: builder.refers_to, secrets: builder.secrets };
-    converted.object["spec"] = spec;
+    // A CRD without fields has no `spec` either.
+    if !mapping.spec.fields.is_empty() {
+        converted.object["spec"] = spec;
+    }
     converted
 }
 

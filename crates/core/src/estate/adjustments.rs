@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use tf2kcc_catalog::Catalog;
 use tf2kcc_catalog::model::Adjustment;
 use tf2kcc_catalog::read::Values;
+use tf2kcc_catalog::value::elements;
 
 use super::{Member, Subject};
 
@@ -18,8 +19,12 @@ pub fn find<'c>(members: &[Member], catalog: &'c Catalog) -> Adjustments<'c> {
         let entry = catalog.entry(&resource.terraform_type);
         let Some(adjustment) = entry.and_then(|entry| entry.adjusts.as_ref()) else { continue };
         let values = Values { attributes: resource.attributes.clone().into(), ..Values::default() };
-        if let Some(owner) = values.scope().render(&adjustment.owner) {
-            by_owner.entry(owner).or_default().push(adjustment);
+        // A list names one owner with each element.
+        let list = adjustment.each_of.as_ref().map_or(".", String::as_str);
+        for element in values.scope().get(list).map_or(&[][..], elements) {
+            if let Some(owner) = values.scope().within(element).render(&adjustment.owner) {
+                by_owner.entry(owner).or_default().push(adjustment);
+            }
         }
     }
     Adjustments(by_owner)

@@ -1,7 +1,7 @@
 //! Keeps track of which of the source's values have been compared, for check 3.
 
 use serde_json::Value;
-use tf2kcc_catalog::model::{Field, Reason};
+use tf2kcc_catalog::model::{Attribute, Field, Flatten, Reason, Role};
 use tf2kcc_catalog::read::Scope;
 use tf2kcc_catalog::template::variables;
 use tf2kcc_catalog::value::is_zero;
@@ -58,9 +58,11 @@ impl<'a> FieldWalk<'a> {
         else {
             return;
         };
-        for (key, value) in
-            members.iter().filter(|(key, value)| !is_zero(value) && !reads(parent, key))
-        {
+        let attributes = &self.circumstances.mapping.attributes;
+        let is_lost = |(key, value): &(&String, &Value)| {
+            !is_zero(value) && !reads(parent, key) && !is_keyed_output(attributes, key, false)
+        };
+        for (key, value) in members.iter().filter(is_lost) {
             // JSON that is a whole resource carries these with it.
             if self.at.path != "spec" || !["name", "etag"].contains(&key.as_str()) {
                 self.descend(|walk| {
@@ -82,6 +84,15 @@ pub(super) fn is_known(field: &Field, scope: Scope) -> bool {
     let is_there =
         |name: &str| name.starts_with('@') || scope.get(name).is_some() || scope.block.is_null();
     field.from.iter().flat_map(|from| variables(from)).any(is_there)
+}
+
+/// Whether a block that the API keeps in a map has an attribute of this name that is no setting.
+fn is_keyed_output(attributes: &[Attribute], name: &str, is_keyed: bool) -> bool {
+    attributes.iter().any(|attribute| {
+        let is_map = attribute.flatten.iter().any(|step| matches!(step, Flatten::KeyedBy(_)));
+        (is_keyed && attribute.name == name && attribute.role != Role::Configurable)
+            || is_keyed_output(&attribute.attributes, name, is_keyed || is_map)
+    })
 }
 
 fn reads(parent: &Field, key: &str) -> bool {

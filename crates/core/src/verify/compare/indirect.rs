@@ -16,10 +16,11 @@ impl<'a> FieldWalk<'a> {
         let kind = Some(reference.kind.as_str()).filter(|kind| !kind.is_empty());
         let is_of_its_kind =
             stated_as("kind", kind) && stated_as("apiVersion", reference.api_version.as_deref());
+        let compare = field.compare.filter(|_| !(reference.verbatim && manifest["name"].is_null()));
         let matches = |text: &str| {
-            source.as_str().is_some_and(|source| {
-                canonical(source, field.compare) == canonical(text, field.compare)
-            })
+            source
+                .as_str()
+                .is_some_and(|source| canonical(source, compare) == canonical(text, compare))
         };
         let resolved = self.verifier.directory.resolve(field, manifest, &self.own_name);
         let relation = match (manifest["external"].as_str(), &resolved) {
