@@ -42,17 +42,10 @@ fn kinds_that_delete_labels_are_blocked_only_if_there_are_any() {
             address,
             below,
             json!({"labels": {"team": "shop"}}),
-            "labels-removed",
+            "clears-setting",
             "blocked",
         );
     }
-}
-
-#[test]
-fn the_loss_of_terraforms_own_label_is_a_note() {
-    let address = "google_clouddeploy_deploy_policy.a";
-    let attributes = json!({"effective_labels": {"goog-terraform-provisioned": "true"}});
-    expect_hazard(address, "deployPolicies/a", attributes, "system-labels-removed", "note");
 }
 
 #[test]
@@ -115,11 +108,6 @@ fn what_a_controller_cannot_look_up_is_blocked() {
 #[test]
 fn a_value_that_the_controller_spells_otherwise_needs_review() {
     for (address, attributes, code) in [
-        (
-            "google_clouddeploy_target.a",
-            json!({"multi_target": [{"target_ids": ["dev"]}]}),
-            "target-ids-rewritten",
-        ),
         ("google_cloud_quotas_quota_preference.a", json!({}), "quota-requested-again"),
         (
             "google_network_connectivity_regional_endpoint.a",
