@@ -20,7 +20,7 @@ Examples:
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct CheckPlanArgs {
-    /// The output of `terraform show -json` for a saved plan; `-` is standard input
+    /// The output of `terraform show -json` for a saved plan, or a run's JSON plan from HCP Terraform; `-` is standard input
     plan: PathBuf,
     /// The output folder, with the ledger
     #[arg(value_name = "DIR")]
@@ -52,6 +52,11 @@ pub fn report(outcome: &PlanCheck, console: Console) -> Result<Status> {
     if outcome.before_handover {
         console.warning(format_args!(
             "nothing of {source:?} is adopted yet, so the plan is compared with manifests/. Apply it only after the handover."
+        ));
+    }
+    for address in &outcome.still_shared {
+        console.warning(format_args!(
+            "{address} was refused, so both tools still manage it. Release it, or roll it back."
         ));
     }
     if !problems.is_empty() {

@@ -141,6 +141,8 @@ pub fn run(args: &MigrateArgs, console: Console) -> Result<Status> {
             config,
             catalog,
             settings,
+            terraform_dirs: Vec::new(),
+            release: Default::default(),
             console,
         };
         return Ok(args.one_shot.run(context, sources)?.max(status));

@@ -70,8 +70,12 @@ impl OneShotArgs {
     }
 
     /// What is adopted is released even if the rest has failed: it must not stay with two owners.
-    pub fn run(&self, context: HandoverContext, sources: Vec<Source>) -> Result<Status> {
+    pub fn run(&self, mut context: HandoverContext, sources: Vec<Source>) -> Result<Status> {
+        let mut flags = self.release.clone();
+        flags.directory.tool = context.source_args.tool.clone().or(flags.directory.tool);
         if let Some(directory) = &self.release.directory.config {
+            context.terraform_dirs = vec![directory.as_path().into()];
+            context.release = flags.settings(directory, context.config.secret_marks())?;
             let directory = directory.display();
             context.console.message(format_args!(
                 "What is adopted will be released, by edits in {directory}."
@@ -85,10 +89,13 @@ impl OneShotArgs {
         if self.release.directory.config.is_none() || !has_adopted {
             return Ok(status);
         }
-        let mut flags = self.release.clone();
-        flags.directory.tool = context.source_args.tool.clone().or(flags.directory.tool);
-        let released =
-            release::release_and_check(context.root, context.lock, &flags, context.console)?;
+        let released = release::release_and_check(
+            context.root,
+            context.lock,
+            &flags,
+            context.config.secret_marks(),
+            context.console,
+        )?;
         Ok(status.max(released))
     }
 }

@@ -14,9 +14,11 @@ use tf2kcc_core::output::changes::Changes;
 use tf2kcc_report::format::Format;
 use tf2kcc_report::places::Places;
 use tf2kcc_report::{html, junit, markdown, sarif, terminal};
+use tf2kcc_terraform::ReleaseSettings;
 
 use super::Status;
 use super::console::Console;
+use super::release::forecast::KnownCode;
 use super::terraform_dirs::{Declarations, TerraformDir};
 use crate::settings_file::{self, SettingsFile};
 
@@ -29,7 +31,7 @@ pub struct ReportArgs {
     /// Write a report in one of those formats; a PATH of `-` is standard output (repeatable)
     #[arg(long, value_name = "FORMAT=PATH", value_parser = parse_target)]
     report: Vec<ReportTarget>,
-    /// Where the .tf files are, so that findings point at them (repeatable)
+    /// Where the .tf files are, so that findings point at them and a release is foretold (repeatable)
     #[arg(long, value_name = "[STATE=]DIR")]
     terraform_dir: Vec<TerraformDir>,
     /// Exit with status 1 from this verdict on [default: blocked]
@@ -65,6 +67,7 @@ pub struct Reports {
     targets: Vec<ReportTarget>,
     fail_on: FailOn,
     declarations: Declarations,
+    code: KnownCode,
     /// For each source in order, a file that stands for it.
     source_files: Vec<Option<String>>,
     places: Places,
@@ -91,10 +94,13 @@ impl ReportArgs {
         let root = |path: &Path| {
             from_here(if path.is_file() { path.parent().unwrap_or(path) } else { path })
         };
+        let declarations = Declarations::read(&self.terraform_dir, config, sources, base, console)?;
+        let release = ReleaseSettings { secret_marks: config.secret_marks(), ..Default::default() };
         Ok(Reports {
             targets,
             fail_on: self.fail_on.or(config.fail_on).unwrap_or_default(),
-            declarations: Declarations::read(&self.terraform_dir, config, sources, base, console)?,
+            code: KnownCode::new(sources, &declarations.directories, base, release, console),
+            declarations,
             source_files: sources.iter().map(file_of).collect(),
             places: Places { folder: folder.map(root), ..Places::default() },
             console,
@@ -155,9 +161,10 @@ impl Reports {
         self.targets.iter().any(|target| target.format == Format::Html)
     }
 
-    /// Says where each resource is declared.
+    /// Says where each resource is declared, and whether it could be released from there.
     pub fn locate(&mut self, report: &mut Report) {
         self.declarations.locate(report);
+        self.code.annotate(report);
         // A source's name is only settled by the run.
         let files = report.sources.iter().zip(&self.source_files);
         self.places.sources =

@@ -35,16 +35,61 @@ impl From<&str> for TerraformDir {
     }
 }
 
+pub struct TerraformDirs(Vec<TerraformDir>);
+
+impl TerraformDirs {
+    /// Flags replace the directories of the settings file.
+    pub fn new(flags: &[TerraformDir], config: &SettingsFile) -> Result<Self> {
+        let given = if flags.is_empty() { configured(config) } else { flags.to_vec() };
+        match given.iter().find(|given| !given.directory.is_dir()) {
+            Some(missing) => Err(hinted(
+                format!("{} is not a directory", missing.directory.display()),
+                "give --terraform-dir the directory in which you run Terraform",
+            )),
+            None => Ok(Self(given)),
+        }
+    }
+
+    /// For each source in order, its directory.
+    pub fn pair(&self, sources: &[Source], folder: &Path) -> Vec<Option<PathBuf>> {
+        let is_alone = sources.iter().filter(|source| is_state(source)).count() == 1;
+        let directory =
+            |source| pair(source, &self.0, is_alone, folder).filter(|_| is_state(source));
+        sources.iter().map(directory).collect()
+    }
+}
+
+impl From<&Path> for TerraformDir {
+    fn from(directory: &Path) -> Self {
+        Self { states: None, directory: directory.to_owned() }
+    }
+}
+
+fn is_state(source: &Source) -> bool {
+    !source.resources.iter().all(|resource| resource.live)
+}
+
+/// The directory with code that a state was pulled from, or in which Terraform keeps it.
+pub fn around(source: &Source, folder: &Path) -> Option<PathBuf> {
+    let location = source.location.as_deref().filter(|it| !it.contains("://"))?;
+    let mut existing =
+        folder.ancestors().map(|it| Path::new(".").join(it).canonicalize().map(|base| (base, it)));
+    let (base, part) = existing.find_map(Result::ok)?;
+    let path =
+        tf2kcc_terraform::resolve(&base.join(folder.strip_prefix(part).ok()?), Path::new(location));
+    home_of(&path).filter(|home| tf2kcc_terraform::backend::is_home(home))
+}
+
 #[derive(Default)]
 pub struct Declarations {
     /// For each source in order, its directory.
-    directories: Vec<Option<PathBuf>>,
+    pub directories: Vec<Option<PathBuf>>,
     /// By directory, and then by address without keys.
     blocks: HashMap<PathBuf, BTreeMap<String, Location>>,
 }
 
 impl Declarations {
-    /// Flags replace the directories of the settings file. Locations are relative to `folder`.
+    /// Locations are relative to `folder`.
     pub fn read(
         flags: &[TerraformDir],
         config: &SettingsFile,
@@ -52,21 +97,11 @@ impl Declarations {
         folder: &Path,
         console: Console,
     ) -> Result<Self> {
-        let given = if flags.is_empty() { configured(config) } else { flags.to_vec() };
-        if let Some(missing) = given.iter().find(|given| !given.directory.is_dir()) {
-            return Err(hinted(
-                format!("{} is not a directory", missing.directory.display()),
-                "give --terraform-dir the directory in which you run Terraform",
-            ));
-        }
-        let is_state = |source: &&Source| !source.resources.iter().all(|resource| resource.live);
-        let is_alone = sources.iter().filter(is_state).count() == 1;
         let mut declarations = Self::default();
-        for source in sources {
-            let is_wanted = is_state(&source) && !given.is_empty();
-            let directory = is_wanted.then(|| pair(source, &given, is_alone, folder)).flatten();
+        let given = TerraformDirs::new(flags, config)?;
+        for (source, directory) in sources.iter().zip(given.pair(sources, folder)) {
             let count = directory.as_deref().map(|it| declarations.load(it)).transpose()?;
-            if is_wanted && count.unwrap_or_default() == 0 {
+            if is_state(source) && !given.0.is_empty() && count.unwrap_or_default() == 0 {
                 console.warning(format_args!(
                     "the .tf files of {} are not known; name them with --terraform-dir STATE=DIR",
                     visible(&source.name)
@@ -125,9 +160,12 @@ fn own_directory(source: &Source, tree: &Path, folder: &Path) -> Option<PathBuf>
     if below.components().any(|part| part == Component::ParentDir) {
         return None;
     }
-    let path = tree.join(below);
+    home_of(&tree.join(below))
+}
+
+fn home_of(path: &Path) -> Option<PathBuf> {
     if path.is_dir() {
-        return Some(path);
+        return Some(path.to_owned());
     }
     let home = path.parent().filter(|_| path.ends_with("terraform.tfstate"))?;
     let workspaces = home.parent().filter(|parent| parent.ends_with("terraform.tfstate.d"));

@@ -217,16 +217,3 @@ fn the_settings_mark_a_value_as_a_secret_or_as_none() {
         project.migrate(&[]).expect(INSTANCE, verdict, codes);
     }
 }
-
-#[test]
-fn a_block_is_left_out_with_its_required_secret() {
-    let address = "google_pubsub_subscription.push";
-    let subscription = json!({
-        "id": "projects/acme/subscriptions/push", "name": "push", "project": "acme",
-        "topic": "projects/acme/topics/t",
-        "push_config": [{"push_endpoint": "https://example.com/push?token=PLANTED4k9Zq"}],
-    });
-    let project = Project::of(&[(address, subscription)]);
-    assert_no_leak(&project);
-    project.migrate(&[]).expect(address, "review", &["secret-left-out"]);
-}

@@ -58,3 +58,22 @@ fn forget(world: &World, state_file: &str, terraform_type: &str) {
         .retain(|resource| resource["type"] != terraform_type);
     world.write(state_file, &state.to_string());
 }
+
+#[cfg(unix)]
+#[test]
+#[ignore = "needs kube-apiserver, etcd, terraform, TF2KCC_PLUGIN_DIR and TF2KCC_SHARED"]
+fn what_could_not_be_released_is_held_back() {
+    let world = World::new("unreleasable");
+    world.add_shop("shop.tfstate", &world.project);
+    world.init_shop("terraform");
+    world.write("common.tf", &format!("output \"topic\" {{\n  value = {TOPIC}.id\n}}\n"));
+    std::os::unix::fs::symlink("../common.tf", world.path("shop/common.tf")).unwrap();
+    world.tf2kcc("migrate --state shop.tfstate --terraform-dir shop --out out").exits(0);
+    world
+        .tf2kcc("handover out --yes")
+        .exits(1)
+        .says("could not forget it, because common.tf is a link");
+    assert_eq!(world.in_phase("generated"), [SUBSCRIPTION, TOPIC]);
+    world.tf2kcc("handover out --yes --allow-unreleasable").exits(0);
+    assert_eq!(world.in_phase("adopted").len(), 6);
+}

@@ -94,3 +94,12 @@ fn what_is_no_plan_is_refused() {
     estate.tf2kcc("check-plan plan.bin kcc").says(2, "binary plan");
     estate.tf2kcc("check-plan state.json infra").says(2, "has no tf2kcc.lock");
 }
+
+#[test]
+fn a_runs_plan_from_hcp_terraform_is_checked_in_either_form() {
+    let estate = estate(&[LOGS]);
+    let redacted = |actions| json!({"plan_format_version": "1.2", "resource_changes": plan("logs", actions)["resource_changes"]});
+    check(&estate, &redacted(&["forget"])).says(0, "forgets 1 instance(s)");
+    check(&estate, &redacted(&["delete"])).says(1, "would be DESTROYED");
+    check(&estate, &json!({"errors": [{"status": "404"}]})).says(2, "plan/json-output");
+}

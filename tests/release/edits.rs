@@ -3,9 +3,8 @@
 use insta::assert_snapshot;
 use serde_json::json;
 
-use crate::estate::Estate;
+use crate::estate::{Estate, WRITE};
 
-const WRITE: &str = "--state state.json --write";
 const BUCKET: &str = "google_storage_bucket.logs";
 
 #[test]
@@ -93,7 +92,7 @@ fn a_remote_module_goes_whole_and_its_outputs_become_literals() {
     let module = "resource \"google_n\" \"this\" {\n  count = 1\n}\noutput \"names\" {\n  value = google_n.this[*].name\n}\n";
     estate.write("infra/.terraform/modules/net/main.tf", module);
     estate.release(WRITE).says(0, "from = module.net\n");
-    assert_eq!(estate.read("infra/main.tf"), "output \"o\" {\n  value = [\"main\"][0]\n}\n");
+    assert_eq!(estate.read("infra/main.tf"), "output \"o\" {\n  value = \"main\"\n}\n");
 }
 
 #[test]

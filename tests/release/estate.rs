@@ -6,6 +6,9 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
+pub const WRITE: &str = "--state state.json --write";
+pub const APPLY: &str = "apply that plan:";
+
 pub struct Estate {
     root: tempfile::TempDir,
     /// The program that the tests and tf2kcc both run.
@@ -45,7 +48,8 @@ impl Estate {
 
     /// An estate whose state is the file `state.json`, with these instances adopted.
     pub fn with_state(code: &str, instances: &[(&str, Value)], adopted: &[&str]) -> Self {
-        let estate = Self::new("terraform");
+        // What is installed must not matter.
+        let estate = Self::new("absent-terraform");
         estate.write("infra/main.tf", code);
         estate.write("state.json", state(instances).to_string());
         estate.adopt_from("prod", &state(instances), adopted);
@@ -82,6 +86,20 @@ impl Estate {
     /// The Terraform files under `infra/`.
     pub fn code(&self) -> BTreeMap<String, String> {
         code_in(&self.path("infra"))
+    }
+
+    /// Every file but the hidden ones, states and the output folder.
+    pub fn files(&self) -> BTreeMap<String, String> {
+        let mut files = files_in(&self.path(""));
+        files.retain(|path, _| !path.starts_with("kcc/") && !path.contains(".tfstate"));
+        files
+    }
+
+    /// Makes a repository of a directory, and gives the source of a remote module for it.
+    pub fn publish(&self, directory: &str) -> String {
+        let script = "git init -q && git add . && git -c user.name=t -c user.email=t@example.com -c commit.gpgsign=false commit -qm first";
+        self.run(Command::new("sh").args(["-c", script]), directory).ends(0);
+        format!("git::file://{}", self.path(directory).display())
     }
 
     pub fn ledger(&self) -> Value {
@@ -185,20 +203,29 @@ impl Estate {
     }
 }
 
-fn code_in(directory: &Path) -> BTreeMap<String, String> {
-    let is_visible =
-        |entry: &walkdir::DirEntry| !entry.file_name().to_str().unwrap().starts_with('.');
+fn files_in(directory: &Path) -> BTreeMap<String, String> {
+    let is_visible = |entry: &walkdir::DirEntry| {
+        entry.depth() == 0 || !entry.file_name().to_str().unwrap().starts_with('.')
+    };
     let entries = walkdir::WalkDir::new(directory).into_iter().filter_entry(is_visible).flatten();
-    let paths = entries.map(|entry| entry.path().to_str().unwrap().to_owned());
-    let code =
-        paths.filter(|path| [".tf", ".tofu", ".tf.json"].iter().any(|end| path.ends_with(end)));
-    let start = directory.as_os_str().len() + 1;
-    code.map(|path| (path[start..].to_owned(), std::fs::read_to_string(&path).unwrap())).collect()
+    let read = |entry: walkdir::DirEntry| {
+        let text = String::from_utf8_lossy(&std::fs::read(entry.path()).ok()?).into_owned();
+        Some((entry.path().strip_prefix(directory).ok()?.to_str()?.replace('\\', "/"), text))
+    };
+    entries.filter_map(read).collect()
+}
+
+fn code_in(directory: &Path) -> BTreeMap<String, String> {
+    let mut files = files_in(directory);
+    files.retain(|path, _| [".tf", ".tofu", ".tf.json"].iter().any(|end| path.ends_with(end)));
+    files
 }
 
 /// A raw state. An instance's `id` is its address unless it has one, and `"sensitive"` marks one.
 pub fn state(instances: &[(&str, Value)]) -> Value {
-    let pattern = regex::Regex::new(r"^(?:(.*)\.)?(google_\w+)\.(\w+)(?:\[(.*)\])?$").unwrap();
+    let pattern =
+        regex::Regex::new(r"^(?:(.*)\.)?((?:google|null|random)_\w+)\.(\w+)(?:\[(.*)\])?$")
+            .unwrap();
     let resource = |(address, attributes): &(&str, Value)| {
         let (parts, mut attributes) = (pattern.captures(address).unwrap(), attributes.clone());
         let members = attributes.as_object_mut().unwrap();
@@ -217,7 +244,7 @@ pub fn state(instances: &[(&str, Value)]) -> Value {
 }
 
 /// Address, type and id.
-fn instances(state: &Value) -> Vec<(String, Value, Value)> {
+pub fn instances(state: &Value) -> Vec<(String, Value, Value)> {
     let mut found = Vec::new();
     for resource in state["resources"].as_array().unwrap() {
         let parts = ["module", "type", "name"].iter().filter_map(|part| resource[part].as_str());

@@ -3,8 +3,15 @@
 mod check_plan;
 mod edits;
 mod estate;
+mod forecast;
+mod helpers;
+mod random_estates;
 mod real_destroys;
 mod real_releases;
+#[cfg(unix)]
+mod real_writes;
 mod refusals;
+mod sharing;
+mod values;
 #[cfg(unix)]
 mod waves;

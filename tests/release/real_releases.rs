@@ -1,8 +1,7 @@
 //! Releases, judged by the plans of the real programs.
 
-use crate::estate::Estate;
+use crate::estate::{APPLY, Estate};
 
-const APPLY: &str = "apply that plan:";
 const SCRIPT: &str = "backs the state up first:";
 
 const FIRST_WAVE: &[&str] = &[
@@ -99,22 +98,16 @@ fn undoing_after_the_apply_imports_and_keeps_later_edits() {
 
 #[test]
 #[ignore = "needs terraform"]
-fn the_steps_for_a_shared_module_and_a_middle_index_work() {
+fn the_steps_for_a_module_that_is_not_to_be_copied_work() {
     let estate = Estate::new("terraform");
     estate.copy_fixture("shapes");
-    estate.write("infra/list.tf", "resource \"terraform_data\" \"list\" {\n  count = 3\n}\n");
     estate.apply();
-    estate.adopt(&["module.second.terraform_data.optional", "terraform_data.list[1]"]);
-    let refusal = estate.release("--write --plan").ends(1);
+    estate.adopt(&["module.second.terraform_data.optional"]);
+    let refusal = estate.release("--write --plan --no-copy").ends(1);
     let blocks = refusal.lines().filter(|line| line.starts_with("       "));
     estate.write("infra/by_hand.tf", blocks.collect::<Vec<_>>().join("\n"));
     estate.replace("infra/main.tf", "enabled = true", "enabled = false");
-    estate.replace(
-        "infra/list.tf",
-        "count = 3",
-        refusal.split('`').find(|it| it.starts_with("for_each = ")).unwrap(),
-    );
-    estate.release("--write --plan").says(0, "forgets 2 instance(s)");
+    estate.release("--write --plan --no-copy").says(0, "forgets 1 instance(s)");
 }
 
 const TOPICS: &str = r#"
@@ -126,48 +119,6 @@ resource "terraform_data" "topic" {
   for_each = toset(var.topics)
 }
 "#;
-
-#[test]
-#[ignore = "needs terragrunt and terraform"]
-fn releasing_from_one_terragrunt_unit_leaves_the_other_alone() {
-    let mut estate = Estate::new("terragrunt");
-    estate.write(
-        "infra/module/main.tf",
-        format!("terraform {{\n  backend \"local\" {{}}\n}}\n{TOPICS}"),
-    );
-    let unit = r#"
-terraform {
-  source = "../module"
-}
-remote_state {
-  backend = "local"
-  config  = { path = "${get_terragrunt_dir()}/unit.tfstate" }
-}
-inputs = {}
-"#;
-    for directory in ["infra/b", "infra/a"] {
-        estate.directory = directory;
-        estate.write(&format!("{directory}/terragrunt.hcl"), unit);
-        estate.terraform("apply -auto-approve");
-        estate.adopt(if directory == "infra/a" { &["terraform_data.topic[\"it"] } else { &[] });
-    }
-    let code = estate.code();
-    let steps = estate.release("--write").ends(0);
-    assert!(
-        steps.contains(
-            "`for_each` of terraform_data.topic (main.tf:10) no longer yields [\"it's\"]"
-        ),
-        "{steps}"
-    );
-    estate.follow(&steps, SCRIPT).says(0, "The state is backed up");
-    estate.release("--write --plan").says(1, "terraform_data.topic[\"it's\"] would be created");
-    estate.write("infra/a/topics.auto.tfvars", "topics = [\"kept\"]\n");
-    estate.release("--write --plan").says(0, "1 had left the state before");
-    assert_eq!(estate.code(), code);
-    estate.directory = "infra/b";
-    estate.assert_plan_is_empty();
-    assert_eq!(estate.ids().len(), 2);
-}
 
 #[test]
 #[ignore = "needs terraform"]

@@ -3,9 +3,8 @@
 use insta::assert_snapshot;
 use serde_json::{Value, json};
 
-use crate::estate::Estate;
+use crate::estate::{Estate, WRITE};
 
-const WRITE: &str = "--state state.json --write";
 const BLOCK: &str = "resource \"google_x\" \"a\" {\n}\n";
 
 #[track_caller]
@@ -18,16 +17,6 @@ fn refused(estate: &Estate, status: i32) -> String {
 
 fn single(code: &str, attributes: Value) -> Estate {
     Estate::with_state(&format!("{BLOCK}{code}"), &[("google_x.a", attributes)], &["google_x.a"])
-}
-
-fn with_module(call: &str, directory: &str, instances: &[&str]) -> Estate {
-    let instances: Vec<_> = instances.iter().map(|address| (*address, json!({}))).collect();
-    let estate = Estate::with_state(call, &instances, &[instances[0].0]);
-    estate.write(
-        &format!("{directory}/main.tf"),
-        format!("{BLOCK}{}", BLOCK.replace("\"a\"", "\"b\"")),
-    );
-    estate
 }
 
 #[test]
@@ -67,44 +56,36 @@ fn a_block_that_must_stay_gets_literals_for_those_that_go() {
 }
 
 #[test]
-fn a_module_outside_the_directory_is_taken_to_be_shared() {
-    let call = "module \"m\" {\n  source = \"../modules/m\"\n}\n";
-    let estate = with_module(call, "modules/m", &["module.m.google_x.a", "module.m.google_x.b"]);
-    assert_snapshot!(refused(&estate, 1));
-    estate.release(&format!("{WRITE} --own-module modules")).ends(0);
-    assert!(!estate.read("modules/m/main.tf").contains("\"a\""));
-}
-
-#[test]
-fn a_module_that_another_configuration_calls_is_shared() {
-    let call = "module \"m\" {\n  source = \"./m\"\n}\n";
-    let estate = with_module(call, "infra/m", &["module.m.google_x.a", "module.m.google_x.b"]);
-    estate.write("other/main.tf", call.replace("./m", "../infra/m"));
-    assert!(refused(&estate, 1).contains("../other/main.tf uses the code of module.m too"));
-}
-
-#[test]
-fn instances_of_a_module_share_its_code() {
-    let call = "module \"m\" {\n  source = \"./m\"\n  count = 2\n}\n";
-    let instances = ["module.m[0].google_x.a", "module.m[0].google_x.b", "module.m[1].google_x.a"];
-    let estate = with_module(call, "infra/m", &instances);
-    assert!(refused(&estate, 1).contains("other instances of the module keep"));
-    estate.write("infra/m/outputs.tf", "output \"id\" {\n  value = google_x.a.id\n}\n");
-    estate.adopt_from(
-        "prod",
-        &serde_json::from_str(&estate.read("state.json")).unwrap(),
-        &[instances[2]],
-    );
-    estate.replace("infra/main.tf", "count = 2", "for_each = var.unlike_the_state");
-    assert!(refused(&estate, 1).contains("differs between the instances of module.m"));
-}
-
-#[test]
-fn a_middle_index_needs_for_each() {
+fn a_middle_index_of_an_overridden_block_is_left_to_the_user() {
     let instances = [("google_x.a[0]", json!({})), ("google_x.a[1]", json!({}))];
-    let estate =
-        Estate::with_state(&BLOCK.replace('}', "  count = 2\n}"), &instances, &["google_x.a[0]"]);
-    assert_snapshot!(refused(&estate, 1));
+    let code = BLOCK.replace('}', "  count = 2\n}");
+    let estate = Estate::with_state(&code, &instances, &["google_x.a[0]"]);
+    estate.write("infra/override.tf", &code);
+    assert_snapshot!("a_middle_index_needs_for_each", refused(&estate, 1));
+}
+
+#[test]
+fn an_edit_is_not_made_twice() {
+    let code =
+        BLOCK.replace('}', "  count = 2\n}") + "output \"o\" {\n  value = google_x.a[*].id\n}\n";
+    let instances = [("google_x.a[0]", json!({})), ("google_x.a[1]", json!({}))];
+    let estate = Estate::with_state(&code, &instances, &["google_x.a[1]"]);
+    estate.release(WRITE).ends(0);
+    let written = estate.code();
+    let lose_blocks = || std::fs::remove_file(estate.path("infra/tf2kcc_released_1.tf")).unwrap();
+    for undo_by_hand in [false, true] {
+        lose_blocks();
+        if undo_by_hand {
+            estate.write("infra/main.tf", &code);
+        }
+        estate.release(WRITE).ends(0);
+        assert_eq!(estate.code(), written);
+    }
+    // As on another machine.
+    lose_blocks();
+    std::fs::remove_dir_all(estate.path("kcc/.tf2kcc")).unwrap();
+    estate.release(WRITE).says(1, "its `moved` and `removed` blocks are gone");
+    assert_eq!(estate.read("infra/main.tf"), written["main.tf"]);
 }
 
 #[test]
@@ -148,13 +129,4 @@ fn code_that_cannot_be_read_is_named() {
         let text = refused(&single(code, json!({})), 2);
         assert!(text.contains(words) && !text.contains("hunter2"), "{text}");
     }
-}
-
-#[cfg(unix)]
-#[test]
-fn a_linked_file_is_shared() {
-    let estate = single("", json!({}));
-    std::fs::rename(estate.path("infra/main.tf"), estate.path("common.tf")).unwrap();
-    std::os::unix::fs::symlink("../common.tf", estate.path("infra/main.tf")).unwrap();
-    assert!(refused(&estate, 1).contains("main.tf is a link"));
 }

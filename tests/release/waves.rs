@@ -180,3 +180,21 @@ fn an_edited_file_is_backed_up_and_keeps_its_permissions() {
     assert_eq!(path.metadata().unwrap().permissions().mode() & 0o777, 0o640);
     assert_eq!(estate.read(&format!("kcc/.tf2kcc/release/backups/1{}", path.display())), CODE);
 }
+
+#[test]
+fn a_backend_that_saves_no_plan_gets_the_steps_for_a_run() {
+    let estate = estate("Terraform v1.15.5", &[A]);
+    let refusal = "  plan*) echo 'Error: Saving a generated plan is currently not supported' >&2; exit 1 ;;\nesac";
+    estate.replace("script", "esac", refusal);
+    estate.follow("run: cp script tool", "run:").ends(0);
+    estate.release("--write --plan").says(1, "json-output | tf2kcc check-plan - kcc --source prod");
+}
+
+#[test]
+fn undoing_needs_no_readable_state() {
+    let estate = released(&[GRANT]);
+    estate.write("state.json", "damaged");
+    estate.release("--undo --write").says(0, "the state cannot be read");
+    assert_eq!(estate.read("infra/main.tf"), CODE);
+    assert!(estate.read("infra/tf2kcc_imports_1.tf").contains(GRANT));
+}

@@ -63,6 +63,17 @@ fn pull(name: String, tool: &Tool) -> Result<Source> {
     parse(&name, &bytes)
 }
 
+/// The units below a directory that is no unit or root module itself, each after those that it
+/// depends on. Their outputs keep their values, so any other order is safe too.
+pub fn tree(root: &Path, program: Option<&Path>) -> Result<Vec<PathBuf>> {
+    let mut found = if has_code(root) || !root.is_dir() { Vec::new() } else { units(root)? };
+    let Some(first) = found.first().filter(|first| *first != root) else { return Ok(Vec::new()) };
+    let tool = Tool { directory: root.to_owned(), ..Tool::new(first, program)? };
+    let order = tool.units_in_order().unwrap_or_default();
+    found.sort_by_key(|unit| order.iter().position(|it| it == unit).unwrap_or(usize::MAX));
+    Ok(found)
+}
+
 fn units(root: &Path) -> Result<Vec<PathBuf>> {
     // Caches hold copies of units, and a stack's own units are in a hidden folder.
     let is_own = |entry: &walkdir::DirEntry| {
@@ -88,12 +99,18 @@ fn units(root: &Path) -> Result<Vec<PathBuf>> {
     Ok(directories.iter().enumerate().filter(is_unit).map(|(_, it)| it.to_path_buf()).collect())
 }
 
-fn has_code(directory: &Path) -> bool {
+/// Whether Terraform or Terragrunt can be run there.
+pub fn is_home(directory: &Path) -> bool {
+    has_code(directory) || UNIT_FILES.iter().any(|file| directory.join(file).is_file())
+}
+
+pub(crate) fn has_code(directory: &Path) -> bool {
     let mut entries = std::fs::read_dir(directory).into_iter().flatten().flatten();
-    entries.any(|entry| {
-        let name = entry.file_name().to_string_lossy().into_owned();
-        [".tf", ".tofu", ".tf.json", ".tofu.json"].iter().any(|ending| name.ends_with(ending))
-    })
+    entries.any(|entry| is_code(&entry.file_name().to_string_lossy()))
+}
+
+pub(crate) fn is_code(file_name: &str) -> bool {
+    [".tf", ".tofu", ".tf.json", ".tofu.json"].iter().any(|ending| file_name.ends_with(ending))
 }
 
 fn names_a_source(directory: &Path) -> bool {

@@ -36,6 +36,13 @@ impl Block {
             _ => None,
         }
     }
+
+    /// The way back, if it gives an instance that stays another key.
+    pub fn reversed_rename(&self) -> Option<Self> {
+        let Self::Moved { from, to } = self else { return None };
+        let is_rename = from.without_keys() == to.without_keys();
+        is_rename.then(|| Self::Moved { from: to.clone(), to: from.clone() })
+    }
 }
 
 impl fmt::Display for Block {

@@ -5,17 +5,24 @@ use std::collections::{BTreeMap, HashSet};
 use anyhow::{Context, Result};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
-use serde_json::Value;
+use serde_json::{Value, json};
 use tf2kcc_core::hint::hinted;
 use tf2kcc_core::model::ledger::{Ledger, Phase};
 use tf2kcc_core::state::address::Address;
 
 use super::claims::{self, Claim};
+use super::helpers;
 use super::instance::Instance;
+use super::secrets::Secrets;
 
 #[derive(Deserialize)]
 struct Plan {
     planned_values: Option<IgnoredAny>,
+    /// Only the redacted form of HCP Terraform has it, and that has no prior state.
+    plan_format_version: Option<IgnoredAny>,
+    /// An answer of its API about a plan has one of these.
+    #[serde(alias = "errors")]
+    data: Option<IgnoredAny>,
     errored: Option<bool>,
     /// OpenTofu leaves it out.
     complete: Option<bool>,
@@ -62,6 +69,8 @@ pub struct PlanCheck {
     pub before_handover: bool,
     pub forgotten: Vec<String>,
     pub forgotten_earlier: usize,
+    /// What has been handed over, and what `release` has refused.
+    pub still_shared: Vec<String>,
     /// They never hold a value from the plan, which has secrets in clear.
     pub problems: Vec<String>,
 }
@@ -69,7 +78,8 @@ pub struct PlanCheck {
 /// `plan` is the output of `show -json` for a saved plan.
 pub fn check(name: &str, plan: &[u8], ledger: &Ledger, source: Option<&str>) -> Result<PlanCheck> {
     let (plan, prior) = read(name, plan).with_context(|| format!("cannot use {name} as a plan"))?;
-    let source = claims::choose_source(ledger, source, None, &as_stored(&prior, &plan))?;
+    let mut stored = as_stored(&prior, &plan);
+    let source = claims::choose_source(ledger, source, None, &stored)?;
     let mut expected = claims::of(ledger, &source);
     let before_handover = expected.values().all(|claim| claim.phase == Phase::Generated);
     expected.retain(|_, claim| if before_handover { claim.is_safe } else { claim.is_adopted() });
@@ -78,10 +88,36 @@ pub fn check(name: &str, plan: &[u8], ledger: &Ledger, source: Option<&str>) -> 
     if expected.is_empty() {
         outcome.problems.push("Nothing of this state has been handed over.".into());
     }
-    for entry in plan.resource_changes.iter().flatten() {
-        let claim = entry.take_claim(&mut expected);
-        outcome.entry(entry, claim.is_some());
+    let record = ledger.releases.get(&outcome.source).cloned().unwrap_or_default();
+    let entries = plan.resource_changes.iter().flatten();
+    let entries: Vec<_> =
+        entries.map(|entry| (entry, entry.take_claim(&mut expected).is_some())).collect();
+    let is_recorded = |entry: &ResourceChange| {
+        let id = record.forgotten.get(&entry.stored().to_string());
+        id.is_some_and(|id| id.is_none() || id.as_deref() == entry.id())
+    };
+    let leaving =
+        entries.iter().filter(|(it, has_claim)| it.forgets() && (*has_claim || is_recorded(it)));
+    let leaving: HashSet<_> = leaving.map(|(entry, _)| entry.stored()).collect();
+    let claims = claims::of(ledger, &outcome.source);
+    stored.iter_mut().for_each(|it| it.is_claimed = claims.contains_key(&*it.stored.to_string()));
+    let helpers = helpers::following(
+        &stored,
+        |it| leaving.contains(&it.stored),
+        &Secrets::of(&stored, &Default::default())?,
+    );
+    for (entry, has_claim) in entries {
+        let address = entry.stored();
+        if entry.forgets() && (leaving.contains(address) || helpers.contains(address)) {
+            outcome.forgotten.push(address.to_string());
+        } else if entry.change.actions == ["no-op"] && record.refused.contains(&address.to_string())
+        {
+            outcome.still_shared.extend(has_claim.then(|| address.to_string()));
+        } else {
+            outcome.entry(entry, has_claim);
+        }
     }
+    expected.retain(|address, _| !record.refused.contains(*address));
     outcome.missing(&expected, &prior);
     Ok(outcome)
 }
@@ -99,6 +135,23 @@ fn read(name: &str, bytes: &[u8]) -> Result<(Plan, Vec<Instance>)> {
     }
     let plan = match serde_json::from_str::<Plan>(&tf2kcc_core::files::decode(bytes)?) {
         Ok(plan) if plan.planned_values.is_some() => plan,
+        Ok(plan) if plan.plan_format_version.is_some() => {
+            let entries = plan.resource_changes.iter().flatten().filter(|it| it.deposed.is_none());
+            let instance = |entry: &ResourceChange| {
+                Some(Instance::at(
+                    entry.address.clone(),
+                    json!({"id": entry.change.before.as_ref()?.id}),
+                ))
+            };
+            let prior = entries.filter_map(instance).collect();
+            return Ok((plan, prior));
+        }
+        Ok(plan) if plan.data.is_some() => {
+            return Err(hinted(
+                "it is an answer of HCP Terraform's API, but no plan",
+                "fetch /api/v2/runs/RUN/plan/json-output with a token that is admin of the workspace, and follow the redirect",
+            ));
+        }
         // Only the text of a data error can quote a secret.
         Err(error) if !error.is_data() => {
             return Err(refuse(&format!("it is not one JSON document: {error}")));
@@ -115,12 +168,25 @@ fn as_stored(prior: &[Instance], plan: &Plan) -> Vec<Instance> {
     let previous: BTreeMap<_, _> = entries.map(|it| (&it.address, &it.previous_address)).collect();
     let moved_back = |instance: &Instance| {
         let stored = previous.get(&instance.stored).and_then(|it| (*it).clone());
-        Instance { stored: stored.unwrap_or(instance.stored.clone()), ..instance.clone() }
+        let stored = stored.unwrap_or(instance.stored.clone());
+        Instance { address: stored.clone(), stored, ..instance.clone() }
     };
     prior.iter().map(moved_back).collect()
 }
 
 impl ResourceChange {
+    fn stored(&self) -> &Address {
+        self.previous_address.as_ref().unwrap_or(&self.address)
+    }
+
+    fn id(&self) -> Option<&str> {
+        self.change.before.as_ref()?.id.as_str()
+    }
+
+    fn forgets(&self) -> bool {
+        self.change.actions == ["forget"] && self.deposed.is_none()
+    }
+
     fn take_claim<'a>(&self, expected: &mut BTreeMap<&str, Claim<'a>>) -> Option<Claim<'a>> {
         let id = self.change.before.as_ref().filter(|_| self.deposed.is_none())?.id.as_str();
         let mut addresses =
@@ -148,7 +214,7 @@ impl PlanCheck {
             self.problems.push("The plan invokes actions.".into());
         }
         for (name, change) in plan.output_changes.iter().flatten() {
-            // A literal can turn a set into a tuple, which readers of the output do not see.
+            // An edit by hand can turn a set into a tuple, which readers of the output do not see.
             let is_same = change.before == change.after && !has_true(&change.after_unknown);
             if change.actions != ["no-op"] && !is_same {
                 self.problems.push(format!("The output {name:?} would change."));
@@ -157,15 +223,16 @@ impl PlanCheck {
     }
 
     fn entry(&mut self, entry: &ResourceChange, is_handed_over: bool) {
-        let address = entry.previous_address.as_ref().unwrap_or(&entry.address);
+        let address = entry.stored();
         let actions: Vec<_> = entry.change.actions.iter().map(String::as_str).collect();
         let problem = match (&actions[..], is_handed_over) {
-            (["forget"], true) => return self.forgotten.push(address.to_string()),
             (["no-op" | "read"], false) => return,
             (["forget"], false) if entry.deposed.is_some() => {
                 "has a deposed object that would be forgotten, and then managed by nobody"
             }
-            (["forget"], false) => "would be forgotten, but this object has not been handed over",
+            (["forget"], false) => {
+                "would be forgotten, but this object has not been handed over, nor named with `release --forget`"
+            }
             (["no-op"], true) => "has been handed over, but Terraform would keep it",
             (["delete"], _) => "would be DESTROYED",
             (actions, _) if actions.contains(&"delete") => "would be DESTROYED and created again",

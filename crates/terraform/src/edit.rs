@@ -21,6 +21,8 @@ pub enum EditRole {
     Essential,
     /// A literal or a dependency: the configuration works with it left in place.
     Reference,
+    /// It only lines code up.
+    Spacing,
 }
 
 impl Edit {

@@ -9,14 +9,15 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 use tf2kcc_core::files;
 use tf2kcc_core::hint::hinted;
-use tf2kcc_core::output::lock::FolderLock;
+use tf2kcc_core::model::settings::SecretMarks;
 
-use super::blocks::{Block, RELEASED_FILE};
+use super::blocks::RELEASED_FILE;
+use super::config::COPIES;
 use super::draft::{CodeDraft, FileChange};
-use super::instance::Instance;
-use super::undo::EditedFile;
+use super::wave::ReleasedWave;
 
-const VERSION: u32 = 1;
+/// Version 1 lacks only members that have defaults.
+const VERSION: u32 = 2;
 
 // The files that belong to one state.
 pub const STATE_RM: &str = "state-rm.sh";
@@ -39,16 +40,13 @@ pub struct ReleaseSettings {
     pub program: Option<PathBuf>,
     pub own_modules: Vec<PathBuf>,
     pub shared_code: bool,
-}
-
-#[derive(Clone, Default, Serialize, Deserialize)]
-pub struct ReleasedWave {
-    /// With the values that they had, which import ids and literals are made from.
-    pub instances: Vec<Instance>,
-    pub files: Vec<EditedFile>,
-    pub blocks: Vec<Block>,
-    /// Whether the configuration is to be edited once the `state rm` script has run.
-    pub awaits_edit: bool,
+    #[serde(default)]
+    pub no_copy: bool,
+    #[serde(default)]
+    pub variable_files: Vec<PathBuf>,
+    /// From the settings file, as it is now.
+    #[serde(skip)]
+    pub secret_marks: SecretMarks,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -59,6 +57,7 @@ struct Stored {
     pending: CodeDraft,
 }
 
+#[derive(Clone)]
 pub struct History {
     folder: PathBuf,
     /// By the source's name.
@@ -70,11 +69,15 @@ pub struct History {
 }
 
 impl History {
-    pub fn load(lock: &FolderLock) -> Result<Self> {
-        let folder = std::path::absolute(lock.path().join("release"))?;
+    pub fn load(output_folder: &Path) -> Result<Self> {
+        let folder = std::path::absolute(output_folder.join(".tf2kcc").join("release"))?;
         let path = folder.join("history.json");
         let stored: Stored = if path.exists() { read(&path)? } else { Stored::default() };
         let mut draft = CodeDraft::default();
+        draft
+            .copies
+            .extend(stored.pending.copies.clone().into_iter().filter(|(to, _)| !to.exists()));
+        draft.discarded.clone_from(&stored.pending.discarded);
         for (file, FileChange { before, after }) in stored.pending.changes() {
             let current = draft.read(file)?;
             if current != *before && current != *after {
@@ -113,6 +116,7 @@ impl History {
         for (file, text) in &self.own_files {
             write(file, text.as_deref())?;
         }
+        stored.pending.copies.iter().try_for_each(|(to, from)| copy(from, to))?;
         // At no moment may a block be gone without `removed`, or be back without `import`.
         let mut changes: Vec<_> = stored.pending.changes().collect();
         changes.sort_by_key(|(file, change)| {
@@ -122,8 +126,10 @@ impl History {
         for (file, change) in changes {
             write(file, change.after.as_deref())?;
         }
+        stored.pending.discarded.iter().try_for_each(|file| write(file, None))?;
         let folders = stored.pending.changes().filter_map(|(file, _)| file.parent());
         folders.collect::<BTreeSet<_>>().into_iter().try_for_each(remove_unfinished)?;
+        stored.pending.discarded.iter().for_each(|file| remove_empty_folders(file));
         stored.pending = CodeDraft::default();
         files::write_private(&path, serde_json::to_vec(&stored)?)
     }
@@ -132,7 +138,7 @@ impl History {
     fn back_up(&self) -> Result<()> {
         let mut folders = (1..).map(|number| self.folder.join(format!("backups/{number}")));
         let folder = folders.find(|folder| !folder.exists()).unwrap_or_default();
-        for (file, _) in self.draft.changes().filter(|(_, change)| change.before.is_some()) {
+        for (file, _) in self.draft.changes().filter(|(file, _)| file.is_file()) {
             let names = file.components().filter(|part| matches!(part, Component::Normal(_)));
             files::write_private(
                 &folder.join(names.collect::<PathBuf>()),
@@ -157,7 +163,7 @@ fn read(path: &Path) -> Result<Stored> {
     };
     let text = files::read_text(path)?;
     match serde_json::from_str(&text).map_err(damaged)? {
-        HistoryVersion { version: VERSION } => serde_json::from_str(&text).map_err(damaged),
+        HistoryVersion { version: 1..=VERSION } => serde_json::from_str(&text).map_err(damaged),
         HistoryVersion { version } => Err(hinted(
             format!(
                 "{} has format version {version}, and this tf2kcc reads version {VERSION}",
@@ -173,11 +179,34 @@ fn write(path: &Path, text: Option<&str>) -> Result<()> {
     let cannot = || format!("cannot change {}", path.display());
     match (text, std::fs::metadata(path)) {
         (None, Err(_)) => Ok(()),
-        (None, Ok(_)) => files::remove(path),
+        (None, Ok(_)) => std::fs::remove_file(path).with_context(cannot),
         (Some(text), Err(_)) => files::write(path, text),
         (Some(text), Ok(metadata)) => {
             files::write_private(path, encode_like(&files::read_bytes(path)?, text))?;
             std::fs::set_permissions(path, metadata.permissions()).with_context(cannot)
+        }
+    }
+}
+
+/// A module's scripts must stay executable, and files from a read-only cache must not stay so.
+fn copy(from: &Path, to: &Path) -> Result<()> {
+    files::write(to, files::read_bytes(from)?)?;
+    #[cfg(unix)]
+    {
+        use std::os::unix::fs::PermissionsExt;
+        let mode =
+            to.metadata()?.permissions().mode() | (from.metadata()?.permissions().mode() & 0o111);
+        std::fs::set_permissions(to, std::fs::Permissions::from_mode(mode))?;
+    }
+    Ok(())
+}
+
+/// Those of a module's copy that held this file. One that is not empty stays.
+fn remove_empty_folders(file: &Path) {
+    let in_copy = file.ancestors().skip(1).take_while(|it| it.to_string_lossy().contains(COPIES));
+    for folder in in_copy {
+        if std::fs::remove_dir(folder).is_err() {
+            return;
         }
     }
 }

@@ -21,6 +21,12 @@ pub struct Instance {
     pub has_deposed: bool,
     /// Whether Terraform is to forget it.
     pub leaves: bool,
+    /// Whether the ledger has a record of it.
+    #[serde(skip)]
+    pub is_claimed: bool,
+    /// Whether the ledger shows it as released by a run that this machine knows nothing of.
+    #[serde(skip)]
+    pub was_released: bool,
 }
 
 impl Instance {
@@ -43,6 +49,8 @@ impl Instance {
             marked_values: Vec::new(),
             has_deposed: false,
             leaves: false,
+            is_claimed: false,
+            was_released: false,
         }
     }
 
@@ -58,6 +66,8 @@ impl Instance {
     pub fn to_resource(&self, attributes: Attributes) -> Resource {
         Resource {
             terraform_type: self.terraform_type().to_owned(),
+            address: self.stored.to_string(),
+            skipped: !self.terraform_type().starts_with("google_"),
             attributes,
             sensitive: self.sensitive.clone(),
             marked_values: self.marked_values.clone(),

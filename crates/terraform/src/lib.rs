@@ -1,26 +1,37 @@
 //! The Terraform side of a handover: making a state forget, checking the plan, and going back.
 //!
-//! `config` reads the code, `planner` decides the edits without any I/O, and `history` writes them.
+//! `config` reads the code, `planner` decides the edits, `wave` drafts them with the copies that
+//! they need, and `history` writes them.
 
 pub mod backend;
 mod blocks;
 pub mod check;
 mod claims;
 mod config;
+mod copy;
 mod draft;
 mod edit;
+mod evaluation;
+pub mod forecast;
 pub mod forget;
+mod helpers;
 mod history;
 mod instance;
+mod layout;
+mod matching;
 mod planner;
+pub mod preview;
 pub mod restore;
 mod root;
 pub mod script;
 mod secrets;
 mod shared_code;
+mod snapshot;
 pub mod tool;
 mod undo;
+mod value;
+mod wave;
 
-pub use self::config::declarations;
+pub use self::config::{declarations, resolve};
 pub use self::history::ReleaseSettings;
 pub use self::root::Method;

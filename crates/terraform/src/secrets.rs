@@ -16,21 +16,24 @@ const RISKY_NAMES: &[&str] =
     &["env", "environment_variables", "metadata", "metadata_startup_script"];
 
 pub struct Secrets {
-    catalog: Catalog,
+    pub catalog: Catalog,
     vault: Vault,
     all: HashSet<String>,
     long: Copies,
 }
 
 impl Secrets {
-    pub fn of(instances: &[Instance]) -> Result<Self> {
+    pub fn of<'a>(
+        instances: impl IntoIterator<Item = &'a Instance>,
+        marks: &SecretMarks,
+    ) -> Result<Self> {
         let catalog = Catalog::load(None);
         let resource =
             |it: &Instance| it.to_resource(it.attributes.as_object().cloned().unwrap_or_default());
         let vault = Vault::seal_all(
-            &mut instances.iter().map(resource).collect::<Vec<_>>(),
+            &mut instances.into_iter().map(resource).collect::<Vec<_>>(),
             &catalog,
-            &SecretMarks::default(),
+            marks,
         );
         let all: HashSet<_> =
             vault.secrets().filter(|it| !it.is_empty()).map(str::to_owned).collect();

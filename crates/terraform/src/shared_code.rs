@@ -6,7 +6,6 @@ use super::config::Config;
 use super::config::syntax::Kind;
 use super::instance::Instance;
 use super::planner::refusal::switch_off;
-use crate::tool::Flavor;
 
 /// After `state rm`, code that still declares an instance would create it again.
 pub fn changes(config: &Config, instances: &[Instance]) -> Vec<String> {
@@ -19,8 +18,6 @@ pub fn changes(config: &Config, instances: &[Instance]) -> Vec<String> {
         return changes;
     } else if !instances.iter().all(|instance| instance.leaves) {
         changes.extend(blocks.iter().map(|(block, leaving)| switch_off(config, block, leaving)));
-    } else if config.flavor == Flavor::Terragrunt {
-        changes.push("Delete the unit's directory: nothing will be left in its state.".into());
     } else {
         changes.push("Stop applying this state: nothing will be left in it.".into());
     }

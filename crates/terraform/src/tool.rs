@@ -1,5 +1,6 @@
 //! Running `terraform`, `tofu` or `terragrunt` in a directory. Nothing here changes a state.
 
+use std::collections::HashMap;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -26,6 +27,17 @@ pub struct Tool {
 pub struct Workspaces {
     pub selected: String,
     pub others: Vec<String>,
+}
+
+/// An entry of the list that `init` keeps.
+#[derive(Clone, Deserialize)]
+#[serde(rename_all = "PascalCase")]
+pub struct InstalledModule {
+    key: String,
+    pub dir: PathBuf,
+    #[serde(default)]
+    pub source: String,
+    pub version: Option<String>,
 }
 
 impl Tool {
@@ -81,7 +93,8 @@ impl Tool {
 
     pub fn workspaces(&self) -> Result<Workspaces> {
         let mut workspaces = Workspaces { selected: "default".into(), others: Vec::new() };
-        let output = match self.run(["workspace", "list"]) {
+        let start: &[&str] = if self.flavor == Flavor::Terragrunt { &["run", "--"] } else { &[] };
+        let output = match self.run([start, &["workspace", "list"]].concat()) {
             // The `http` backend has just one state.
             Err(error) if error.to_string().contains("workspaces not supported") => Vec::new(),
             other => other?,
@@ -96,9 +109,10 @@ impl Tool {
         Ok(workspaces)
     }
 
-    /// Saves a plan at an absolute path, and gives its JSON form.
+    /// Saves a plan at an absolute path, and gives its JSON form. A lock would be a write to the
+    /// backend, and Terraform refuses to apply a plan whose state has changed since.
     pub fn plan(&self, file: &Path, variable_files: &[PathBuf]) -> Result<Vec<u8>> {
-        let mut plan = self.command(["plan", "-input=false", "-no-color"]);
+        let mut plan = self.command(["plan", "-input=false", "-no-color", "-lock=false"]);
         for variables in variable_files {
             plan.arg("-var-file").arg(std::path::absolute(variables)?);
         }
@@ -106,28 +120,83 @@ impl Tool {
         self.run([OsStr::new("show"), OsStr::new("-json"), file.as_os_str()])
     }
 
+    /// The JSON plan of a configuration that needs no `init`. The program starts in its usual
+    /// directory, by which a version manager chooses it.
+    pub fn plan_elsewhere(&self, directory: &Path, variable_files: &[PathBuf]) -> Result<Vec<u8>> {
+        let run = |arguments: &[&str], variable_files: &[PathBuf]| {
+            let mut command = self.command([format!("-chdir={}", directory.display())]);
+            command
+                .args(arguments)
+                .args(variable_files.iter().map(|it| format!("-var-file={}", it.display())));
+            let is_setting =
+                |name: &String| name.starts_with("TF_") && !name.starts_with("TF_VAR_");
+            for name in
+                std::env::vars_os().map(|(name, _)| name.display().to_string()).filter(is_setting)
+            {
+                command.env_remove(name);
+            }
+            self.output(&mut command)
+        };
+        run(&["plan", "-input=false", "-no-color", "-out=plan"], variable_files)?;
+        run(&["show", "-json", "plan"], &[])
+    }
+
+    pub fn provider_schemas(&self) -> Result<Vec<u8>> {
+        self.run(["providers", "schema", "-json"])
+    }
+
+    /// Terragrunt does that by itself before any command.
+    pub fn install_modules(&self) -> Result<()> {
+        if self.flavor == Flavor::Terragrunt {
+            Ok(())
+        } else {
+            self.run(["get", "-no-color"]).map(drop)
+        }
+    }
+
+    pub fn validate(&self) -> Result<()> {
+        self.run(["validate", "-no-color"]).map(drop)
+    }
+
+    /// The program that Terragrunt runs for this unit, in the directory where it does.
+    pub fn behind_terragrunt(&self) -> Result<Self> {
+        #[derive(Deserialize)]
+        struct UnitInfo {
+            terraform_binary: PathBuf,
+            working_dir: PathBuf,
+        }
+        let info = self.run(["info", "print"]).or_else(|_| self.run(["terragrunt-info"]))?;
+        let info: UnitInfo = serde_json::from_slice(&info)?;
+        Self::new(
+            &self.directory.join(info.working_dir).canonicalize()?,
+            Some(&info.terraform_binary),
+        )
+    }
+
+    /// The Terragrunt units below the directory, each after those that it depends on.
+    pub fn units_in_order(&self) -> Result<Vec<PathBuf>> {
+        let listed = self.run(["find", "--dag"])?;
+        Ok(String::from_utf8_lossy(&listed).lines().map(|it| self.directory.join(it)).collect())
+    }
+
     /// Where `init` has put each module, by its calls' names joined with dots.
-    pub fn installed_modules(directory: &Path) -> Result<Vec<(String, PathBuf)>> {
+    pub fn installed_modules(directory: &Path) -> Result<HashMap<String, InstalledModule>> {
         #[derive(Deserialize)]
         #[serde(rename_all = "PascalCase")]
         struct Manifest {
-            modules: Vec<Installed>,
-        }
-        #[derive(Deserialize)]
-        #[serde(rename_all = "PascalCase")]
-        struct Installed {
-            key: String,
-            dir: PathBuf,
+            modules: Vec<InstalledModule>,
         }
         let data = std::env::var_os("TF_DATA_DIR").unwrap_or_else(|| ".terraform".into());
         let path = directory.join(data).join("modules/modules.json");
         if !path.exists() {
-            return Ok(Vec::new());
+            return Ok(HashMap::new());
         }
         let manifest: Manifest = serde_json::from_str(&tf2kcc_core::files::read_text(&path)?)
             .map_err(|error| hinted(error.to_string(), "run `terraform init` again"))
             .with_context(|| format!("cannot read {}", path.display()))?;
-        let locate = |module: Installed| (module.key, directory.join(module.dir));
+        let locate = |it: InstalledModule| {
+            (it.key.clone(), InstalledModule { dir: directory.join(&it.dir), ..it })
+        };
         Ok(manifest.modules.into_iter().map(locate).collect())
     }
 

@@ -10,36 +10,66 @@ use similar::{Algorithm, DiffOp, DiffTag};
 use tf2kcc_core::hint::hinted;
 use tf2kcc_core::state::address::Address;
 
+use super::config::resolve;
 use super::config::syntax::{CodeFile, Item, Kind, Span};
+use super::draft::CodeDraft;
 use super::edit::{self, Edit, EditRole};
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct EditedFile {
-    /// From the root module's directory.
+    /// From TFDIR.
     pub path: PathBuf,
     pub before: String,
     /// In the order of the text.
     pub edits: Vec<Edit>,
 }
 
-pub struct Undone {
-    pub text: String,
+struct Undone {
+    text: String,
     /// The lines, as first numbered, whose references stay as the user has left them.
-    pub kept_lines: Vec<usize>,
+    kept_lines: Vec<usize>,
 }
 
 impl EditedFile {
+    pub fn new(file: &CodeFile, path: PathBuf, mut edits: Vec<Edit>) -> Self {
+        crate::layout::realign(file, &mut edits);
+        edits.sort_by_key(|edit| (edit.span.start, edit.span.end));
+        Self { path, before: file.text.clone(), edits }
+    }
+
+    /// Tells whether every edit could be undone. A file that has been deleted comes back.
+    pub fn draft_undo(
+        &self,
+        draft: &mut CodeDraft,
+        base: &Path,
+        warnings: &mut Vec<String>,
+    ) -> Result<bool> {
+        let path = resolve(base, &self.path);
+        let undone = self.undo(draft.read(&path)?.as_ref().unwrap_or(&self.before))?;
+        warnings.extend(undone.kept_lines.iter().map(|line| {
+            format!(
+                "{}: what was line {line} has been edited since the release, and stays as it is",
+                self.path.display()
+            )
+        }));
+        draft.set(&path, Some(undone.text))?;
+        Ok(undone.kept_lines.is_empty())
+    }
+
     pub fn after(&self) -> Result<String> {
         edit::apply(&self.before, &mut self.edits.clone())
             .with_context(|| format!("the edits of {} overlap", self.path.display()))
     }
 
-    pub fn undo(&self, current: &str) -> Result<Undone> {
+    fn undo(&self, current: &str) -> Result<Undone> {
         let after = self.after()?;
         if current == after || current == self.before {
             return Ok(Undone { text: self.before.clone(), kept_lines: Vec::new() });
         }
-        let file = CodeFile::parse(self.path.clone(), current.to_owned())?;
+        let parsed = CodeFile::parse(self.path.clone(), current.to_owned());
+        let was_valid = parsed.is_ok();
+        let file =
+            parsed.unwrap_or_else(|_| CodeFile::of(self.path.clone(), current.into(), Vec::new()));
         let original = CodeFile::parse(self.path.clone(), self.before.clone())?;
         let present = file.items.iter().map(identity).collect();
         let alignment = Alignment::new(&after, current);
@@ -53,13 +83,20 @@ impl EditedFile {
                 (EditRole::Block, span) => {
                     reversals.extend(put_block_back(&file, &present, text, span))
                 }
+                (EditRole::Spacing, _) => reversals.extend(alignment.respace(start..new_end, text)),
                 (role, Some(span)) => reversals.push(Edit { span, text, role }),
+                (EditRole::Reference, None) if is_undone(&original, &edit.span, current) => {}
+                (EditRole::Essential, None) if is_undone(&original, &edit.span, current) => {}
+                (EditRole::Essential, None) => {
+                    return Err(conflict(&self.path, original.line(edit.span.start)));
+                }
                 (EditRole::Reference, None) => kept_lines.push(original.line(edit.span.start)),
-                (EditRole::Essential, None) => check_undone(&original, &edit.span, current)?,
             }
         }
         let text = edit::apply(current, &mut reversals).ok_or_else(|| conflict(&self.path, 1))?;
-        CodeFile::parse(self.path.clone(), text.clone()).map_err(|_| conflict(&self.path, 1))?;
+        if was_valid && CodeFile::parse(self.path.clone(), text.clone()).is_err() {
+            return Err(conflict(&self.path, 1));
+        }
         kept_lines.dedup();
         Ok(Undone { text, kept_lines })
     }
@@ -98,16 +135,13 @@ fn put_block_back(
     Some(Edit { span: at..at, text, role: EditRole::Block })
 }
 
-/// Passes if the user has put the original lines back by hand.
-fn check_undone(original: &CodeFile, span: &Span, current: &str) -> Result<()> {
+/// Whether the user has put the original lines back by hand.
+fn is_undone(original: &CodeFile, span: &Span, current: &str) -> bool {
     let start = original.text[..span.start].rfind('\n').map_or(0, |at| at + 1);
     let end = original.text[span.end..].find('\n').map_or(original.text.len(), |at| span.end + at);
     let wanted: Vec<_> = original.text[start..end].lines().map(squeezed).collect();
     let present: Vec<_> = current.lines().map(squeezed).collect();
-    match present.windows(wanted.len().max(1)).any(|lines| lines == wanted) {
-        true => Ok(()),
-        false => Err(conflict(&original.path, original.line(span.start))),
-    }
+    present.windows(wanted.len().max(1)).any(|lines| lines == wanted)
 }
 
 fn conflict(path: &Path, line: usize) -> anyhow::Error {
@@ -195,6 +229,15 @@ impl<'a> Alignment<'a> {
         let start = at - usize::from(lead > 0 && before.ends_with(' '));
         let end = at + core.len() + usize::from(piece.ends_with(' ') && after.starts_with(' '));
         (then.len() == now.len()).then_some(start..end)
+    }
+
+    /// Puts spaces back, in a line that is still as the release left it.
+    fn respace(&self, span: Span, text: String) -> Option<Edit> {
+        let (old, new, _) = self.counterpart(self.old.line(span.start))?;
+        let (old, new) = (self.old.span(old), self.new.span(new));
+        let start = new.start + span.start - old.start;
+        let is_same = self.old.text[old] == self.new.text[new];
+        is_same.then(|| Edit { span: start..start + span.len(), text, role: EditRole::Spacing })
     }
 
     fn locate_point(&self, offset: usize) -> Option<usize> {

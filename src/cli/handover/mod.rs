@@ -15,12 +15,14 @@ use tf2kcc_cluster::{CONTROLLER_MANAGER, OWN_MANAGER};
 use tf2kcc_core::model::settings::Settings;
 use tf2kcc_core::model::source::Source;
 use tf2kcc_core::output::lock::FolderLock;
+use tf2kcc_terraform::ReleaseSettings;
 use wildmatch::WildMatch;
 
 use super::cluster::{ClusterArgs, parse_duration, parse_namespace, runtime};
 use super::console::Console;
 use super::judging::JudgingArgs;
 use super::sources::SourceArgs;
+use super::terraform_dirs::TerraformDir;
 use super::{Status, check_plan};
 use crate::settings_file::SettingsFile;
 use terminal::TerminalOperator;
@@ -46,6 +48,9 @@ pub struct HandoverArgs {
     /// Stop after the checks and a strict server-side dry run
     #[arg(long)]
     dry_run: bool,
+    /// Where the .tf files are, if not where `migrate` found them (repeatable)
+    #[arg(long, value_name = "[STATE=]DIR")]
+    terraform_dir: Vec<TerraformDir>,
     #[command(flatten)]
     flags: HandoverFlags,
     #[command(flatten)]
@@ -82,6 +87,9 @@ pub struct HandoverFlags {
     /// Do not read GCP: verify against the state alone, and take Ready as adopted
     #[arg(long)]
     without_gcp: bool,
+    /// Also hand over what `release` would refuse
+    #[arg(long)]
+    allow_unreleasable: bool,
     #[command(flatten)]
     cluster: ClusterArgs,
 }
@@ -122,6 +130,9 @@ pub struct HandoverContext<'a> {
     pub config: &'a SettingsFile,
     pub catalog: &'a Catalog,
     pub settings: &'a Settings,
+    pub terraform_dirs: Vec<TerraformDir>,
+    /// As far as those of the release that will follow are known.
+    pub release: ReleaseSettings,
     pub console: Console,
 }
 
@@ -141,7 +152,8 @@ impl HandoverContext<'_> {
             Handover { root, lock, catalog, settings, options, namespace, stated_version, dry_run };
         let runtime = runtime()?;
         let cluster = runtime.block_on(flags.cluster.connect())?;
-        let mut operator = TerminalOperator { context: self, flags, sources, meter: None };
+        let mut operator =
+            TerminalOperator { context: self, flags, sources, code: None, meter: None };
         let (last_word, status) = match handover.run(&runtime, &cluster, &mut operator)? {
             Ending::NothingToDo => (
                 "Nothing to hand over: all that is selected in manifests/ is adopted.",
@@ -177,6 +189,12 @@ pub fn run(args: &HandoverArgs, console: Console) -> Result<Status> {
         config: &config,
         catalog: &catalog,
         settings: &settings,
+        terraform_dirs: args.terraform_dir.clone(),
+        release: ReleaseSettings {
+            program: args.sources.tool.clone(),
+            secret_marks: config.secret_marks(),
+            ..ReleaseSettings::default()
+        },
         console,
     };
     let status = context.hand_over(&args.flags, args.namespace.as_deref(), args.dry_run, None)?;

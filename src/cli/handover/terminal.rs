@@ -18,19 +18,31 @@ use super::{HandoverContext, HandoverFlags, sources};
 use crate::cli::cluster::{confirm, describe, show_problem};
 use crate::cli::console::Console;
 use crate::cli::meter::TerminalMeter;
+use crate::cli::release::forecast::KnownCode;
 
 pub struct TerminalOperator<'a> {
     pub context: &'a HandoverContext<'a>,
     pub flags: &'a HandoverFlags,
     /// Those that the command has read already.
     pub sources: Option<Vec<Source>>,
+    /// Once the sources are read, unless it is waived.
+    pub code: Option<KnownCode>,
     /// While objects are on their way.
     pub meter: Option<TerminalMeter>,
 }
 
 impl Operator for TerminalOperator<'_> {
     fn sources(&mut self, wave: &Wave, ledger: &Ledger) -> Result<Vec<Source>> {
-        self.sources.take().map_or_else(|| sources::load(self.context, wave, ledger), Ok)
+        let sources =
+            self.sources.take().map_or_else(|| sources::load(self.context, wave, ledger), Ok)?;
+        if !self.flags.allow_unreleasable {
+            self.code = Some(sources::code(self.context, &sources, wave, ledger)?);
+        }
+        Ok(sources)
+    }
+
+    fn unreleasable(&mut self, wave: &Wave, ledger: &Ledger) -> Vec<(usize, Problem)> {
+        self.code.as_mut().map(|code| code.problems(wave, ledger)).unwrap_or_default()
     }
 
     fn gcp(&self) -> Result<Option<tf2kcc_gcp::Client>> {

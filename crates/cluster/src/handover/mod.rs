@@ -88,6 +88,10 @@ impl Handover<'_> {
         grounds.verify(self.catalog, self.settings, &mut wave, &folder, &versions);
         let destination = Destination { cluster, installation, survey };
         let passed = runtime.block_on(self.preflight(&mut wave, &destination, ledger, operator))?;
+        // What is held back stays in the code, where it can be in the way of another's release.
+        while let problems @ [_, ..] = &operator.unreleasable(&wave, ledger)[..] {
+            wave.hold_back(problems.to_vec());
+        }
         operator.hear(HandoverEvent::Checked(&wave), ledger)?;
         if !passed && !self.options.keep_going {
             return Ok(Ending::Refused);

@@ -15,6 +15,8 @@ pub trait Operator {
     fn sources(&mut self, wave: &Wave, ledger: &Ledger) -> Result<Vec<Source>>;
     /// None if GCP is waived.
     fn gcp(&self) -> Result<Option<Client>>;
+    /// Those of the members still going that their present owner could not let go afterwards.
+    fn unreleasable(&mut self, wave: &Wave, ledger: &Ledger) -> Vec<(usize, Problem)>;
     /// Whether so many objects may be applied to this API server.
     fn consents(&self, objects: usize, server: &str) -> Result<bool>;
     fn hear(&mut self, event: HandoverEvent, ledger: &Ledger) -> Result<()>;

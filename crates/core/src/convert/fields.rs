@@ -61,8 +61,6 @@ impl<'a> SpecBuilder<'a> {
                 Ok(value) => members.extend(value.map(|value| (field.name.clone(), value))),
                 // A list is replaced whole, so only leaving all of it out leaves the secret in place.
                 Err(secret) if is_in_list => return Err(secret),
-                // Without a required field, the block would be refused.
-                Err(secret) if field.required && !self.path.is_empty() => return Err(secret),
                 Err(PlainSecret) => {
                     self.refers_to.truncate(used.0);
                     self.secrets.truncate(used.1);

@@ -130,7 +130,11 @@ pub fn report(
         sources: estate
             .sources
             .iter()
-            .map(|source| SourceSummary { name: source.name.clone(), notes: source.notes.clone() })
+            .map(|source| SourceSummary {
+                terraform_dir: None,
+                name: source.name.clone(),
+                notes: source.notes.clone(),
+            })
             .collect(),
         resources,
         secrets,

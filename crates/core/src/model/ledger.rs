@@ -2,7 +2,7 @@
 //!
 //! `output::ledger_file` reads and writes it, and fills in the members that the file leaves out.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
@@ -20,6 +20,21 @@ pub struct Ledger {
     /// By the cloud resource's identity. Each has one object.
     #[serde(skip_serializing)]
     pub resources: BTreeMap<String, Record>,
+    /// By the source's name.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub releases: BTreeMap<String, ReleaseRecord>,
+}
+
+/// What the plan check must know of a state's release, besides the phases.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ReleaseRecord {
+    /// What leaves without a handover: by its address, its `id` unless that may be a secret.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub forgotten: BTreeMap<String, Option<String>>,
+    /// The addresses that the last run has refused.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub refused: BTreeSet<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

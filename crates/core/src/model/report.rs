@@ -37,6 +37,9 @@ pub struct SourceSummary {
     pub name: String,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<String>,
+    /// Where its code is, if that was given. Relative to the output folder.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub terraform_dir: Option<String>,
 }
 
 /// One managed instance or live resource, or a manifest that matches none.

@@ -25,11 +25,7 @@ impl Copies {
         for secret in &secrets {
             lengths.entry(&secret.as_bytes()[..SHORTEST_TRACED]).or_default().insert(secret.len());
         }
-        let build = || {
-            // Most texts are too short for a prefilter to pay.
-            let built = AhoCorasick::builder().prefilter(false).build(lengths.keys());
-            built.expect("the starts fit an automaton")
-        };
+        let build = || AhoCorasick::new(lengths.keys()).expect("the starts fit an automaton");
         let starts = (!lengths.is_empty()).then(build);
         Self { starts, lengths: lengths.into_values().collect(), secrets }
     }
@@ -59,8 +55,7 @@ impl Copies {
 
     /// From left to right, and at one place the longest first. They may overlap.
     pub fn find<'a>(&'a self, text: &'a str) -> impl Iterator<Item = Range<usize>> + 'a {
-        let automaton = self.starts.iter().filter(|_| text.len() >= SHORTEST_TRACED);
-        let starts = automaton.flat_map(move |starts| starts.find_overlapping_iter(text));
+        let starts = self.starts.iter().flat_map(move |starts| starts.find_overlapping_iter(text));
         let places = starts.flat_map(move |start| {
             let lengths = self.lengths[start.pattern()].range(..=text.len() - start.start());
             lengths.rev().map(move |length| start.start()..start.start() + length)

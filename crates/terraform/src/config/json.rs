@@ -62,7 +62,7 @@ fn add_items(
         items.extend(node.members().into_iter().map(|local| {
             let kind = Kind::Local(local.name());
             let arguments = vec![argument(&kind, "value".into(), local)];
-            Item { kind, span: local.span.clone(), arguments }
+            Item { kind, span: local.span.clone(), body: local.start + 1, arguments }
         }));
     } else {
         items.extend(node.objects().into_iter().map(|body| item(Kind::of(keyword, labels), body)));
@@ -80,7 +80,7 @@ fn item(kind: Kind, body: &JsonNode) -> Item {
             name => arguments.push(argument(&kind, name, member)),
         }
     }
-    Item { kind, span: body.span.clone(), arguments }
+    Item { kind, span: body.span.clone(), body: body.start + 1, arguments }
 }
 
 fn argument(kind: &Kind, name: String, node: &JsonNode) -> Argument {
@@ -101,6 +101,7 @@ fn argument(kind: &Kind, name: String, node: &JsonNode) -> Argument {
         constant: is_plain.then(|| serde_json::from_str(node.text).ok()).flatten(),
         elements: elements.map(|element| element.span.clone()).collect(),
         references,
+        expression: None,
     }
 }
 

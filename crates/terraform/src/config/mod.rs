@@ -3,10 +3,12 @@
 pub mod json;
 mod module;
 pub mod moves;
-mod native;
+pub mod native;
+pub mod neighbours;
 pub mod references;
 pub mod sharing;
 pub mod syntax;
+pub mod unit;
 
 use std::collections::{BTreeMap, HashMap};
 use std::path::{Component, Path, PathBuf};
@@ -18,63 +20,109 @@ use tf2kcc_core::hint::hinted;
 use tf2kcc_core::model::finding::Location;
 use tf2kcc_core::state::address::{Address, BlockName, Segment};
 
+use self::module::FileReader;
 pub use self::module::{Module, Repetition};
 use self::syntax::{CodeFile, Kind};
+use self::unit::UnitCode;
 use super::draft::CodeDraft;
-use crate::tool::{Flavor, Tool};
+use crate::tool::{Flavor, InstalledModule, Tool};
 
-const MAX_DEPTH: usize = 32;
+pub const MAX_DEPTH: usize = 32;
 const MAX_CALLS: usize = 100_000;
+
+/// Starts the name of each directory that holds copies of modules.
+pub const COPIES: &str = "tf2kcc_modules";
+
+/// TFDIR: a root module, or a Terragrunt unit.
+#[derive(Clone)]
+pub struct CodeHome {
+    /// Canonical.
+    pub directory: PathBuf,
+    pub flavor: Flavor,
+    /// Where Terragrunt runs Terraform for it.
+    pub cache: Option<PathBuf>,
+}
 
 pub struct Config {
     pub root: Call,
     pub flavor: Flavor,
+    home: PathBuf,
 }
 
 /// A module at one place in the tree of calls.
+#[derive(Default)]
 pub struct Call {
     /// Without keys.
     pub address: Address,
     /// A remote module that is not installed has no files.
     pub module: Rc<Module>,
+    pub source: String,
+    /// Of a module from a registry.
+    pub version: Option<String>,
     pub is_remote: bool,
+    /// Whether it, or a call above it, has a `count` or a `for_each`.
+    pub is_repeated: bool,
     /// The caller's arguments, with their values where those are constant.
     pub inputs: HashMap<String, Option<Value>>,
     pub children: BTreeMap<BlockName, Call>,
 }
 
+impl CodeHome {
+    pub fn new(directory: &Path, flavor: Flavor) -> Result<Self> {
+        Ok(Self { directory: directory_at(directory, &CodeDraft::default())?, flavor, cache: None })
+    }
+}
+
 impl Config {
-    pub fn load(directory: &Path, flavor: Flavor, draft: &CodeDraft) -> Result<Self> {
-        let installed = Tool::installed_modules(directory)?.into_iter().collect();
-        let mut loader = Loader { flavor, draft, installed, modules: HashMap::new(), calls: 0 };
-        let module = loader.module(directory)?;
-        Ok(Self { root: loader.call(Address::default(), module, false)?, flavor })
+    pub fn load(home: &CodeHome, draft: &CodeDraft) -> Result<Self> {
+        Self::read(home, FileReader { flavor: home.flavor, draft, forgives: false })
     }
 
-    /// The code that a Terragrunt unit runs, as far as it is on this machine.
-    pub fn of_unit(unit: &Path) -> Result<Self> {
-        let text = tf2kcc_core::files::read_text(&unit.join("terragrunt.hcl")).unwrap_or_default();
-        let source = native::unit_source(&text).map(|source| unit.join(source));
-        let directory = source.filter(|source| source.is_dir()).unwrap_or(unit.to_owned());
-        Self::load(&directory, Flavor::Terragrunt, &CodeDraft::default())
+    /// Passes over the files and modules that cannot be read.
+    pub fn load_forgivingly(home: &CodeHome, draft: &CodeDraft) -> Result<Self> {
+        Self::read(home, FileReader { flavor: home.flavor, draft, forgives: true })
     }
 
+    fn read(home: &CodeHome, reader: FileReader) -> Result<Self> {
+        let installed = Tool::installed_modules(home.cache.as_ref().unwrap_or(&home.directory))?;
+        let mut loader = Loader { reader, installed, modules: HashMap::new(), calls: 0 };
+        let mut root = Call::default();
+        if home.flavor == Flavor::Terragrunt {
+            let code = UnitCode::locate(&home.directory, home.cache.as_deref(), reader.draft);
+            let module =
+                code.directory.map(|it| Module::load_for_unit(&it, &home.directory, reader));
+            root.module = module.transpose()?.unwrap_or_default().into();
+            (root.source, root.is_remote) = (code.source, code.is_cached);
+        } else {
+            root.module = loader.module(&home.directory)?;
+        }
+        Ok(Self {
+            root: loader.with_children(root)?,
+            flavor: home.flavor,
+            home: home.directory.clone(),
+        })
+    }
+
+    /// TFDIR. The code of a Terragrunt unit can be elsewhere.
     pub fn directory(&self) -> &Path {
-        &self.root.module.directory
+        &self.home
+    }
+
+    pub fn call(&self, module: &Address) -> Option<&Call> {
+        module.0.iter().try_fold(&self.root, |call, segment| call.children.get(&segment.name))
     }
 
     /// The call whose module would declare the last part of the address.
     pub fn parent_of(&self, address: &Address) -> Option<&Call> {
-        let (_, modules) = address.0.split_last()?;
-        modules.iter().try_fold(&self.root, |call, segment| call.children.get(&segment.name))
+        self.call(&address.parent()?)
     }
 
-    /// Whether the block is declared, or lies in a remote module whose code is not at hand.
+    /// Whether the block is declared, or lies in a module whose code is not at hand.
     pub fn may_declare(&self, block: &Address) -> bool {
         let mut call = &self.root;
         for Segment { name, .. } in &block.0 {
             if call.module.declaration(name).is_none() {
-                return call.is_unread();
+                return call.is_unread() || call.module.is_damaged;
             }
             call = call.children.get(name).unwrap_or(call);
         }
@@ -92,6 +140,27 @@ impl Call {
         self.is_remote && self.module.files.is_empty()
     }
 
+    pub fn is_copy(&self) -> bool {
+        let mut parts = self.module.directory.components();
+        parts.any(|part| part.as_os_str().to_string_lossy().starts_with(COPIES))
+    }
+
+    /// Whether each of its instances shows in a state.
+    pub fn always_has_a_resource(&self) -> bool {
+        self.module.items().any(|(_, item)| match &item.kind {
+            Kind::Named(name) if self.module.repetition(name) == Repetition::Single => {
+                self.children.get(name).is_none_or(Self::always_has_a_resource)
+            }
+            _ => false,
+        })
+    }
+
+    /// This call, and those below it that come with it in one package.
+    pub fn with_path_callees(&self) -> Vec<&Self> {
+        let callees = self.children.values().filter(|it| is_path(&it.source) && !it.is_unread());
+        [self].into_iter().chain(callees.flat_map(Self::with_path_callees)).collect()
+    }
+
     /// This call and all below it.
     pub fn tree(&self) -> Vec<&Self> {
         [self].into_iter().chain(self.children.values().flat_map(Self::tree)).collect()
@@ -101,10 +170,8 @@ impl Call {
 /// Where each resource is declared, by its address without keys. It follows local modules. A
 /// file's path is absolute if `directory` is, and else leads from the working directory.
 pub fn declarations(directory: &Path) -> Result<BTreeMap<String, Location>> {
-    let config = match Tool::new(directory, None)?.flavor {
-        Flavor::Terragrunt => Config::of_unit(directory)?,
-        flavor => Config::load(directory, flavor, &CodeDraft::default())?,
-    };
+    let home = CodeHome::new(directory, Tool::new(directory, None)?.flavor)?;
+    let config = Config::load(&home, &CodeDraft::default())?;
     let base = if directory.is_relative() { Path::new(".").canonicalize().ok() } else { None };
     let mut locations = BTreeMap::new();
     for call in config.root.tree().into_iter().filter(|call| !call.is_remote) {
@@ -137,62 +204,92 @@ pub fn resolve(base: &Path, path: &Path) -> PathBuf {
     base.ancestors().nth(up).unwrap_or(base).join(path.components().skip(up).collect::<PathBuf>())
 }
 
+/// The canonical path of a directory that exists, or that a draft will make.
+fn directory_at(path: &Path, draft: &CodeDraft) -> Result<PathBuf> {
+    let mut plain = PathBuf::new();
+    for part in path.components() {
+        match part {
+            Component::ParentDir => drop(plain.pop()),
+            other => plain.push(other),
+        }
+    }
+    let found = path.canonicalize().or_else(|error| match draft.has_files_in(&plain) {
+        true => Ok(plain),
+        false if draft.is_empty() => Err(error),
+        false => plain.canonicalize(),
+    });
+    found.with_context(|| format!("cannot read the module {}", path.display()))
+}
+
+fn is_path(source: &str) -> bool {
+    source.starts_with("./") || source.starts_with("../")
+}
+
 struct Loader<'a> {
-    flavor: Flavor,
-    draft: &'a CodeDraft,
-    installed: HashMap<String, PathBuf>,
+    reader: FileReader<'a>,
+    installed: HashMap<String, InstalledModule>,
     modules: HashMap<PathBuf, Rc<Module>>,
     calls: usize,
 }
 
 impl Loader<'_> {
     fn module(&mut self, directory: &Path) -> Result<Rc<Module>> {
-        let directory = directory
-            .canonicalize()
-            .with_context(|| format!("cannot read the module {}", directory.display()))?;
+        let directory = directory_at(directory, self.reader.draft)?;
         if let Some(known) = self.modules.get(&directory) {
             return Ok(known.clone());
         }
-        let module = Rc::new(Module::load(&directory, self.flavor, self.draft)?);
+        let module = Rc::new(Module::load(&directory, self.reader)?);
         self.modules.insert(directory, module.clone());
         Ok(module)
     }
 
-    fn call(&mut self, address: Address, module: Rc<Module>, is_remote: bool) -> Result<Call> {
+    fn with_children(&mut self, mut call: Call) -> Result<Call> {
         self.calls += 1;
-        if address.0.len() > MAX_DEPTH || self.calls > MAX_CALLS {
+        if call.address.0.len() > MAX_DEPTH || self.calls > MAX_CALLS {
             return Err(hinted(
                 format!("modules nest deeper than {MAX_DEPTH}, or have over {MAX_CALLS} calls"),
-                format!("look for a module that calls itself at {address}"),
+                format!("look for a module that calls itself at {}", call.address),
             ));
         }
-        let mut children = BTreeMap::new();
-        for (_, item) in module.items() {
+        for (_, item) in call.module.clone().items() {
             if let Kind::Named(name) = &item.kind
                 && name.is_module()
-                && !children.contains_key(name)
+                && !call.children.contains_key(name)
             {
-                let child = self.child(&module, &item.kind, address.join(name, None), is_remote)?;
-                children.insert(name.clone(), child);
+                let child = self.child(&call, name)?;
+                call.children.insert(name.clone(), child);
             }
         }
-        Ok(Call { address, module, is_remote, inputs: HashMap::new(), children })
+        Ok(call)
     }
 
-    fn child(&mut self, caller: &Module, kind: &Kind, at: Address, remote: bool) -> Result<Call> {
-        let source = caller.constant(kind, "source").and_then(Value::as_str).unwrap_or_default();
-        let source = source.replace('\\', "/");
-        let is_local = source.starts_with("./") || source.starts_with("../");
-        let module = if is_local && !remote {
-            self.module(&caller.directory.join(source))?
-        } else {
-            let key: Vec<_> = at.0.iter().map(|segment| segment.name.label.as_str()).collect();
-            let directory = self.installed.get(&key.join(".")).cloned();
-            directory.and_then(|directory| self.module(&directory).ok()).unwrap_or_default()
+    fn child(&mut self, caller: &Call, name: &BlockName) -> Result<Call> {
+        let (kind, address) = (Kind::Named(name.clone()), caller.address.join(name, None));
+        let source = caller.module.constant(&kind, "source").and_then(Value::as_str);
+        let source = source.unwrap_or_default().replace('\\', "/");
+        let labels: Vec<_> = address.0.iter().map(|segment| segment.name.label.as_str()).collect();
+        let installed = self.installed.get(&labels.join(".")).cloned();
+        let is_remote = caller.is_remote || !is_path(&source);
+        let directory = match is_path(&source) {
+            true => Some(caller.module.directory.join(&source)),
+            // `init` has not run since the call was pointed back from a copy.
+            false => installed.clone().filter(|it| !is_path(&it.source)).map(|it| it.dir),
         };
-        let arguments = caller.find(kind).into_iter().flat_map(|(_, item)| &item.arguments);
-        let inputs = arguments.map(|input| (input.name.clone(), input.constant.clone())).collect();
-        Ok(Call { inputs, ..self.call(at, module, remote || !is_local)? })
+        let module = match directory.map(|directory| self.module(&directory)) {
+            Some(Err(_)) if is_remote || self.reader.forgives => None,
+            other => other.transpose()?,
+        };
+        let arguments = caller.module.find(&kind).into_iter().flat_map(|(_, item)| &item.arguments);
+        self.with_children(Call {
+            inputs: arguments.map(|input| (input.name.clone(), input.constant.clone())).collect(),
+            is_repeated: caller.is_repeated || caller.module.repetition(name) != Repetition::Single,
+            is_remote: is_remote || module.is_none(),
+            module: module.unwrap_or_default(),
+            version: installed.and_then(|installed| installed.version),
+            children: BTreeMap::new(),
+            address,
+            source,
+        })
     }
 }
 

@@ -1,6 +1,6 @@
 //! The files of one directory, as Terraform or OpenTofu puts them together.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -16,6 +16,8 @@ pub struct Module {
     pub directory: PathBuf,
     /// Override files come last.
     pub files: Vec<CodeFile>,
+    /// Whether a file has been passed over.
+    pub is_damaged: bool,
     positions: HashMap<Kind, Vec<(usize, usize)>>,
 }
 
@@ -26,21 +28,60 @@ pub enum Repetition {
     ForEach,
 }
 
-impl Module {
-    pub fn load(directory: &Path, flavor: Flavor, draft: &CodeDraft) -> Result<Self> {
-        let names = draft.list(directory)?;
-        let mut files = Vec::new();
-        for name in names.iter().filter(|name| !name.starts_with('.')) {
-            let (base, json) = name.strip_suffix(".json").map_or((&**name, ""), |it| (it, ".json"));
-            let is_read = match (base.rsplit_once('.'), flavor) {
+/// How the files of a directory are read.
+#[derive(Clone, Copy)]
+pub struct FileReader<'a> {
+    pub flavor: Flavor,
+    pub draft: &'a CodeDraft,
+    /// Whether to pass over a file that cannot be read.
+    pub forgives: bool,
+}
+
+impl FileReader<'_> {
+    fn paths(&self, directory: &Path) -> Result<Vec<PathBuf>> {
+        let names = self.draft.list(directory)?;
+        let is_read = |name: &&String| {
+            let (base, json) =
+                name.strip_suffix(".json").map_or((&***name, ""), |it| (it, ".json"));
+            match (base.rsplit_once('.'), self.flavor) {
+                _ if name.starts_with('.') => false,
                 (Some((_, "tf")), Flavor::Terraform) => true,
                 (Some((stem, "tf")), _) => !names.contains(&format!("{stem}.tofu{json}")),
-                (Some((_, "tofu")), _) => flavor != Flavor::Terraform,
+                (Some((_, "tofu")), flavor) => flavor != Flavor::Terraform,
                 _ => false,
-            };
-            let path = directory.join(name);
-            if is_read && let Some(text) = draft.read(&path)? {
-                files.push(CodeFile::parse(path, text)?);
+            }
+        };
+        Ok(names.iter().filter(is_read).map(|name| directory.join(name)).collect())
+    }
+}
+
+impl Module {
+    pub fn load(directory: &Path, reader: FileReader) -> Result<Self> {
+        Self::of(directory, reader.paths(directory)?, reader)
+    }
+
+    pub fn load_forgivingly(directory: &Path, flavor: Flavor, draft: &CodeDraft) -> Result<Self> {
+        Self::load(directory, FileReader { flavor, draft, forgives: true })
+    }
+
+    /// Terragrunt lays a unit's own files over those of its source.
+    pub fn load_for_unit(directory: &Path, unit: &Path, reader: FileReader) -> Result<Self> {
+        let mut paths = reader.paths(directory)?;
+        if directory != unit {
+            let is_hidden = |path: &Path| unit.join(path.file_name().unwrap_or_default()).exists();
+            paths.retain(|path| !is_hidden(path) && !super::unit::is_generated(path));
+            paths.extend(reader.paths(unit)?);
+        }
+        Self::of(directory, paths, reader)
+    }
+
+    fn of(directory: &Path, paths: Vec<PathBuf>, reader: FileReader) -> Result<Self> {
+        let (mut files, mut is_damaged) = (Vec::new(), false);
+        for path in paths {
+            let text = reader.draft.read(&path);
+            match text.and_then(|text| text.map(|text| CodeFile::parse(path, text)).transpose()) {
+                Err(_) if reader.forgives => is_damaged = true,
+                file => files.extend(file?),
             }
         }
         files.sort_by_key(CodeFile::is_override);
@@ -50,7 +91,7 @@ impl Module {
                 positions.entry(item.kind.clone()).or_default().push((file_index, item_index));
             }
         }
-        Ok(Self { directory: directory.to_owned(), files, positions })
+        Ok(Self { directory: directory.to_owned(), files, is_damaged, positions })
     }
 
     pub fn items(&self) -> impl Iterator<Item = (&CodeFile, &Item)> {
@@ -74,6 +115,28 @@ impl Module {
 
     pub fn constant(&self, kind: &Kind, name: &str) -> Option<&Value> {
         self.argument(kind, name)?.1.constant.as_ref()
+    }
+
+    pub fn is_sensitive(&self, kind: &Kind) -> bool {
+        let is_on = |name| {
+            self.argument(kind, name).is_some_and(|(_, it)| it.constant != Some(false.into()))
+        };
+        is_on("sensitive") || is_on("ephemeral")
+    }
+
+    pub fn outputs(&self) -> BTreeSet<&str> {
+        let names = self.positions.keys().filter_map(|kind| match kind {
+            Kind::Output(name) => Some(name.as_str()),
+            _ => None,
+        });
+        names.collect()
+    }
+
+    /// Otherwise, from Terraform 1.15 on, its instances make a map or a list instead of an object
+    /// or a tuple.
+    pub fn has_untyped_output(&self) -> bool {
+        let is_untyped = |name: &str| self.argument(&Kind::Output(name.into()), "type").is_none();
+        self.outputs().into_iter().any(is_untyped)
     }
 
     /// The `for_each` or `count` of a resource or a module call.

@@ -73,7 +73,7 @@ pub fn removals(config: &Config) -> HashMap<Address, Removal> {
             let Some(from) = item.address("from") else { continue };
             let destroys = match item.argument("lifecycle.destroy") {
                 Some(destroy) => destroy.constant != Some(false.into()),
-                None => config.flavor == Flavor::Terraform,
+                None => config.flavor != Flavor::OpenTofu,
             };
             let removal = Removal { position: config.position(file, item.span.start), destroys };
             removals.insert(Address([&*call.address.0, &from.0].concat()), removal);

@@ -15,14 +15,30 @@ use super::syntax::{Argument, Item, Kind, Span};
 const MAX_JOINED_LINES: usize = 200;
 
 pub fn parse(text: &str) -> Result<Vec<Item>> {
-    Ok(body(text)?.blocks().flat_map(items).collect())
+    Ok(body(text)?.blocks().flat_map(|block| items(text, block)).collect())
 }
 
-/// The `source` of a Terragrunt unit, if it is a plain string.
-pub fn unit_source(text: &str) -> Option<String> {
+/// The `source` of each block of these kinds, as a template. Other code counts as one `${…}`.
+pub fn sources(text: &str, kinds: &[&str]) -> Option<Vec<String>> {
     let body = body(text).ok()?;
-    let source = body.get_blocks("terraform").next()?.body.get_attribute("source")?;
-    source.value.as_str().map(str::to_owned)
+    let blocks = body.blocks().filter(|block| kinds.contains(&block.ident.as_str()));
+    let template = |source: &Attribute| {
+        let code = text.get(source.value.span()?)?;
+        Some(match &source.value {
+            Expression::String(plain) => plain.value().clone(),
+            Expression::StringTemplate(_) => code.get(1..code.len() - 1)?.to_owned(),
+            // Terragrunt's way to name a folder further up.
+            Expression::FuncCall(call) if call.name.name.as_str() == "find_in_parent_folders" => {
+                format!("${{}}/{}", call.args.get(0).and_then(Expression::as_str).unwrap_or("*"))
+            }
+            _ => format!("${{{code}}}"),
+        })
+    };
+    Some(blocks.filter_map(|block| template(block.body.get_attribute("source")?)).collect())
+}
+
+pub fn attribute_names(text: &str) -> Vec<String> {
+    body(text).unwrap_or_default().attributes().map(|it| it.key.as_str().to_owned()).collect()
 }
 
 /// Terraform allows line breaks anywhere in a `for` expression, and this parser does not. Those
@@ -71,18 +87,21 @@ fn line_break_at(text: &str, offset: usize) -> Option<Span> {
     Some(start + comment.unwrap_or(line.len())..end + 1)
 }
 
-fn items(block: &Block) -> Vec<Item> {
+fn items(text: &str, block: &Block) -> Vec<Item> {
+    let span = block.span().unwrap_or_default();
+    let head = block.labels.last().and_then(|label| label.span()).map_or(span.start, |it| it.end);
+    let body = head + text.get(head..).and_then(|rest| rest.find('{')).unwrap_or_default() + 1;
     if block.has_ident("locals") {
         let local = |attribute: &Attribute| {
             let kind = Kind::Local(attribute.key.as_str().to_owned());
             let arguments = vec![argument(&kind, "value".into(), attribute)];
-            Item { kind, span: block.span().unwrap_or_default(), arguments }
+            Item { kind, span: span.clone(), body, arguments }
         };
         return block.body.attributes().map(local).collect();
     }
     let labels: Vec<_> = block.labels.iter().map(|label| label.as_str()).collect();
     let kind = Kind::of(&block.ident, &labels);
-    let mut item = Item { kind, span: block.span().unwrap_or_default(), arguments: Vec::new() };
+    let mut item = Item { kind, span, body, arguments: Vec::new() };
     add_arguments(&mut item, "", &block.body);
     let all = item.arguments.iter().flat_map(|argument| &argument.references);
     let uses = references::uses_of_each_value(all);
@@ -120,7 +139,9 @@ fn argument(kind: &Kind, name: String, attribute: &Attribute) -> Argument {
     if kind.takes_addresses(&name) {
         references.extend(elements().filter_map(quoted_address));
     }
+    let is_value = matches!(kind, Kind::Local(_) | Kind::Output(_)) && name == "value";
     Argument {
+        expression: (is_value && !references.is_empty()).then(|| expression.clone()),
         name,
         span: attribute.span().unwrap_or_default(),
         code: Some(value.clone()),

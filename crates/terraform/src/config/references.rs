@@ -8,7 +8,7 @@ use tf2kcc_core::state::address::{Address, BlockName, Key, Segment};
 
 use super::syntax::Span;
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum TraversalStep {
     Attribute(String),
     Key(Key),
@@ -22,6 +22,7 @@ pub enum TraversalStep {
 
 /// A way into a value. Everything at its end is used.
 pub type Use = Vec<TraversalStep>;
+pub type Paths<'a> = [&'a [TraversalStep]];
 
 #[derive(Clone, Debug)]
 pub struct Reference {
@@ -112,6 +113,26 @@ pub fn in_template(template: &Template) -> Vec<Reference> {
     scanner.found
 }
 
+/// The rest of each path that leads through this member of a collection, or through any.
+pub fn within<'a>(
+    paths: &Paths<'a>,
+    label: Option<&str>,
+    is_list: bool,
+) -> Vec<&'a [TraversalStep]> {
+    let rest = |mut path: &'a [TraversalStep]| loop {
+        match path.split_first() {
+            None => return Some(path),
+            Some((TraversalStep::Splat, rest)) if !is_list => path = rest,
+            Some((TraversalStep::Any | TraversalStep::Splat, rest)) => return Some(rest),
+            Some((step, rest)) => {
+                let member = step.member()?;
+                return label.is_none_or(|label| label == member).then_some(rest);
+            }
+        }
+    };
+    paths.iter().filter_map(|path| rest(path)).collect()
+}
+
 fn whole() -> Vec<Use> {
     vec![Vec::new()]
 }
@@ -121,7 +142,7 @@ fn of_members(mut uses: Vec<Use>) -> Vec<Use> {
     prefixed(&[TraversalStep::Any], &uses)
 }
 
-fn prefixed(steps: &[TraversalStep], uses: &[Use]) -> Vec<Use> {
+pub fn prefixed(steps: &[TraversalStep], uses: &[Use]) -> Vec<Use> {
     // After a splat the steps apply to each element, and the uses to the list of results.
     if steps.contains(&TraversalStep::Splat) {
         return vec![steps.to_vec()];
@@ -147,6 +168,14 @@ impl Scanner {
             }),
             Expression::Traversal(traversal) => self.traversal(traversal, uses),
             Expression::Parenthesis(inner) => self.scan(inner.inner(), uses),
+            Expression::Array(elements) => {
+                let paths: Vec<_> = uses.iter().map(Vec::as_slice).collect();
+                for (position, element) in elements.iter().enumerate() {
+                    let own = within(&paths, Some(&position.to_string()), true).into_iter();
+                    let own = own.map(<[_]>::to_vec).chain([vec![TraversalStep::Unread]]);
+                    self.scan(element, &own.collect::<Vec<_>>());
+                }
+            }
             Expression::FuncCall(call) => self.call(call, uses),
             Expression::ForExpr(for_expression) => self.for_expression(for_expression, uses),
             other => visit::visit_expr(self, other),
@@ -188,7 +217,7 @@ impl Scanner {
         let function = if plain { call.name.name.as_str() } else { "" };
         for (position, argument) in call.args.iter().enumerate() {
             let uses = match (function, position) {
-                ("merge", _) => uses.to_vec(),
+                ("merge" | "try", _) => uses.to_vec(),
                 ("values" | "concat", _) => uses.iter().map(at_any_position).collect(),
                 ("one" | "element", 0) => of_members(uses.to_vec()),
                 ("keys" | "length", _) => of_members(Vec::new()),

@@ -1,68 +1,55 @@
-//! Which modules may be edited: those whose code no other state depends on.
+//! Which code may be edited: that which no other state can be running.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
 
 use anyhow::{Context, Result};
-use regex::Regex;
-use walkdir::{DirEntry, WalkDir};
 
+use super::neighbours::{Neighbours, SourceTarget};
 use super::{Call, Config, relative};
 
-pub struct Sharing {
-    root: PathBuf,
+pub struct Sharing<'a> {
+    base: &'a Path,
+    neighbours: &'a Neighbours,
     /// Directories that the user has vouched for.
     own: Vec<PathBuf>,
-    calls: HashMap<PathBuf, usize>,
-    /// A file outside this configuration that calls the directory.
-    other_callers: HashMap<PathBuf, PathBuf>,
+    calls: HashMap<&'a Path, usize>,
 }
 
-impl Sharing {
-    /// Looks for other callers in the Git work tree around the configuration.
-    pub fn find(config: &Config, own: &[PathBuf]) -> Result<Self> {
+impl<'a> Sharing<'a> {
+    pub fn of(config: &'a Config, neighbours: &'a Neighbours, own: &[PathBuf]) -> Result<Self> {
         let canonical = |path: &PathBuf| {
             path.canonicalize().with_context(|| format!("cannot find {}", path.display()))
         };
-        let root = config.directory().to_owned();
         let mut calls = HashMap::new();
         for call in config.root.tree() {
-            *calls.entry(call.module.directory.clone()).or_default() += 1;
+            *calls.entry(&*call.module.directory).or_default() += 1;
         }
-        let top = root.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(&root);
-        let files = WalkDir::new(top).sort_by_file_name().into_iter().filter_entry(may_hold_code);
-        let mut other_callers = HashMap::new();
-        for file in files.flatten().filter(is_code) {
-            let Some(folder) = file.path().parent().filter(|it| !calls.contains_key(*it)) else {
-                continue;
-            };
-            for callee in local_sources(file.path(), folder) {
-                other_callers.entry(callee).or_insert(file.path().to_owned());
-            }
-        }
-        Ok(Self {
-            root,
-            own: own.iter().map(canonical).collect::<Result<_>>()?,
-            calls,
-            other_callers,
-        })
+        let own = own.iter().map(canonical).collect::<Result<_>>()?;
+        Ok(Self { base: config.directory(), neighbours, own, calls })
     }
 
     /// Why the module's files must stay as they are.
     pub fn objection(&self, call: &Call) -> Option<String> {
         let directory = &call.module.directory;
-        let name =
-            if call.address.0.is_empty() { "TFDIR".into() } else { call.address.to_string() };
+        let name = match call.address.0.is_empty() {
+            true if directory == self.base => "TFDIR".into(),
+            true => "the unit's module".into(),
+            false => call.address.to_string(),
+        };
+        // The directory itself cannot be copied, so there a link counts for its file alone.
+        let mut files = call.module.files.iter().filter(|it| it.path.parent() != Some(self.base));
         if call.is_remote {
             Some(format!("{name} comes from a remote source"))
-        } else if self.calls.get(directory).is_some_and(|calls| *calls > 1) {
+        } else if self.calls.get(&**directory).is_some_and(|calls| *calls > 1) {
             Some(format!("this configuration calls the source of {name} more than once"))
+        } else if let Some(why) = files.find_map(|file| self.file_objection(&file.path)) {
+            Some(why)
         } else if self.own.iter().any(|own| directory.starts_with(own)) {
             None
-        } else if let Some(caller) = self.other_callers.get(directory) {
-            Some(format!("{} uses the code of {name} too", relative(caller, &self.root).display()))
-        } else if !directory.starts_with(&self.root) {
+        } else if let Some(why) = self.other_user(call, &name) {
+            Some(why)
+        } else if !directory.starts_with(self.base) {
             Some(format!(
                 "{name} is outside TFDIR, so other configurations may call it (if none does, pass --own-module {})",
                 directory.display()
@@ -71,25 +58,47 @@ impl Sharing {
             None
         }
     }
-}
 
-fn may_hold_code(entry: &DirEntry) -> bool {
-    let name = entry.file_name().to_string_lossy();
-    entry.depth() == 0 || !(name.starts_with('.') || name == "node_modules")
-}
+    pub fn file_objection(&self, file: &Path) -> Option<String> {
+        if file.is_symlink() {
+            let file = self.shown(file);
+            return Some(format!("{file} is a link, which other configurations may share"));
+        }
+        let (link, _) = self.neighbours.links.iter().find(|(_, target)| target == file)?;
+        Some(format!("{} is a link to {}", self.shown(link), self.shown(file)))
+    }
 
-fn is_code(entry: &DirEntry) -> bool {
-    let name = entry.file_name().to_string_lossy();
-    [".tf", ".tofu", ".hcl"].iter().any(|end| name.trim_end_matches(".json").ends_with(end))
-}
+    fn other_user(&self, call: &Call, name: &str) -> Option<String> {
+        let directory = &call.module.directory;
+        let is_ours = |file: &Path| {
+            file.parent().is_some_and(|it| it == self.base || self.calls.contains_key(it))
+        };
+        let mut sources = self.neighbours.sources.iter();
+        let caller = sources.find(|(file, target)| {
+            // A computed source is older than a copy, and cannot mean it.
+            let may_mean = matches!(target, SourceTarget::Directory(_)) || !call.is_copy();
+            may_mean && target.matches(directory) && !is_ours(file)
+        });
+        match caller {
+            Some((file, SourceTarget::Directory(_))) => {
+                Some(format!("{} uses the code of {name} too", self.shown(file)))
+            }
+            Some((file, SourceTarget::Pattern(_))) => Some(format!(
+                "a source in {} may be the code of {name} (if it is not, pass --own-module {})",
+                self.shown(file),
+                directory.display()
+            )),
+            None => {
+                let (link, _) = self.neighbours.links.iter().find(|(link, target)| {
+                    let leads_in = directory.starts_with(target) && target.starts_with(self.base);
+                    leads_in && !link.starts_with(self.base) && !call.is_copy()
+                })?;
+                Some(format!("{} is a link that leads to {name}", self.shown(link)))
+            }
+        }
+    }
 
-/// A search of the text, since other people's files need not parse.
-fn local_sources(file: &Path, folder: &Path) -> Vec<PathBuf> {
-    static SOURCE: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#"(?m)^[^#/\n]*\bsource"?\s*[=:]\s*"(\.\.?(?:/[^"]*)?)""#)
-            .expect("a valid pattern")
-    });
-    let text = tf2kcc_core::files::read_text(file).unwrap_or_default();
-    let sources = SOURCE.captures_iter(&text);
-    sources.filter_map(|source| folder.join(&source[1]).canonicalize().ok()).collect()
+    fn shown(&self, path: &Path) -> String {
+        relative(path, self.base).display().to_string()
+    }
 }

@@ -1,9 +1,10 @@
 //! What a release needs to know of a configuration file, whichever syntax it is in.
 
 use std::ops::Range;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use hcl_edit::expr::Expression;
 use serde_json::Value;
 use tf2kcc_core::state::address::{Address, BlockName};
 
@@ -25,6 +26,8 @@ pub struct CodeFile {
 pub struct Item {
     pub kind: Kind,
     pub span: Span,
+    /// Just after its opening brace.
+    pub body: usize,
     pub arguments: Vec<Argument>,
 }
 
@@ -36,6 +39,7 @@ pub enum Kind {
     Local(String),
     Variable(String),
     Provider,
+    Terraform,
     Import,
     Moved,
     Removed,
@@ -54,15 +58,20 @@ pub struct Argument {
     /// Of a list.
     pub elements: Vec<Span>,
     pub references: Vec<Reference>,
+    /// Of an output or a local value in native syntax.
+    pub expression: Option<Expression>,
 }
 
 impl CodeFile {
     pub fn parse(path: PathBuf, text: String) -> Result<Self> {
-        let is_json = path.extension().is_some_and(|extension| extension == "json");
-        let items = if is_json { json::parse(&text) } else { native::parse(&text) }
+        let items = if is_json(&path) { json::parse(&text) } else { native::parse(&text) }
             .with_context(|| format!("cannot read {}", path.display()))?;
+        Ok(Self::of(path, text, items))
+    }
+
+    pub fn of(path: PathBuf, text: String, items: Vec<Item>) -> Self {
         let line_starts = text.match_indices('\n').map(|(at, _)| at + 1).collect();
-        Ok(Self { path, text, is_json, items, line_starts })
+        Self { is_json: is_json(&path), path, text, items, line_starts }
     }
 
     /// From 1.
@@ -88,6 +97,20 @@ impl CodeFile {
         let quoted = Value::from(code).to_string();
         quoted[1..quoted.len() - 1].to_owned()
     }
+
+    /// The reverse of [`Self::embed`].
+    pub fn unembed(&self, code: String) -> Option<String> {
+        if self.is_json { serde_json::from_str(&format!("\"{code}\"")).ok() } else { Some(code) }
+    }
+
+    /// Native syntax, as the whole value of an argument in this file.
+    pub fn expression(&self, code: &str) -> String {
+        if self.is_json { Value::from(format!("${{{code}}}")).to_string() } else { code.to_owned() }
+    }
+}
+
+fn is_json(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension == "json")
 }
 
 impl Kind {
@@ -98,6 +121,7 @@ impl Kind {
             ("output", [label]) => Self::Output((*label).to_owned()),
             ("variable", [label]) => Self::Variable((*label).to_owned()),
             ("provider", _) => Self::Provider,
+            ("terraform", _) => Self::Terraform,
             ("import", _) => Self::Import,
             ("moved", _) => Self::Moved,
             ("removed", _) => Self::Removed,
@@ -122,5 +146,21 @@ impl Item {
     /// The `from` or `to` of a block. A key that is computed is left out.
     pub fn address(&self, argument: &str) -> Option<Address> {
         self.argument(argument)?.references.first()?.address()
+    }
+}
+
+impl Argument {
+    /// The reference that is its whole value.
+    pub fn sole_reference(&self) -> Option<&Reference> {
+        let is_whole = |it: &&Reference| {
+            self.code.as_ref() == Some(&it.span) && it.steps.len() == it.ends.len()
+        };
+        self.references.first().filter(is_whole)
+    }
+
+    /// Whether it is the condition of a check. In JSON the whole check is one argument.
+    pub fn is_condition(&self) -> bool {
+        let block = self.name.trim_end_matches(".condition").trim_start_matches("lifecycle.");
+        matches!(block, "precondition" | "postcondition" | "assert")
     }
 }

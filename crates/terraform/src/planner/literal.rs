@@ -1,191 +1,186 @@
-//! Code that has the value of a reference, without the resource that it refers to.
+//! Code that has the value of a reference, without the instances that leave.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 
-use serde_json::Value;
-use tf2kcc_core::state::address::{BlockName, Key, Quoted};
+use tf2kcc_core::state::address::BlockName;
 
-use super::thing::{ModuleInstance, Thing};
-use crate::config::Call;
-use crate::config::references::{Reference, TraversalStep};
+use super::demand::reads;
+use super::lookup::{Lookup, ModuleInstance};
+use super::scope::{instance_name, label};
+use super::select::{BlockPart, Cut, Site};
+use super::values_file::ValuesFile;
+use crate::config::Repetition;
+use crate::config::references::{Reference, TraversalStep, Use};
 use crate::config::syntax::Kind;
-use crate::edit::{self, Edit, EditRole};
-use crate::secrets::Secrets;
-
-/// Bounds the copying of outputs and local values into each other.
-const MAX_DEPTH: usize = 12;
-
-/// A failure says why there is no such code, to follow the words "refers to".
-pub type LiteralCode = Result<String, String>;
+use crate::edit::{Edit, EditRole};
+use crate::evaluation::{Answer, Evaluator, Question};
+use crate::value::Term;
 
 /// Stands for the first `steps` steps of a reference.
-#[derive(PartialEq)]
 pub struct Literal {
     pub steps: usize,
     pub code: String,
 }
 
-#[derive(Clone, Copy)]
-pub struct Writer<'a> {
-    secrets: &'a Secrets,
-    depth: usize,
+/// A failure says why there is no such value, to follow the words "refers to".
+type Attempt<T> = Result<T, String>;
+
+/// One reference to a block that leaves, wholly or in part.
+pub struct Substitution<'a> {
+    pub site: &'a Site<'a>,
+    pub name: &'a BlockName,
+    pub reference: &'a Reference,
+    /// Set if the reference can also reach instances that stay.
+    pub part: Option<&'a BlockPart>,
 }
 
-impl<'a> Writer<'a> {
-    pub fn new(secrets: &'a Secrets) -> Self {
-        Self { secrets, depth: 0 }
+impl Substitution<'_> {
+    /// Tries the state's attributes, then its outputs, then Terraform. What has yet to be put to
+    /// Terraform is added to `questions`.
+    pub fn literal(
+        &self,
+        lookup: Lookup,
+        evaluator: &Evaluator,
+        questions: &mut Vec<(Question, Reference)>,
+        values: &mut ValuesFile,
+    ) -> Attempt<Literal> {
+        let from_state = self.read_state(lookup).and_then(|terms| self.write(terms, 1, values));
+        if from_state.is_ok() || !self.name.is_module() {
+            return from_state;
+        }
+        let call = self.site.call;
+        let is_open = call.address.0.is_empty() && self.part.is_none();
+        if is_open
+            && let Some((term, steps)) = lookup.stored_output(call, self.reference)
+            && let Ok(literal) = self.write([(String::new(), term)].into(), steps, values)
+        {
+            return Ok(literal);
+        }
+        let (question, steps) = self.question();
+        match evaluator.answer(&question) {
+            Some(Some(answer)) => return self.write(answer.clone(), steps, values).or(from_state),
+            Some(None) => {}
+            None if questions.iter().any(|(asked, _)| *asked == question) => {}
+            None => questions.push((question, self.reference.clone())),
+        }
+        from_state
     }
 
-    /// Follows the reference as far as its steps are fixed, and writes what is used from there on.
-    pub fn literal(
-        self,
-        place: ModuleInstance,
-        name: &BlockName,
-        reference: &Reference,
-    ) -> Result<Literal, String> {
-        let rest = reference.steps.get(1..).unwrap_or_default();
-        let (thing, taken) = Thing::block(place, name)?.follow(rest);
-        let steps = 1 + taken;
-        if let (Thing::Value { instance, path, .. }, Some(TraversalStep::Attribute(missing))) =
-            (&thing, rest.get(taken))
-            && path.is_empty()
-        {
-            return Err(format!(
-                "`{missing}` of {}, which the state does not hold",
-                instance.address
-            ));
+    fn repetition(&self) -> Repetition {
+        self.site.call.module.repetition(self.name)
+    }
+
+    /// The steps after the block's name that the value can stand for too. Where a module has
+    /// several instances, each may have other keys.
+    fn open_steps(&self) -> &[TraversalStep] {
+        let is_uniform = !self.site.call.is_repeated || self.repetition() == Repetition::Single;
+        if is_uniform && self.part.is_none() { &self.reference.steps[1..] } else { &[] }
+    }
+
+    fn read_state(&self, lookup: Lookup) -> Attempt<Answer> {
+        let call = self.site.call;
+        if self.name.is_module() && self.part.is_none() {
+            if let Some(doubt) = Lookup::doubt(call, self.name, self.open_steps()) {
+                return Err(doubt);
+            } else if call.is_repeated && !call.always_has_a_resource() {
+                return Err(format!(
+                    "{} in instances of {} that the state may lack",
+                    self.name, call.address
+                ));
+            }
         }
-        if let Some((TraversalStep::Splat, path)) = rest[taken..].split_first()
-            && reference.steps.len() == reference.ends.len()
-            && let Some(code) = self.splat(&thing, path)
-        {
-            return Ok(Literal { steps: reference.steps.len(), code: code? });
+        let uses = self.reference.uses_after(1);
+        let read = |&scope| {
+            let term = lookup.block(ModuleInstance { call, scope }, self.name, &paths(&uses));
+            (instance_name(&scope.address), term)
+        };
+        Ok(self.site.scopes.iter().map(read).collect())
+    }
+
+    /// It goes no further than an output's name, since `try` may be guarding the rest.
+    fn question(&self) -> (Question, usize) {
+        let most = if self.repetition() == Repetition::Single { 1 } else { 2 };
+        let fixed = self.open_steps().iter().take(most).map_while(|step| match step {
+            TraversalStep::Attribute(name) => Some(format!(".{name}")),
+            TraversalStep::Key(key) => Some(key.to_string()),
+            _ => None,
+        });
+        let fixed: Vec<_> = fixed.collect();
+        let outputs = reads(self.site.call, self.reference, false).into_iter();
+        let outputs = outputs.filter_map(|((_, kind), _)| match kind {
+            Kind::Output(name) => Some(name),
+            _ => None,
+        });
+        let code = format!("{}{}", self.name, fixed.concat());
+        let module = self.site.call.address.clone();
+        (Question { module, code, outputs: outputs.collect() }, 1 + fixed.len())
+    }
+
+    /// `terms` has the value of the first `steps` steps in each instance of the module.
+    fn write(&self, mut terms: Answer, steps: usize, values: &mut ValuesFile) -> Attempt<Literal> {
+        let uses = self.reference.uses_after(steps);
+        terms.values_mut().for_each(|term| *term = term.narrowed(&paths(&uses)));
+        if let Some(part) = self.part {
+            return Ok(Literal { steps: 1, code: self.completed(terms, part, values)? });
         }
-        let uses = reference.uses_after(steps);
-        let code = self.write(&thing, &uses.iter().map(Vec::as_slice).collect::<Vec<_>>())?;
+        let rest = self.open_steps().get(steps - 1..).unwrap_or_default();
+        let may_splat = self.reference.steps.len() == self.reference.ends.len();
+        let taken = terms.values().map(|term| term.follow(rest, may_splat).1).min().unwrap_or(0);
+        terms.values_mut().for_each(|term| *term = term.follow(&rest[..taken], may_splat).0);
+        let steps = steps + taken;
+        let at_instance = if self.repetition() == Repetition::Single { 1 } else { 2 };
+        if let Some(TraversalStep::Attribute(missing)) = rest.get(taken)
+            && steps == at_instance
+            && terms.values().all(|term| matches!(term, Term::Object(_)))
+        {
+            return Err(format!("`{missing}` of {}, which the state does not hold", self.name));
+        }
+        let named = self.reference.steps[1..steps].iter().filter_map(TraversalStep::member);
+        let subject = named.fold(self.name.to_string(), |name, step| name + " " + &step);
+        let code = match self.repetition() {
+            Repetition::Single => values.same_or_by_instance(&subject, terms)?,
+            Repetition::Count => values.by_instance(&subject, terms, Some("[]"))?,
+            Repetition::ForEach => values.by_instance(&subject, terms, Some("{}"))?,
+        };
         Ok(Literal { steps, code })
     }
 
-    /// The collection of a block that keeps some instances: those, and literals for the others.
-    pub fn completed(
-        self,
-        place: ModuleInstance,
-        name: &BlockName,
-        keys: &BTreeSet<Key>,
-        reference: &Reference,
-    ) -> Result<Literal, String> {
-        let thing = Thing::block(place, name)?;
-        let mut members = Vec::new();
-        for key in keys {
-            let label = TraversalStep::Key(key.clone()).member().unwrap_or_default();
-            members.extend(thing.member(&label).map(|member| (label, member)));
+    /// The block's value as it was: the instances that stay, and values for the others.
+    fn completed(
+        &self,
+        terms: Answer,
+        part: &BlockPart,
+        values: &mut ValuesFile,
+    ) -> Attempt<String> {
+        let is_keyed = matches!(part.cut, Cut::Keys | Cut::AnyIndexes);
+        let mut released = BTreeMap::new();
+        for (instance, keys) in &part.keys {
+            let block =
+                terms.get(instance).ok_or(format!("{}, which is not in the state", self.name))?;
+            let members = keys.iter().filter_map(|key| match key {
+                Some(_) => Some((label(key), block.member(&label(key))?.clone())),
+                None => Some((String::new(), block.clone())),
+            });
+            let term = match is_keyed {
+                true => Term::Object(members.collect()),
+                false => Term::Tuple(members.map(|(_, member)| member).collect()),
+            };
+            released.insert(instance.clone(), term);
         }
-        let uses = reference.uses_after(1);
-        let uses: Vec<_> = uses.iter().map(Vec::as_slice).collect();
-        let released = self.collection(members, thing.is_list(), &uses)?;
-        let function = if thing.is_list() { "concat" } else { "merge" };
-        Ok(Literal { steps: 1, code: format!("{function}({name}, {released})") })
-    }
-
-    fn splat(self, list: &Thing, path: &[TraversalStep]) -> Option<LiteralCode> {
-        let pick = |(_, element): (String, Thing)| {
-            let (thing, taken) = element.follow(path);
-            (taken == path.len()).then(|| self.write(&thing, &[&[]]))
-        };
-        let elements = list.members().ok().filter(|_| list.is_list())?.into_iter().map(pick);
-        let codes: Result<Vec<_>, _> = elements.collect::<Option<_>>()?;
-        Some(codes.map(|codes| format!("[{}]", codes.join(", "))))
-    }
-
-    fn write(self, thing: &Thing, uses: &[&[TraversalStep]]) -> LiteralCode {
-        match thing {
-            Thing::Value { instance, path, value } if !value.is_array() && !value.is_object() => {
-                if self.secrets.forbid(instance, path, value) {
-                    return Err(format!("`{path}` of {}, which may be a secret", instance.address));
-                }
-                Ok(scalar(value))
-            }
-            _ if uses.iter().all(|path| path.first() == Some(&TraversalStep::Unread)) => {
-                Ok("{}".into())
-            }
-            Thing::Output(place, name) => self.output(*place, name),
-            _ => self.collection(thing.members()?, thing.is_list(), uses),
-        }
-    }
-
-    fn collection(
-        self,
-        members: Vec<(String, Thing)>,
-        is_list: bool,
-        uses: &[&[TraversalStep]],
-    ) -> LiteralCode {
-        let mut parts = Vec::new();
-        for (label, member) in members {
-            let uses: Vec<_> =
-                uses.iter().filter_map(|path| within(path, &label, is_list)).collect();
-            if is_list {
-                parts.push(self.write(&member, &uses)?);
-            } else if !uses.is_empty() {
-                parts.push(format!("{} = {}", object_key(&label), self.write(&member, &uses)?));
-            }
-        }
-        Ok(match (is_list, parts.join(", ")) {
-            (true, parts) => format!("[{parts}]"),
-            (false, parts) if parts.is_empty() => "{}".into(),
-            (false, parts) => format!("{{ {parts} }}"),
+        let (name, otherwise) = (self.name, if is_keyed { "{}" } else { "[]" });
+        let released = values.by_instance(&name.to_string(), released, Some(otherwise))?;
+        let merged = format!("merge({name}, {released})");
+        Ok(match part.cut {
+            Cut::Keys => merged,
+            Cut::LastIndexes => format!("concat({name}, {released})"),
+            Cut::AnyIndexes => format!("[for index in range(length({merged})) : {merged}[index]]"),
+            Cut::OnlyInstance => format!("concat({name}, {released})[0]"),
         })
     }
+}
 
-    /// The state has no outputs of child modules, so their code is copied, with literals in it.
-    fn output(self, place: ModuleInstance, name: &str) -> LiteralCode {
-        let kind = Kind::Output(name.to_owned());
-        if place.call.module.constant(&kind, "sensitive") == Some(&Value::Bool(true)) {
-            return Err(format!(
-                "the output `{name}` of {}, which is sensitive",
-                place.scope.address
-            ));
-        }
-        self.expand(place, &kind)
-    }
-
-    fn expand(self, place: ModuleInstance, kind: &Kind) -> LiteralCode {
-        let unknown = |what: &str| {
-            format!(
-                "an output of {} that depends on {what}, which the state does not hold",
-                place.scope.address
-            )
-        };
-        let (file, argument) =
-            place.call.module.argument(kind, "value").ok_or_else(|| unknown("missing code"))?;
-        let code =
-            argument.code.clone().filter(|code| !(file.is_json && file.slice(code).contains('\\')));
-        let code =
-            code.filter(|_| self.depth < MAX_DEPTH).ok_or_else(|| unknown("intricate code"))?;
-        let (inner, mut edits) = (Self { depth: self.depth + 1, ..self }, Vec::new());
-        for reference in &argument.references {
-            let name = reference.name().ok_or_else(|| unknown(&reference.root))?;
-            let whole = |code| Literal { steps: 1, code };
-            let literal = match name.kind.as_str() {
-                "local" => whole(inner.expand(place, &Kind::Local(name.label))?),
-                "var" => {
-                    whole(input(place.call, &name.label).ok_or_else(|| unknown(&name.to_string()))?)
-                }
-                _ if place.call.module.declaration(&name).is_some() => {
-                    inner.literal(place, &name, reference)?
-                }
-                _ => return Err(unknown(&name.to_string())),
-            };
-            let Edit { span, text, role } = literal.edit(reference);
-            let span = span.start.saturating_sub(code.start)..span.end.saturating_sub(code.start);
-            edits.push(Edit { span, text, role });
-        }
-        let text =
-            edit::apply(file.slice(&code), &mut edits).ok_or_else(|| unknown("intricate code"))?;
-        if self.secrets.are_in(text.trim_matches('"')) {
-            return Err(format!("an output of {} that may be a secret", place.scope.address));
-        }
-        Ok(enclosed(text))
-    }
+fn paths(uses: &[Use]) -> Vec<&[TraversalStep]> {
+    uses.iter().map(Vec::as_slice).collect()
 }
 
 impl Literal {
@@ -205,61 +200,5 @@ impl Literal {
             _ => (reference.span.start..end, self.code),
         };
         Edit { span, text, role: EditRole::Reference }
-    }
-}
-
-/// The rest of a path, if it leads through this member of a collection.
-fn within<'a>(
-    path: &'a [TraversalStep],
-    label: &str,
-    is_list: bool,
-) -> Option<&'a [TraversalStep]> {
-    match path.split_first() {
-        None => Some(path),
-        Some((TraversalStep::Splat, rest)) if !is_list => within(rest, label, is_list),
-        Some((TraversalStep::Any | TraversalStep::Splat, rest)) => Some(rest),
-        Some((step, rest)) => (step.member()? == label).then_some(rest),
-    }
-}
-
-/// A variable's value, if it is a constant that its type leaves as it is.
-fn input(call: &Call, name: &str) -> Option<String> {
-    let kind = Kind::Variable(name.to_owned());
-    let value = match call.inputs.get(name) {
-        Some(given) => given.as_ref()?,
-        None => call.module.constant(&kind, "default")?,
-    };
-    let declared = call.module.argument(&kind, "type").map(|(file, it)| file.slice(&it.value));
-    let fits = match declared.unwrap_or("any").trim_matches('"') {
-        "string" => value.is_string(),
-        "number" => value.is_number(),
-        "bool" => value.is_boolean(),
-        other => other == "any",
-    };
-    let is_sensitive = call.module.constant(&kind, "sensitive") == Some(&Value::Bool(true));
-    (fits && !is_sensitive).then(|| scalar(value))
-}
-
-fn scalar(value: &Value) -> String {
-    value.as_str().map_or_else(|| value.to_string(), |text| Quoted(text).to_string())
-}
-
-fn object_key(label: &str) -> String {
-    let is_keyword = matches!(label, "for" | "null" | "true" | "false");
-    match hcl_edit::Ident::try_new(label) {
-        Ok(_) if !is_keyword => label.to_owned(),
-        _ => Quoted(label).to_string(),
-    }
-}
-
-/// Puts code in parentheses where it would otherwise bind to its new neighbours.
-fn enclosed(code: String) -> String {
-    use hcl_edit::expr::Expression::{BinaryOp, Conditional, Traversal, UnaryOp};
-    match hcl_edit::parser::parse_expr(&code) {
-        _ if code.contains("<<") => format!("({code}\n)"),
-        Ok(BinaryOp(_) | Conditional(_) | Traversal(_) | UnaryOp(_)) | Err(_) => {
-            format!("({code})")
-        }
-        Ok(_) => code,
     }
 }

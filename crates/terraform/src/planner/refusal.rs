@@ -14,6 +14,11 @@ use crate::tool::Tool;
 pub enum Obstacle {
     /// Why the code is not this state's alone.
     Shared(String),
+    /// Which file of TFDIR is shared through a link.
+    Linked(String),
+    NotInstalled(Address),
+    HalfReleased,
+    UnappliedKeys,
     Reference {
         position: String,
         target: String,
@@ -48,11 +53,27 @@ impl Adviser<'_> {
         let by_hand = |change: String| self.by_hand(leaving, change);
         let (reason, mut steps) = match obstacle {
             Obstacle::Shared(why) => (
-                why.clone(),
+                format!("{why}, and --no-copy is given"),
                 by_hand(format!(
-                    "{} If no input can do that, copy the module into TFDIR and point `source` at the copy, or hand over everything in the module; then skip the blocks below.",
+                    "{} If no input can do that, leave out --no-copy, or hand over everything in the module; then skip the blocks below.",
                     switch_off(self.config, block, leaving)
                 )),
+            ),
+            Obstacle::Linked(why) => (
+                why.clone(),
+                vec!["Replace the link by a copy of the file, so that each configuration has its own.".into()],
+            ),
+            Obstacle::NotInstalled(module) => (
+                format!("`terraform init` has not installed the code of {module}"),
+                vec!["Run `terraform init`.".into()],
+            ),
+            Obstacle::HalfReleased => (
+                format!("a release has edited {block}, but its `moved` and `removed` blocks are gone"),
+                vec!["Restore that release's tf2kcc_released file from Git: as things are, the next apply destroys these instances.".into()],
+            ),
+            Obstacle::UnappliedKeys => (
+                format!("the keys of {block} in the state do not fit its `count` or `for_each`"),
+                vec!["Run `terraform apply` until the plan is empty.".into()],
             ),
             Obstacle::Reference { position, target } => (
                 format!("{position} refers to {target}"),
@@ -61,7 +82,7 @@ impl Adviser<'_> {
                 )],
             ),
             Obstacle::ComputedKey(position) => (
-                format!("{position} names instances of {block} by a computed key"),
+                format!("{position} names instances of {block} by a key that is computed, or would change"),
                 vec![format!(
                     "Delete the `import` block or the entry at {position}, or keep it from naming these instances."
                 )],
@@ -77,7 +98,7 @@ impl Adviser<'_> {
                 by_hand(switch_off(self.config, block, leaving)),
             ),
             Obstacle::KeptElsewhere => (
-                format!("other instances of the module keep {block}, and they share its code"),
+                format!("the instances of the module around {block} cannot be told apart by their keys"),
                 by_hand(switch_off(self.config, block, leaving)),
             ),
             Obstacle::MiddleIndex(addresses) => (

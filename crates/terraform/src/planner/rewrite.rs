@@ -3,180 +3,244 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use anyhow::Result;
-use tf2kcc_core::state::address::{Address, BlockName, Key, Quoted};
+use tf2kcc_core::state::address::{Address, BlockName};
 
-use super::literal::{Literal, Writer};
+use super::demand::{Demand, ValueName};
+use super::literal::{Literal, Substitution};
+use super::lookup::Lookup;
 use super::refusal::Obstacle;
-use super::select::{Extent, Site};
-use super::thing::ModuleInstance;
+use super::repeater::Repeater;
+use super::select::{Cut, Extent, Site};
+use super::values_file::ValuesFile;
+use crate::blocks::Block;
+use crate::config::Config;
 use crate::config::references::{Reference, TraversalStep};
-use crate::config::syntax::{Argument, CodeFile, Item, Kind, Span};
-use crate::config::{Config, json};
+use crate::config::sharing::Sharing;
+use crate::config::syntax::{Argument, CodeFile, Item, Kind};
 use crate::edit::{self, Edit, EditRole};
+use crate::evaluation::{Evaluator, Question};
+use crate::layout;
+use crate::value::print::Snippet;
 
-const FILTER_START: &str = "{ for key, value in ";
-const FILTER_KEYS: &str = " : key => value if !contains([";
-const FILTER_END: &str = "], key) }";
-
-pub struct Rewriter<'a> {
+/// What holds for one round of planning.
+pub struct Round<'a> {
     pub config: &'a Config,
-    pub writer: Writer<'a>,
+    pub sharing: &'a Sharing<'a>,
+    pub lookup: Lookup<'a>,
+    pub evaluator: &'a Evaluator,
+    pub demand: Demand<'a>,
     /// What leaves, by the block's address without keys.
     pub extents: &'a BTreeMap<Address, Extent>,
-    /// Blocks that cannot leave after all.
-    pub obstacles: Vec<(Address, Obstacle)>,
-    /// Outputs and local values that now hold a literal, with their modules.
-    pub with_literals: HashSet<(Address, Kind)>,
+    /// The `moved` and `removed` blocks that are to be added.
+    pub blocks: HashSet<&'a Block>,
 }
 
-impl<'a> Rewriter<'a> {
-    pub fn file(&mut self, site: &Site, file: &CodeFile) -> Result<Vec<Edit>> {
-        let (mut edits, mut going) = (Vec::new(), Vec::new());
-        let mut causes = BTreeSet::new();
+/// What a round comes across.
+#[derive(Default)]
+pub struct Discoveries {
+    /// Blocks that cannot leave after all.
+    pub obstacles: Vec<(Address, Obstacle)>,
+    pub questions: Vec<(Question, Reference)>,
+    /// Modules in which an obstacle may lie in something that nobody reads.
+    pub to_trim: HashSet<Address>,
+    /// Outputs and local values that now hold a literal.
+    pub with_literals: HashSet<ValueName>,
+    pub dropped: Vec<ValueName>,
+}
+
+pub struct Rewriter<'a, 'b> {
+    pub round: &'a Round<'a>,
+    pub site: &'a Site<'a>,
+    pub file: &'a CodeFile,
+    pub values: &'b mut ValuesFile<'a>,
+    pub found: &'b mut Discoveries,
+}
+
+/// Each edit comes with the leaving block that it is made for.
+type CausedEdits = Vec<(Address, Edit)>;
+
+impl<'a> Rewriter<'a, '_> {
+    pub fn edits(&mut self) -> Result<Vec<Edit>> {
+        let (file, call) = (self.file, self.site.call);
+        let (mut edits, mut going, mut causes) = (Vec::new(), Vec::new(), BTreeSet::new());
         for item in &file.items {
-            if let Some(block) = self.cause_to_go(site, file, item) {
+            if let Some(block) = self.cause_to_go(item) {
                 going.push(item.span.clone());
                 causes.insert(block);
-                continue;
-            }
-            for argument in &item.arguments {
-                let made = self.argument(site, file, item, argument);
+            } else if self.round.demand.drops(call, item) {
+                self.found.dropped.push((call.address.clone(), item.kind.clone()));
+                match (&item.kind, item.argument("value")) {
+                    (Kind::Local(_), Some(value)) if !file.is_json => {
+                        edits.extend(layout::delete_argument(file, value, EditRole::Essential)?);
+                    }
+                    _ => going.push(item.span.clone()),
+                }
+            } else {
+                let mut made = self.own_instances(item);
+                item.arguments
+                    .iter()
+                    .for_each(|argument| made.extend(self.argument(item, argument)));
                 causes.extend(made.iter().map(|(block, _)| block.clone()));
                 edits.extend(made.into_iter().map(|(_, edit)| edit));
             }
         }
-        if file.path.is_symlink() {
-            let position = self.config.position(file, 0);
-            let shared = format!(
-                "{} is a link, which other configurations may share",
-                position.trim_end_matches(":1")
-            );
-            self.obstacles
-                .extend(causes.into_iter().map(|it| (it, Obstacle::Shared(shared.clone()))));
+        edits.extend(layout::delete_items(file, going)?);
+        if file.path.parent() == Some(self.round.config.directory())
+            && !edits.is_empty()
+            && let Some(why) = self.round.sharing.file_objection(&file.path)
+        {
+            // What is only dropped has no one cause.
+            let all = self.round.extents.keys().filter(|_| causes.is_empty()).cloned();
+            let blocks: Vec<_> = causes.iter().cloned().chain(all).collect();
+            self.found
+                .obstacles
+                .extend(blocks.into_iter().map(|it| (it, Obstacle::Linked(why.clone()))));
         }
-        edits.extend(delete_items(file, going)?);
         Ok(edits)
     }
 
-    fn extent(&self, site: &Site, name: &BlockName) -> Option<(Address, &'a Extent)> {
-        let block = site.call.address.join(name, None);
-        self.extents.get(&block).map(|extent| (block, extent))
+    fn extent(&self, name: &BlockName) -> Option<(Address, &'a Extent)> {
+        let block = self.site.call.address.join(name, None);
+        self.round.extents.get(&block).map(|extent| (block, extent))
     }
 
-    /// The leaving block that this item is, or imports into.
-    fn cause_to_go(&mut self, site: &Site, file: &CodeFile, item: &Item) -> Option<Address> {
-        if let Kind::Named(name) = &item.kind {
-            return self.extent(site, name).filter(|(_, it)| **it == Extent::Whole).map(|it| it.0);
+    fn obstruct(
+        &mut self,
+        block: Address,
+        offset: usize,
+        obstacle: impl FnOnce(String) -> Obstacle,
+    ) {
+        let position = self.round.config.position(self.file, offset);
+        self.found.obstacles.push((block, obstacle(position)));
+    }
+
+    /// The leaving block that this item is, or that it would get in the way of.
+    fn cause_to_go(&mut self, item: &Item) -> Option<Address> {
+        match (&item.kind, Block::read(item)) {
+            (Kind::Named(name), _) => {
+                self.extent(name).filter(|(_, it)| matches!(it, Extent::Whole)).map(|it| it.0)
+            }
+            (Kind::Import, _) => self.imported_block(item),
+            // A rollback has left it, and the two would form a cycle.
+            (_, Some(Block::Moved { from, to })) if self.site.call.address.0.is_empty() => {
+                let block = from.without_keys();
+                self.round.blocks.contains(&Block::Moved { from: to, to: from }).then_some(block)
+            }
+            _ => None,
         }
-        let to = item.address("to").filter(|_| item.kind == Kind::Import)?;
-        let mut block = site.call.address.clone();
-        for segment in &to.0 {
+    }
+
+    fn imported_block(&mut self, item: &Item) -> Option<Address> {
+        let mut block = self.site.call.address.clone();
+        for segment in &item.address("to")?.0 {
             block = block.join(&segment.name, None);
-            match (self.extents.get(&block), &segment.key) {
-                (Some(Extent::Whole), _) => return Some(block),
-                (Some(Extent::Keys(keys)), Some(key)) if keys.contains(key) => return Some(block),
-                (Some(Extent::Keys(_)), None) => {
-                    let position = self.config.position(file, item.span.start);
-                    self.obstacles.push((block.clone(), Obstacle::ComputedKey(position)));
-                }
-                _ => {}
+            let part = match self.round.extents.get(&block) {
+                Some(Extent::Whole) => return Some(block),
+                Some(Extent::Part(part)) => part,
+                None => continue,
+            };
+            if part.cut.renames() || part.keys.values().any(|keys| keys.contains(&segment.key)) {
+                return Some(block);
+            } else if segment.key.is_none() {
+                self.obstruct(block.clone(), item.span.start, Obstacle::ComputedKey);
             }
         }
         None
     }
 
-    /// Each edit comes with the leaving block that it is made for.
-    fn argument(
-        &mut self,
-        site: &Site,
-        file: &CodeFile,
-        item: &Item,
-        argument: &Argument,
-    ) -> Vec<(Address, Edit)> {
-        if item.kind.takes_addresses(&argument.name) {
-            return self.dependencies(site, file, argument);
-        }
-        let mut edits = Vec::new();
-        for reference in &argument.references {
-            let Some(name) = reference.name() else { continue };
-            let Some((block, extent)) = self.extent(site, &name) else { continue };
-            match self.literal(site, &name, extent, reference) {
-                Ok(None) => {}
-                Ok(Some(literal)) => {
-                    let edit = as_set(literal, argument, reference).edit(reference);
-                    edits.push((block, Edit { text: file.embed(&edit.text), ..edit }));
-                    self.with_literals.insert((site.call.address.clone(), item.kind.clone()));
+    /// The edits to a block of which some instances leave.
+    fn own_instances(&mut self, item: &Item) -> CausedEdits {
+        let Kind::Named(name) = &item.kind else { return Vec::new() };
+        let Some((block, Extent::Part(part))) = self.extent(name) else { return Vec::new() };
+        let (call, file) = (self.site.call, self.file);
+        let repeater = Repeater { call, name, file, part };
+        let is_first = call.module.declaration(name).is_some_and(|(_, it)| std::ptr::eq(it, item));
+        let mut edits = match call.module.repeater(name) {
+            None if is_first => repeater.add_count(item, self.values),
+            Some((_, argument)) if item.arguments.iter().any(|it| std::ptr::eq(it, argument)) => {
+                repeater.narrow(argument, self.values).unwrap_or_else(|| {
+                    self.found.obstacles.push((block.clone(), Obstacle::JsonCollection));
+                    Vec::new()
+                })
+            }
+            _ => Vec::new(),
+        };
+        for argument in item.arguments.iter().filter(|_| part.cut == Cut::AnyIndexes) {
+            for index in argument.references.iter().filter(|it| it.root == "count") {
+                if item.kind.takes_addresses(&argument.name) {
+                    self.obstruct(block.clone(), index.span.start, Obstacle::ComputedKey);
                 }
-                Err(target) => {
-                    let position = self.config.position(file, reference.span.start);
-                    self.obstacles.push((block, Obstacle::Reference { position, target }));
-                }
+                let text = "tonumber(each.key)".to_owned();
+                edits.push(Edit { span: index.span.clone(), text, role: EditRole::Essential });
             }
         }
-        if let Kind::Named(name) = &item.kind
-            && let Some((block, Extent::Keys(keys))) = self.extent(site, name)
-            && site.call.module.repeater(name).is_some_and(|(_, it)| std::ptr::eq(it, argument))
-        {
-            match without_keys(file, argument, keys) {
-                Some(made) => edits.extend(made.into_iter().map(|edit| (block.clone(), edit))),
-                None => self.obstacles.push((block, Obstacle::JsonCollection)),
+        edits.into_iter().map(|edit| (block.clone(), edit)).collect()
+    }
+
+    fn argument(&mut self, item: &Item, argument: &Argument) -> CausedEdits {
+        if item.kind.takes_addresses(&argument.name) {
+            return self.dependencies(argument);
+        }
+        let (round, site) = (self.round, self.site);
+        let mut edits = Vec::new();
+        for reference in round.demand.references(site.call, item, argument).iter() {
+            let Some(name) = reference.name() else { continue };
+            let Some((block, extent)) = self.extent(&name) else { continue };
+            let part = match (extent, extent.covers(site.call, reference)) {
+                (_, Some(false)) => continue,
+                (Extent::Part(part), None) => Some(part),
+                _ => None,
+            };
+            let substitution = Substitution { site, name: &name, reference, part };
+            let questions = &mut self.found.questions;
+            match substitution.literal(round.lookup, round.evaluator, questions, self.values) {
+                Ok(Literal { steps, mut code }) => {
+                    // Terraform refuses a condition that refers to nothing.
+                    if argument.is_condition() && part.is_none() && !code.starts_with("local.") {
+                        code = self.values.local(&name.to_string(), Snippet::Word(code));
+                    }
+                    // The catalog may know a list where this provider has a set.
+                    if argument.name == "for_each"
+                        && argument.sole_reference().is_some_and(|it| it.ends.len() == steps)
+                        && let Some(list) = code.strip_prefix("tolist(")
+                    {
+                        code = format!("toset({list}");
+                    }
+                    let edit = Literal { steps, code }.edit(reference);
+                    edits.push((block, Edit { text: self.file.embed(&edit.text), ..edit }));
+                    self.found.with_literals.insert((site.call.address.clone(), item.kind.clone()));
+                }
+                Err(target) => {
+                    if matches!(item.kind, Kind::Local(_) | Kind::Output(_)) {
+                        self.found.to_trim.insert(site.call.address.clone());
+                    }
+                    let obstacle = |position| Obstacle::Reference { position, target };
+                    self.obstruct(block, reference.span.start, obstacle);
+                }
             }
         }
         edits
     }
 
-    /// The one piece of code that is right in every instance of the module.
-    fn literal(
-        &self,
-        site: &Site,
-        name: &BlockName,
-        extent: &Extent,
-        reference: &Reference,
-    ) -> Result<Option<Literal>, String> {
-        let mut literals = Vec::new();
-        for &scope in &site.scopes {
-            let place = ModuleInstance { call: site.call, scope };
-            literals.push(match (extent, extent.covers(reference)) {
-                (_, Some(false)) => return Ok(None),
-                (Extent::Keys(keys), None) => {
-                    self.writer.completed(place, name, keys, reference)?
-                }
-                _ => self.writer.literal(place, name, reference)?,
-            });
-            literals.dedup();
-        }
-        if literals.len() > 1 {
-            return Err(format!(
-                "a value that differs between the instances of {}",
-                site.call.address
-            ));
-        }
-        Ok(literals.pop())
-    }
-
     /// `depends_on` and `replace_triggered_by` take no literal, so the entry goes.
-    fn dependencies(
-        &mut self,
-        site: &Site,
-        file: &CodeFile,
-        argument: &Argument,
-    ) -> Vec<(Address, Edit)> {
+    fn dependencies(&mut self, argument: &Argument) -> CausedEdits {
+        let (file, call) = (self.file, self.site.call);
         let mut elements: Vec<_> = argument.elements.iter().map(|it| (it.clone(), false)).collect();
         let mut cause = None;
         for reference in &argument.references {
-            let Some((block, extent)) = reference.name().and_then(|it| self.extent(site, &it))
-            else {
+            let Some((block, extent)) = reference.name().and_then(|it| self.extent(&it)) else {
                 continue;
             };
             let position = elements.partition_point(|(span, _)| span.end <= reference.span.start);
             let Some((_, goes)) = elements.get_mut(position) else { continue };
-            match extent.covers(reference) {
-                Some(true) => (*goes, cause) = (true, Some(block)),
-                None if reference.steps.get(1) == Some(&TraversalStep::Any) => {
-                    let position = self.config.position(file, reference.span.start);
-                    self.obstacles.push((block, Obstacle::ComputedKey(position)));
-                }
-                _ => {}
+            let covers = extent.covers(call, reference);
+            // A trigger must name an instance that exists, under the key that it has.
+            let may_dangle = argument.name != "depends_on"
+                && matches!(extent, Extent::Part(part) if part.cut.renames() || (call.is_repeated && covers.is_none()));
+            if covers == Some(true) {
+                (*goes, cause) = (true, Some(block));
+            } else if may_dangle || reference.steps.get(1) == Some(&TraversalStep::Any) {
+                self.obstruct(block, reference.span.start, Obstacle::ComputedKey);
             }
         }
         let Some(cause) = cause else { return Vec::new() };
@@ -190,46 +254,4 @@ impl<'a> Rewriter<'a> {
             .map(|span| (cause.clone(), Edit::delete(span, EditRole::Reference)))
             .collect()
     }
-}
-
-pub fn delete_items(file: &CodeFile, items: Vec<Span>) -> Result<Vec<Edit>> {
-    let (spans, role) = match file.is_json {
-        true => {
-            (json::without_items(&file.text, &items.into_iter().collect())?, EditRole::Essential)
-        }
-        false => (edit::without_blocks(&file.text, items), EditRole::Block),
-    };
-    Ok(spans.into_iter().map(|span| Edit::delete(span, role)).collect())
-}
-
-/// The state stores a set like a list, and `for_each` takes no list.
-fn as_set(literal: Literal, argument: &Argument, reference: &Reference) -> Literal {
-    let is_all =
-        argument.code.as_ref() == Some(&reference.span) && literal.steps == reference.ends.len();
-    match argument.name == "for_each" && is_all && literal.code.starts_with('[') {
-        true => Literal { code: format!("toset({})", literal.code), ..literal },
-        false => literal,
-    }
-}
-
-/// Filters at the block, since other blocks may iterate the same collection.
-fn without_keys(file: &CodeFile, argument: &Argument, keys: &BTreeSet<Key>) -> Option<Vec<Edit>> {
-    let replace =
-        |span: Span, code: &str| Edit { span, text: file.embed(code), role: EditRole::Essential };
-    if let (Some(Key::Count(left)), Some(_)) = (keys.first(), &argument.constant) {
-        return Some(vec![replace(argument.value.clone(), &left.to_string())]);
-    }
-    let code = argument.code.as_ref()?;
-    let insert = |at: usize, text: &str| replace(at..at, text);
-    if let Some(Key::Count(left)) = keys.first() {
-        return Some(vec![insert(code.start, "min("), insert(code.end, &format!(", {left})"))]);
-    }
-    let labels = keys.iter().filter_map(|key| TraversalStep::Key(key.clone()).member());
-    let list = labels.map(|label| Quoted(&label).to_string()).collect::<Vec<_>>().join(", ");
-    let old = file.slice(code);
-    if old.starts_with(FILTER_START) && old.contains(FILTER_KEYS) && old.ends_with(FILTER_END) {
-        return Some(vec![insert(code.end - FILTER_END.len(), &format!(", {list}"))]);
-    }
-    let filter = format!("{FILTER_KEYS}{list}{FILTER_END}");
-    Some(vec![insert(code.start, FILTER_START), insert(code.end, &filter)])
 }

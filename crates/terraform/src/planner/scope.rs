@@ -67,3 +67,18 @@ impl<'a> ScopeMember<'a> {
         }
     }
 }
+
+/// A key as the member that it is of its block's value.
+pub fn label(key: &Option<Key>) -> String {
+    match key {
+        Some(Key::Count(index)) => index.to_string(),
+        Some(Key::ForEach(text)) => text.clone(),
+        None => String::new(),
+    }
+}
+
+/// What tells an instance of a module from its others: the keys in its address.
+pub fn instance_name(module: &Address) -> String {
+    let keyed = module.0.iter().filter(|segment| segment.key.is_some());
+    keyed.map(|segment| label(&segment.key)).collect::<Vec<_>>().join("/")
+}

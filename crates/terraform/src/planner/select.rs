@@ -1,11 +1,12 @@
 //! Choosing the blocks and keys to take out, so that exactly the leaving instances go.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use tf2kcc_core::state::address::{Address, BlockName, Key};
 
 use super::refusal::Obstacle;
-use super::scope::{ModuleScope, ScopeMember};
+use super::repeater;
+use super::scope::{ModuleScope, ScopeMember, instance_name, label};
 use crate::blocks::Block;
 use crate::config::moves::Removal;
 use crate::config::references::{Reference, TraversalStep};
@@ -14,13 +15,34 @@ use crate::config::syntax::Kind;
 use crate::config::{Call, Repetition};
 use crate::instance::Instance;
 
-#[derive(PartialEq)]
+/// The longest list that Terraform's `range` makes.
+const MAX_RANGE: usize = 1024;
+
 pub enum Extent {
     Whole,
-    Keys(BTreeSet<Key>),
+    Part(BlockPart),
 }
 
-/// A module that may be edited, and those of its instances that stay.
+pub struct BlockPart {
+    pub cut: Cut,
+    /// The keys that leave, by the name of their module's instance.
+    pub keys: BTreeMap<String, BTreeSet<Option<Key>>>,
+}
+
+/// How a block comes to lack some of its instances.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Cut {
+    /// Its `for_each` is filtered.
+    Keys,
+    /// Its `count` shrinks.
+    LastIndexes,
+    /// Its `count` becomes a `for_each`, so that no later index shifts.
+    AnyIndexes,
+    /// It gains a `count`, which is 0 in some instances of its module.
+    OnlyInstance,
+}
+
+/// A module that is to be edited, and those of its instances that stay.
 pub struct Site<'a> {
     pub call: &'a Call,
     pub scopes: Vec<&'a ModuleScope<'a>>,
@@ -30,13 +52,16 @@ pub struct Site<'a> {
 pub struct Selection<'a> {
     /// By the block's address without keys.
     pub extents: BTreeMap<Address, Extent>,
+    /// A module comes before its caller.
     pub sites: Vec<Site<'a>>,
     pub blocks: Vec<Block>,
     pub refused: Vec<(Address, Obstacle, Vec<&'a Instance>)>,
 }
 
 pub struct InstanceSelector<'a> {
-    pub sharing: &'a Sharing,
+    pub sharing: &'a Sharing<'a>,
+    /// Whether to choose as if shared modules were copies already.
+    pub may_copy: bool,
     pub removals: &'a HashMap<Address, Removal>,
     /// Blocks whose edits have failed in an earlier round.
     pub obstacles: &'a HashMap<Address, Obstacle>,
@@ -52,24 +77,38 @@ struct Group<'a> {
 
 impl Extent {
     /// Whether the reference picks a leaving instance. It is open if it may pick either sort.
-    pub fn covers(&self, reference: &Reference) -> Option<bool> {
-        let Self::Keys(keys) = self else { return Some(true) };
-        let label = reference.steps.get(1).and_then(TraversalStep::member)?;
-        let is_index = label.parse().is_ok_and(|index| keys.contains(&Key::Count(index)));
-        Some(is_index || keys.contains(&Key::ForEach(label)))
+    pub fn covers(&self, call: &Call, reference: &Reference) -> Option<bool> {
+        let Self::Part(part) = self else { return Some(true) };
+        let step = reference.steps.get(1).filter(|_| part.cut != Cut::OnlyInstance);
+        let picked = step.and_then(TraversalStep::member)?;
+        let leaves = part.keys.values().flatten().any(|key| label(key) == picked);
+        (!leaves || !call.is_repeated).then_some(leaves)
+    }
+}
+
+impl Cut {
+    /// Whether the instances that stay get other keys.
+    pub fn renames(self) -> bool {
+        matches!(self, Self::AnyIndexes | Self::OnlyInstance)
     }
 }
 
 impl<'a> InstanceSelector<'a> {
-    /// `inherited` is why a module further up must stay as it is.
-    pub fn module(
+    pub fn select(mut self, root: &'a Call, scope: &'a ModuleScope<'a>) -> Selection<'a> {
+        self.module(root, vec![scope], self.objection(root));
+        self.selection
+    }
+
+    /// `objection` is why this module, or one further up, must stay as it is.
+    fn module(
         &mut self,
         call: &'a Call,
         scopes: Vec<&'a ModuleScope<'a>>,
-        inherited: Option<&Obstacle>,
+        objection: Option<Obstacle>,
     ) {
+        let names: HashSet<_> = scopes.iter().map(|scope| instance_name(&scope.address)).collect();
         let objection =
-            inherited.cloned().or_else(|| self.sharing.objection(call).map(Obstacle::Shared));
+            objection.or((names.len() < scopes.len()).then_some(Obstacle::KeptElsewhere));
         for mut group in groups(&call.address, &scopes) {
             if call.module.declaration(group.name).is_none() && !call.is_unread() {
                 self.undeclared(group);
@@ -77,23 +116,18 @@ impl<'a> InstanceSelector<'a> {
             }
             let obstacle = objection.clone().or_else(|| self.obstacles.get(&group.block).cloned());
             let obstacle = obstacle.or_else(|| group.held_by_provider(call));
-            if obstacle.is_none() {
-                self.take_out(call, &mut group);
-            }
-            match (call.children.get(group.name), obstacle) {
+            let obstacle = obstacle.or_else(|| self.take_out(call, &mut group).err());
+            let Some(child) = call.children.get(group.name) else {
+                self.refuse(&group, obstacle.unwrap_or(Obstacle::KeptElsewhere));
+                continue;
+            };
+            let inner = self.objection(child).or_else(|| self.linked_call(call, group.name, child));
+            match obstacle {
                 // What keeps the call from going says more than that its code is shared.
-                (Some(child), Some(obstacle))
-                    if objection.is_none() && self.sharing.objection(child).is_some() =>
-                {
-                    self.refuse(&group, obstacle);
+                Some(obstacle) if objection.is_none() && inner.is_some() => {
+                    self.refuse(&group, obstacle)
                 }
-                (Some(child), _) => self.module(child, group.scopes(), objection.as_ref()),
-                (None, Some(obstacle)) => self.refuse(&group, obstacle),
-                (None, None) if scopes.len() == 1 && group.is_counted(call) => {
-                    let all = group.instances().map(|it| it.address.clone()).collect();
-                    self.refuse(&group, Obstacle::MiddleIndex(all));
-                }
-                (None, None) => self.refuse(&group, Obstacle::KeptElsewhere),
+                _ => self.module(child, group.scopes(), objection.clone().or(inner)),
             }
         }
         if objection.is_none() && !scopes.is_empty() {
@@ -101,32 +135,74 @@ impl<'a> InstanceSelector<'a> {
         }
     }
 
-    /// Takes out the whole block, or else what keys it can. The rest is left in the group.
-    fn take_out(&mut self, call: &Call, group: &mut Group<'a>) {
-        let staying = group.members.iter().filter(|(_, _, member)| !member.leaves_wholly());
-        let staying: BTreeSet<_> = staying.map(|(_, key, _)| *key).collect();
-        let Some(last_staying) = staying.last() else {
+    fn objection(&self, call: &Call) -> Option<Obstacle> {
+        if call.is_unread() {
+            return Some(Obstacle::NotInstalled(call.address.clone()));
+        }
+        self.sharing.objection(call).filter(|_| !self.may_copy).map(Obstacle::Shared)
+    }
+
+    /// A copy, and telling a module's instances apart, both take an edit of the call.
+    fn linked_call(&self, caller: &Call, name: &BlockName, child: &Call) -> Option<Obstacle> {
+        let (file, _) = caller.module.declaration(name).filter(|_| caller.address.0.is_empty())?;
+        let why = self.sharing.file_objection(&file.path)?;
+        (child.is_repeated || self.sharing.objection(child).is_some())
+            .then_some(Obstacle::Linked(why))
+    }
+
+    /// Takes out the whole block, or else what instances it can. The rest is left in the group.
+    fn take_out(&mut self, call: &Call, group: &mut Group<'a>) -> Result<(), Obstacle> {
+        if group.members.iter().all(|(_, _, member)| member.leaves_wholly()) {
             self.selection.extents.insert(group.block.clone(), Extent::Whole);
             self.selection.blocks.push(Block::Removed { from: group.block.clone() });
-            return group.members.clear();
+            group.members.clear();
+            return Ok(());
+        }
+        let staying = group.members.iter().filter(|(_, _, member)| !member.leaves_wholly());
+        let last_staying: HashMap<_, _> =
+            staying.map(|(scope, key, _)| (&scope.address, *key)).collect();
+        let is_last = |scope: &ModuleScope, key: &Option<Key>| {
+            last_staying.get(&scope.address).is_none_or(|it| key > *it)
         };
-        let repetition = call.module.repetition(group.name);
-        let can_go = |key: &Option<Key>| match (repetition, key) {
-            (Repetition::ForEach, Some(Key::ForEach(_))) => !staying.contains(key),
-            (Repetition::Count, Some(Key::Count(_))) => key > *last_staying,
-            _ => false,
+        let mut going = group.members.iter().filter(|(_, _, member)| member.leaves_wholly());
+        // A module's instances keep their keys: what cannot go whole is emptied instead.
+        let cut = match (call.module.repetition(group.name), group.name.is_module()) {
+            (Repetition::ForEach, _) => Cut::Keys,
+            (Repetition::Count, false) if !going.all(|(scope, key, _)| is_last(scope, key)) => {
+                Cut::AnyIndexes
+            }
+            (Repetition::Count, _) => Cut::LastIndexes,
+            (Repetition::Single, false) => Cut::OnlyInstance,
+            (Repetition::Single, true) => return Ok(()),
         };
+        group.check_cut(call, cut)?;
         let spare = self.spare_name(call, group);
-        let mut keys = BTreeSet::new();
-        for (scope, key, _) in group.members.extract_if(.., |(_, key, _)| can_go(key)) {
-            let at = |name| scope.address.join(name, key.clone());
-            self.selection.blocks.push(Block::Moved { from: at(group.name), to: at(&spare) });
-            keys.extend(key.clone());
+        let mut keys: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
+        let taken = group.members.extract_if(.., |(scope, key, member)| {
+            member.leaves_wholly() && (cut != Cut::LastIndexes || is_last(scope, key))
+        });
+        for (scope, key, _) in taken {
+            // Without a key on either side, Terraform would take it for a move of the whole block.
+            let to = scope.address.join(&spare, key.clone().or(Some(Key::Count(0))));
+            self.selection
+                .blocks
+                .push(Block::Moved { from: scope.address.join(group.name, key.clone()), to });
+            keys.entry(instance_name(&scope.address)).or_default().insert(key.clone());
+        }
+        for (scope, key, _) in group.members.iter().filter(|_| cut.renames()) {
+            let new = key.as_ref().map_or(Key::Count(0), |_| Key::ForEach(label(key)));
+            let at = |key| scope.address.join(group.name, key);
+            self.selection
+                .blocks
+                .push(Block::Moved { from: at((*key).clone()), to: at(Some(new)) });
         }
         if !keys.is_empty() {
             self.selection.blocks.push(Block::Removed { from: call.address.join(&spare, None) });
-            self.selection.extents.insert(group.block.clone(), Extent::Keys(keys));
+            self.selection
+                .extents
+                .insert(group.block.clone(), Extent::Part(BlockPart { cut, keys }));
         }
+        Ok(())
     }
 
     /// `removed` takes no key, so single instances first move to a name of their own.
@@ -175,8 +251,26 @@ impl<'a> Group<'a> {
         self.members.iter().filter_map(|(_, _, member)| member.scope()).collect()
     }
 
-    fn is_counted(&self, call: &Call) -> bool {
-        call.module.repetition(self.name) == Repetition::Count
+    fn check_cut(&self, call: &Call, cut: Cut) -> Result<(), Obstacle> {
+        let fits = |key: &Option<Key>| match key {
+            Some(Key::ForEach(_)) => cut == Cut::Keys,
+            Some(Key::Count(_)) => matches!(cut, Cut::LastIndexes | Cut::AnyIndexes),
+            None => cut == Cut::OnlyInstance,
+        };
+        let was_cut = self.members.iter().any(|(_, key, member)| {
+            member.instances().iter().any(|it| it.was_released && it.leaves)
+                && repeater::may_lack(call, self.name, key)
+        });
+        let is_overridden = call.module.find(&Kind::Named(self.name.clone())).len() > 1;
+        if was_cut {
+            Err(Obstacle::HalfReleased)
+        } else if !self.members.iter().all(|(_, key, _)| fits(key)) {
+            Err(Obstacle::UnappliedKeys)
+        } else if cut == Cut::AnyIndexes && (is_overridden || self.members.len() > MAX_RANGE) {
+            Err(Obstacle::MiddleIndex(self.instances().map(|it| it.address.clone()).collect()))
+        } else {
+            Ok(())
+        }
     }
 
     /// A `provider` block must stay until the apply, and so must the call of its module.

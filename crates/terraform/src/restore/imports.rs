@@ -1,6 +1,6 @@
 //! Bringing the returning instances into the restored configuration and the state.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use anyhow::Result;
 use tf2kcc_core::hint::hinted;
@@ -8,12 +8,16 @@ use tf2kcc_core::state::address::Address;
 
 use super::{Restoration, import_id};
 use crate::blocks::{self, Block, IMPORTS_FILE, IMPORTS_HEADER};
-use crate::config::syntax::Kind;
-use crate::config::{Config, moves};
+use crate::config::syntax::{Item, Kind};
+use crate::config::{CodeHome, Config, Module, moves};
+use crate::draft::CodeDraft;
+use crate::edit::{Edit, EditRole};
 use crate::history::{BACKUP, PLAN, STATE_RM};
 use crate::instance::Instance;
-use crate::root::{Method, Root};
-use crate::script;
+use crate::root::Root;
+use crate::secrets::Secrets;
+use crate::undo::EditedFile;
+use crate::{helpers, script};
 
 impl Restoration {
     pub(super) fn imports<'a>(
@@ -21,6 +25,7 @@ impl Restoration {
         config: &Config,
         state: &[Instance],
         forgotten: impl Iterator<Item = &'a Instance>,
+        secrets: &Secrets,
     ) -> Vec<(Address, String)> {
         let blocks = config.root.module.find(&Kind::Import);
         let mut covered: HashSet<_> =
@@ -28,7 +33,15 @@ impl Restoration {
         covered.extend(state.iter().map(|instance| instance.address.clone()));
         let mut imports = Vec::new();
         for instance in forgotten.filter(|instance| !covered.contains(&instance.address)) {
-            match import_id::of(instance) {
+            let is_helper = helpers::is_helper(instance.terraform_type()) && !instance.is_claimed;
+            if is_helper {
+                self.warnings.push(format!(
+                    "{} is a helper, and an import does not bring back all of its arguments. See that the plan replaces nothing that depends on it",
+                    instance.address
+                ));
+            }
+            let has_id = !is_helper || helpers::is_importable(instance, secrets);
+            match import_id::of(instance).filter(|_| has_id) {
                 Some(id) => imports.push((instance.address.clone(), id)),
                 None => self.warnings.push(format!(
                     "{} has no import id that tf2kcc knows. Import it by hand, or Terraform will try to create it again",
@@ -44,14 +57,13 @@ impl Restoration {
         source: &str,
         root: &Root,
         config: &Config,
-        method: &Method,
+        is_shared: bool,
         imports: Vec<(Address, String)>,
     ) -> Result<()> {
         // Either would still forget what is coming back.
         for stale in [STATE_RM, PLAN] {
             self.history.own_files.insert(self.history.path(source, stale), None);
         }
-        let is_shared = matches!(method, Method::SharedCode(_));
         if is_shared {
             let directory = root.tool.directory.display();
             self.steps.push(format!("Undo what you changed in {directory} for the release."));
@@ -80,6 +92,31 @@ impl Restoration {
             .push(format!("See that its plan creates and destroys nothing, and confirm: {apply}"));
         Ok(())
     }
+}
+
+/// An `import` block of an earlier rollback may name an instance by a key that it is about to lose.
+pub fn retarget(draft: &mut CodeDraft, home: &CodeHome, moves: &[Block]) -> Result<()> {
+    let destinations: HashMap<_, _> = moves
+        .iter()
+        .filter_map(|block| match block {
+            Block::Moved { from, to } => Some((from, to)),
+            _ => None,
+        })
+        .collect();
+    for file in &Module::load_forgivingly(&home.directory, home.flavor, draft)?.files {
+        let edit = |import: &Item| {
+            let text = destinations.get(&import.address("to")?)?.to_string();
+            Some(Edit {
+                span: import.argument("to")?.value.clone(),
+                text,
+                role: EditRole::Essential,
+            })
+        };
+        let imports = file.items.iter().filter(|item| item.kind == Kind::Import && !file.is_json);
+        let edited = EditedFile::new(file, file.path.clone(), imports.filter_map(edit).collect());
+        draft.set(&file.path, Some(edited.after()?))?;
+    }
+    Ok(())
 }
 
 /// Terraform would destroy or forget an instance that the restored code does not declare.

@@ -13,26 +13,27 @@ use anyhow::Result;
 use serde_json::json;
 use tf2kcc_core::hint::hinted;
 use tf2kcc_core::model::ledger::{Ledger, Owner, Phase};
+use tf2kcc_core::model::settings::SecretMarks;
 use tf2kcc_core::output::lock::FolderLock;
 use tf2kcc_core::state::address::Address;
 
-use super::blocks::{Block, RELEASED_HEADER};
-use super::config::resolve;
-use super::config::sharing::Sharing;
-use super::config::syntax::CodeFile;
-use super::forget::draft_patch;
-use super::history::{History, ReleasedWave, Releases};
-use super::instance::{Instance, add_absent};
-use super::planner::refusal::Adviser;
-use super::root::{Method, Root};
-use super::secrets::Secrets;
-use super::{edit, planner};
+use crate::blocks::{self, Block, IMPORTS_FILE, IMPORTS_HEADER};
+use crate::copy::ModuleCopy;
+use crate::history::{History, ReleaseSettings, Releases};
+use crate::instance::{Instance, add_absent};
+use crate::root::{Method, Root};
+use crate::secrets::Secrets;
+use crate::tool::Tool;
+use crate::wave::{ReleasedWave, WaveDrafter};
+use crate::{claims, helpers};
 
 /// Stands in for what the release has recorded.
 #[derive(Clone, Copy)]
 pub struct Overrides<'a> {
     pub directory: Option<&'a Path>,
     pub program: Option<&'a Path>,
+    pub state_file: Option<&'a Path>,
+    pub secret_marks: &'a SecretMarks,
 }
 
 /// A restoration that is worked out. Nothing has been written.
@@ -43,122 +44,171 @@ pub struct Restoration {
     /// What the user does once it is written.
     pub steps: Vec<String>,
     pub instances: usize,
+    /// Where a call has been pointed back from a copy.
+    to_install: Vec<Tool>,
     history: History,
 }
 
 impl Restoration {
     /// `identities` are keys of the ledger's resources. Those never released are passed over.
     pub fn prepare(
+        folder: &Path,
         ledger: &Ledger,
-        lock: &FolderLock,
         identities: &BTreeSet<String>,
         overrides: Overrides,
     ) -> Result<Self> {
-        let history = History::load(lock)?;
+        let history = History::load(folder)?;
         let wanted = released_owners(ledger, &history, identities);
         let mut restoration = Self {
             diff: String::new(),
             warnings: Vec::new(),
             steps: Vec::new(),
             instances: 0,
+            to_install: Vec::new(),
             history,
         };
         for (source, owners) in &wanted {
             let mut releases = restoration.history.sources.remove(*source).unwrap_or_default();
             releases.lineage =
                 releases.lineage.or_else(|| ledger.sources.get(*source)?.lineage.clone());
-            let root = open(source, &mut releases, overrides, wanted.len() == 1)?;
-            restoration.restore(source, owners, root, &mut releases)?;
+            let (root, failure) = open(source, &mut releases, overrides, wanted.len() == 1)?;
+            restoration.warnings.extend(failure.map(|failure| {
+                format!("the state cannot be read, so everything gets an `import` block, which does nothing to what the state still has: {failure}")
+            }));
+            restoration.restore(ledger, source, owners, root, &mut releases)?;
             restoration.history.sources.insert((*source).to_owned(), releases);
         }
         Ok(restoration)
     }
 
-    pub fn write(&self) -> Result<()> {
-        self.history.commit()
+    pub fn write(&self, _: &FolderLock) -> Result<()> {
+        self.history.commit()?;
+        // The steps ask for `init` in any case.
+        self.to_install.iter().for_each(|tool| drop(tool.install_modules()));
+        Ok(())
     }
 
     fn restore(
         &mut self,
+        ledger: &Ledger,
         source: &str,
         owners: &[&Owner],
         mut root: Root,
         releases: &mut Releases,
     ) -> Result<()> {
         let earlier_changes = self.history.draft.clone();
-        let wanted: HashSet<Address> =
+        let mut wanted: HashSet<Address> =
             owners.iter().map(|it| it.address.parse()).collect::<Result<_>>()?;
         let in_state = root.instances.len();
         let undone = take_waves(releases, &wanted, &mut root.instances);
         add_absent(&mut root.instances, owners.iter().filter_map(|owner| from_ledger(owner)));
-        for wave in undone.iter().rev() {
-            self.undo(wave, &mut root)?;
+        let claims = claims::of(ledger, source);
+        root.instances
+            .iter_mut()
+            .for_each(|it| it.is_claimed = claims.contains_key(&*it.stored.to_string()));
+        let secrets = Secrets::of(&root.instances, &releases.settings.secret_marks)?;
+        let undone_instances: Vec<_> = undone.iter().flat_map(|wave| &wave.instances).collect();
+        let is_handed_over =
+            |it: &Instance| claims.get(&*it.stored.to_string()).is_some_and(|it| it.is_adopted());
+        let mut remaining: Vec<_> =
+            undone_instances.iter().filter(|it| !wanted.contains(&it.stored)).collect();
+        // What has left without a handover comes back with the last of its wave.
+        if !remaining.iter().any(|it| is_handed_over(it)) {
+            remaining.clear();
         }
-        let released = releases.waves.iter().chain(&undone).flat_map(|wave| &wave.instances);
+        let is_needed = |copy: &ModuleCopy| {
+            remaining.iter().any(|it| it.address.without_keys().0.starts_with(&copy.call.0))
+        };
+        let copies = self.undo(&undone, &mut root, is_needed)?;
+        let released = releases
+            .waves
+            .iter()
+            .flat_map(|wave| &wave.instances)
+            .chain(remaining.iter().map(|it| **it));
         let released: HashSet<_> = released.map(|instance| &instance.stored).collect();
-        for instance in &mut root.instances {
-            instance.leaves =
-                released.contains(&instance.stored) && !wanted.contains(&instance.stored);
+        // Helpers are chosen anew.
+        let is_helper = |it: &Instance| {
+            !it.is_claimed
+                && helpers::is_helper(it.terraform_type())
+                && !helpers::holds_secret(it, &secrets)
+        };
+        root.mark(|it| {
+            released.contains(&it.stored) && !wanted.contains(&it.stored) && !is_helper(it)
+        });
+        if !remaining.is_empty() {
+            let wave = self.release_again(&undone, &mut root, &releases.settings, &secrets)?;
+            releases.waves.push(ReleasedWave { copies: [copies, wave.copies].concat(), ..wave });
         }
-        let secrets = Secrets::of(&root.instances)?;
-        let replayed = self.release_again(undone, &wanted, &mut root, releases, &secrets)?;
-        releases.waves.extend(replayed);
+        let left: HashSet<_> = root.leaving().map(|instance| &instance.stored).collect();
+        wanted.extend(
+            undone_instances.iter().map(|it| it.stored.clone()).filter(|it| !left.contains(it)),
+        );
         let config = root.load_config(&self.history.draft)?;
-        let method = root.method(&config, &Sharing::find(&config, &releases.settings.own_modules)?);
+        let method = root.method(&config, &releases.settings)?;
+        let is_by_hand =
+            undone.is_empty() && (root.is_unit() || matches!(method, Method::SharedCode(_)));
         let returning =
             root.instances.iter().enumerate().filter(|(_, it)| wanted.contains(&it.stored));
         let (kept, forgotten): (Vec<_>, Vec<_>) = returning.partition(|(at, _)| *at < in_state);
-        if !matches!(method, Method::SharedCode(_)) {
+        // Terragrunt has yet to fetch the source that the unit is pointed back at.
+        let is_unfetched = root.is_unit() && root.home.cache.is_none();
+        if !is_by_hand && !is_unfetched {
             imports::check_declared(&config, kept.iter().chain(&forgotten).map(|(_, it)| *it))?;
         }
-        let imports =
-            self.imports(&config, &root.instances[..in_state], forgotten.iter().map(|it| it.1));
-        self.stage_imports(source, &root, &config, &method, imports)?;
+        let forgotten = forgotten.iter().map(|it| it.1);
+        let imports = self.imports(&config, &root.instances[..in_state], forgotten, &secrets);
+        self.stage_imports(source, &root, &config, is_by_hand, imports)?;
         self.instances += wanted.len();
         self.diff +=
             &secrets.mask(&self.history.draft.since(&earlier_changes).diff(config.directory()));
         Ok(())
     }
 
-    fn undo(&mut self, wave: &ReleasedWave, root: &mut Root) -> Result<()> {
-        let config = root.load_config(&self.history.draft)?;
-        let draft = &mut self.history.draft;
-        for file in &wave.files {
-            let path = resolve(config.directory(), &file.path);
-            let undone = file.undo(&draft.read(&path)?.unwrap_or_default())?;
-            self.warnings.extend(undone.kept_lines.iter().map(|line| {
-                format!("{}: what was line {line} has been edited since the release, and stays as it is", file.path.display())
-            }));
-            draft.set(&path, Some(undone.text))?;
+    /// Gives the copies that stay.
+    fn undo(
+        &mut self,
+        waves: &[ReleasedWave],
+        root: &mut Root,
+        is_needed: impl Fn(&ModuleCopy) -> bool,
+    ) -> Result<Vec<ModuleCopy>> {
+        let (draft, mut kept) = (&mut self.history.draft, Vec::new());
+        for wave in waves.iter().rev() {
+            kept.splice(
+                ..0,
+                wave.undo(draft, root, |copy, _| is_needed(copy), &mut self.warnings)?,
+            );
         }
-        let ours: HashSet<_> = wave.blocks.iter().collect();
-        let config = root.load_config(draft)?;
-        for file in &config.root.module.files {
-            draft.set(&file.path, without_blocks(file, &ours)?)?;
+        if waves.iter().any(|wave| !wave.copies.is_empty()) {
+            self.to_install.push(root.tool.clone());
         }
-        Ok(())
+        // Instances that have been given other keys would be destroyed without a move back.
+        let stored: HashSet<_> = root.instances.iter().map(|instance| &instance.stored).collect();
+        let is_applied = |block: &Block| {
+            root.lineage.is_none()
+                || matches!(block, Block::Moved { from, .. } if stored.contains(from))
+        };
+        let moves = waves.iter().flat_map(|wave| &wave.blocks).filter_map(Block::reversed_rename);
+        imports::retarget(draft, &root.home, &moves.clone().collect::<Vec<_>>())?;
+        let moves: Vec<_> = moves.filter(is_applied).collect();
+        if !moves.is_empty() {
+            draft.add(&root.home.directory, IMPORTS_FILE, blocks::file(IMPORTS_HEADER, &moves))?;
+        }
+        Ok(kept)
     }
 
     /// Releases the rest of the undone waves as one new wave.
     fn release_again(
         &mut self,
-        undone: Vec<ReleasedWave>,
-        wanted: &HashSet<Address>,
+        undone: &[ReleasedWave],
         root: &mut Root,
-        releases: &Releases,
+        settings: &ReleaseSettings,
         secrets: &Secrets,
-    ) -> Result<Option<ReleasedWave>> {
-        let had_blocks = undone.iter().any(|wave| !wave.blocks.is_empty());
-        let instances = undone.into_iter().flat_map(|wave| wave.instances);
-        let instances: Vec<_> = instances.filter(|it| !wanted.contains(&it.stored)).collect();
-        if instances.is_empty() {
-            return Ok(None);
-        }
-        let config = root.load_config(&self.history.draft)?;
-        let sharing = Sharing::find(&config, &releases.settings.own_modules)?;
-        let adviser = Adviser { config: &config, old_tool: None, instances: &root.instances };
-        let mut patch = planner::plan(&adviser, &sharing, secrets)?;
-        if let Some(refusal) = patch.refusals.first() {
+    ) -> Result<ReleasedWave> {
+        let mut blocks = undone.iter().flat_map(|wave| &wave.blocks);
+        let is_scripted = !blocks.any(|block| matches!(block, Block::Removed { .. }));
+        let drafted =
+            WaveDrafter { settings, secrets, is_scripted }.draft(root, &mut self.history.draft)?;
+        if let Some(refusal) = drafted.refusals.first() {
             let addresses: Vec<_> = refusal.instances.iter().map(Address::to_string).collect();
             return Err(hinted(
                 format!(
@@ -169,11 +219,10 @@ impl Restoration {
                 "roll those back in the same run",
             ));
         }
-        patch.blocks.retain(|_| had_blocks);
-        Ok(Some(ReleasedWave {
-            instances,
-            ..draft_patch(&mut self.history.draft, &config, patch)?
-        }))
+        let left: HashSet<_> = root.leaving().map(|instance| &instance.stored).collect();
+        let instances = undone.iter().flat_map(|wave| &wave.instances);
+        let instances = instances.filter(|it| left.contains(&it.stored)).cloned().collect();
+        Ok(ReleasedWave { instances, ..drafted.wave })
     }
 }
 
@@ -207,12 +256,13 @@ fn open(
     releases: &mut Releases,
     overrides: Overrides,
     is_only: bool,
-) -> Result<Root> {
+) -> Result<(Root, Option<anyhow::Error>)> {
     let settings = &mut releases.settings;
     if let Some(directory) = overrides.directory.filter(|_| is_only || !settings.directory.is_dir())
     {
         settings.directory = std::path::absolute(directory)?;
     }
+    settings.secret_marks = overrides.secret_marks.clone();
     settings.program = overrides.program.map(PathBuf::from).or(settings.program.take());
     if !settings.directory.is_dir() {
         return Err(hinted(
@@ -220,14 +270,17 @@ fn open(
             "give it with --config",
         ));
     }
-    let root = Root::open(settings, None)?;
+    let (root, failure) = match releases.waves.is_empty() {
+        true => (Root::open(settings, overrides.state_file)?, None),
+        false => Root::open_anyhow(settings, overrides.state_file)?,
+    };
     if root.lineage.as_ref().zip(releases.lineage.as_ref()).is_some_and(|(now, then)| now != then) {
         return Err(hinted(
             format!("the state of {} is not {source:?}", settings.directory.display()),
             "check --config and the selected workspace, and roll back one state at a time",
         ));
     }
-    Ok(root)
+    Ok((root, failure))
 }
 
 /// Takes the edited waves from the first wanted one on. A wave that edited nothing only loses the
@@ -241,7 +294,7 @@ fn take_waves(
     let first = releases.waves.iter().position(|wave| wave.instances.iter().any(is_wanted));
     let mut undone = Vec::new();
     for mut wave in releases.waves.split_off(first.unwrap_or(releases.waves.len())) {
-        if wave.files.is_empty() && wave.blocks.is_empty() {
+        if !wave.has_edits() {
             add_absent(instances, wave.instances.extract_if(.., |instance| is_wanted(instance)));
             releases.waves.push(wave);
         } else {
@@ -255,14 +308,4 @@ fn take_waves(
 /// All that is known of an instance that was released on another machine.
 fn from_ledger(owner: &Owner) -> Option<Instance> {
     Some(Instance::at(owner.address.parse().ok()?, json!({ "id": owner.id })))
-}
-
-/// Gives no text for a file of tf2kcc's that has nothing else left.
-fn without_blocks(file: &CodeFile, ours: &HashSet<&Block>) -> Result<Option<String>> {
-    let going =
-        file.items.iter().filter(|item| Block::read(item).is_some_and(|it| ours.contains(&it)));
-    let mut edits = planner::delete_items(file, going.map(|item| item.span.clone()).collect())?;
-    let text = edit::apply(&file.text, &mut edits).unwrap_or_else(|| file.text.clone());
-    let is_spent = text.split_whitespace().eq(RELEASED_HEADER.split_whitespace());
-    Ok((!is_spent).then_some(text))
 }

@@ -1,0 +1,138 @@
+//! What a release would refuse, for the steps that come before it. Nothing runs in the directory.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::fmt;
+use std::path::Path;
+use std::rc::Rc;
+
+use anyhow::Result;
+use tf2kcc_core::model::source::Source;
+use tf2kcc_core::state::address::Address;
+
+use crate::config::neighbours::Neighbours;
+use crate::draft::CodeDraft;
+use crate::history::ReleaseSettings;
+use crate::instance::Instance;
+use crate::planner::and_callers;
+use crate::planner::refusal::Refusal;
+use crate::root::{Method, Root};
+use crate::secrets::Secrets;
+use crate::snapshot::Snapshot;
+use crate::value::schema::TypeSource;
+use crate::wave::WaveDrafter;
+
+/// Serves the states of one run, so that their repository is searched once.
+#[derive(Default)]
+pub struct Forecaster {
+    /// Those of the release that will follow. The directory is given with each state.
+    settings: ReleaseSettings,
+    neighbours: Option<Rc<Neighbours>>,
+}
+
+impl Forecaster {
+    pub fn new(settings: ReleaseSettings) -> Self {
+        Self { settings, neighbours: None }
+    }
+
+    /// `leaving` has the addresses of the instances that are to be handed over. A remote module
+    /// that is not installed is no refusal here: `init` comes before any release.
+    pub fn forecast(
+        &mut self,
+        directory: &Path,
+        source: &Source,
+        leaving: &HashSet<&str>,
+    ) -> Result<Forecast> {
+        let settings = ReleaseSettings { directory: directory.to_owned(), ..self.settings.clone() };
+        let mut root = Root::of(&settings, Snapshot::of(source.clone())?)?;
+        root.neighbours = self.neighbours.take().filter(|it| it.are_around(&root.home.directory));
+        root.type_source = TypeSource::Guess;
+        let config = root.load_config(&CodeDraft::default())?;
+        let method = root.method(&config, &settings)?;
+        self.neighbours = Some(root.neighbours());
+        let is_due = |it: &Instance| leaving.contains(&*it.stored.to_string());
+        let is_read = |it: &Instance| {
+            let mut calls = and_callers(&it.address).filter_map(|module| config.call(&module));
+            !calls.any(|call| call.is_unread())
+        };
+        let unread = root.instances.iter().filter(|it| is_due(it) && !is_read(it)).count();
+        let unjudged = Forecast {
+            due: root.instances.iter().filter(|it| is_due(it)).count(),
+            unread,
+            ..Forecast::default()
+        };
+        if let Method::SharedCode(why) = &method {
+            return Ok(Forecast {
+                shared_code: Some(why.clone()).filter(|_| !config.root.is_unread()),
+                ..unjudged
+            });
+        }
+        let secrets = Secrets::of(&root.instances, &settings.secret_marks)?;
+        let drafter = WaveDrafter {
+            settings: &settings,
+            secrets: &secrets,
+            is_scripted: method == Method::OldTool,
+        };
+        let attempt = |root: &mut Root| {
+            root.mark(|it| is_due(it) && is_read(it));
+            drafter.draft(root, &mut CodeDraft::default())
+        };
+        // Working out a module's outputs can only avert a refusal, so Terraform is asked only then.
+        let tool = root.evaluating_tool.take();
+        let mut refusals = attempt(&mut root)?.refusals;
+        if !refusals.is_empty() {
+            root.evaluating_tool = tool;
+            refusals = attempt(&mut root)?.refusals;
+        }
+        Ok(Forecast { refusals, ..unjudged })
+    }
+}
+
+#[derive(Default)]
+pub struct Forecast {
+    pub refusals: Vec<Refusal>,
+    /// Why the code cannot be edited at all.
+    pub shared_code: Option<String>,
+    due: usize,
+    /// Those in modules that are not installed.
+    unread: usize,
+}
+
+impl Forecast {
+    /// By the address of each instance that is refused.
+    pub fn reasons(&self) -> HashMap<String, &str> {
+        let all = self
+            .refusals
+            .iter()
+            .flat_map(|it| it.instances.iter().map(move |address| (address, it)));
+        all.map(|(address, refusal)| (address.to_string(), &*refusal.reason)).collect()
+    }
+}
+
+impl fmt::Display for Forecast {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(why) = &self.shared_code {
+            return write!(out, "Its release takes `state rm` and changes by hand, because {why}.");
+        }
+        let mut refused: BTreeMap<Address, usize> = BTreeMap::new();
+        for address in self.refusals.iter().flat_map(|refusal| &refusal.instances) {
+            *refused.entry(address.without_keys().parent().unwrap_or_default()).or_default() += 1;
+        }
+        let fine = self.due - self.unread - refused.values().sum::<usize>();
+        write!(
+            out,
+            "Terraform can release {fine} of the {} instance(s) that are ready.",
+            self.due
+        )?;
+        for (call, count) in refused {
+            let place = if call.0.is_empty() { "the root module".into() } else { call.to_string() };
+            write!(out, " {count} in {place} would be refused.")?;
+        }
+        match self.unread {
+            0 => Ok(()),
+            count => write!(
+                out,
+                " The code of {count} is not installed; `tf2kcc release --preview` tells after `init`."
+            ),
+        }
+    }
+}

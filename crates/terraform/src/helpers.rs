@@ -1,0 +1,61 @@
+//! Instances that leave a state without being handed over: helpers, and what the user names.
+
+use std::collections::{HashMap, HashSet};
+
+use tf2kcc_core::state::address::Address;
+
+use crate::instance::Instance;
+use crate::secrets::Secrets;
+
+/// Whether the type stands for nothing outside the state.
+pub fn is_helper(terraform_type: &str) -> bool {
+    matches!(terraform_type, "null_resource" | "terraform_data")
+        || ["random_", "time_"].iter().any(|start| terraform_type.starts_with(start))
+}
+
+/// The state may have the only copy of it.
+pub fn holds_secret(instance: &Instance, secrets: &Secrets) -> bool {
+    let mut attributes = instance.attributes.as_object().into_iter().flatten();
+    matches!(instance.terraform_type(), "random_password" | "random_bytes")
+        || !instance.marked_values.is_empty()
+        || attributes.any(|(_, value)| value.as_str().is_some_and(|text| secrets.are_in(text)))
+}
+
+/// Whether the helper's `id` is what its importer takes, and may stand in the code.
+pub fn is_importable(helper: &Instance, secrets: &Secrets) -> bool {
+    let types = ["random_id", "random_string", "random_uuid", "terraform_data", "time_static"];
+    types.contains(&helper.terraform_type()) && !holds_secret(helper, secrets)
+}
+
+/// The helpers in each module instance from which something leaves, and in which nothing else
+/// stays. Those that the ledger knows are resources like any other.
+pub fn following(
+    instances: &[Instance],
+    leaves: impl Fn(&Instance) -> bool,
+    secrets: &Secrets,
+) -> HashSet<Address> {
+    let modules = |it: &Instance| {
+        let all = std::iter::successors(it.address.parent(), Address::parent);
+        all.filter(|module| !module.0.is_empty())
+    };
+    let may_follow = |it: &Instance| {
+        is_helper(it.terraform_type()) && !it.is_claimed && !holds_secret(it, secrets)
+    };
+    let (helpers, others): (Vec<_>, Vec<_>) =
+        instances.iter().partition(|it| !leaves(it) && may_follow(it));
+    let mut is_emptied = HashMap::new();
+    for instance in others {
+        modules(instance).for_each(|it| *is_emptied.entry(it).or_insert(true) &= leaves(instance));
+    }
+    let follows = |it: &&Instance| modules(it).any(|it| is_emptied.get(&it) == Some(&true));
+    helpers.into_iter().filter(follows).map(|helper| helper.stored.clone()).collect()
+}
+
+/// Whether an address that the user gave stands for the instance. A part without a key stands for
+/// every key, and a module for everything in it.
+pub fn is_named_by(instance: &Address, given: &Address) -> bool {
+    (1..=instance.0.len()).contains(&given.0.len())
+        && given.0.iter().zip(&instance.0).all(|(given, actual)| {
+            given.name == actual.name && (given.key.is_none() || given.key == actual.key)
+        })
+}

@@ -1,0 +1,223 @@
+//! One run's edits to the code: drafting them, finding them again, and undoing them.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+use serde::{Deserialize, Serialize};
+use tf2kcc_core::state::address::Address;
+
+use crate::blocks::{self, Block, RELEASED_FILE, RELEASED_HEADER};
+use crate::config::sharing::Sharing;
+use crate::config::syntax::CodeFile;
+use crate::config::{Config, MAX_DEPTH, Module, relative, resolve};
+use crate::copy::ModuleCopy;
+use crate::draft::CodeDraft;
+use crate::evaluation::Evaluator;
+use crate::history::ReleaseSettings;
+use crate::instance::Instance;
+use crate::planner::lookup::Lookup;
+use crate::planner::refusal::{Adviser, Refusal};
+use crate::planner::values_file::VALUES_FILE;
+use crate::planner::{EditSummary, Patch, Planner};
+use crate::root::Root;
+use crate::secrets::Secrets;
+use crate::undo::EditedFile;
+use crate::value::schema::Schemas;
+use crate::{edit, helpers, layout};
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct ReleasedWave {
+    /// With the values that they had, which import ids and literals are made from.
+    pub instances: Vec<Instance>,
+    /// In the order in which they were made, which was before the other edits.
+    #[serde(default)]
+    pub copies: Vec<ModuleCopy>,
+    pub files: Vec<EditedFile>,
+    /// The values files, from TFDIR.
+    #[serde(default)]
+    pub created: Vec<PathBuf>,
+    pub blocks: Vec<Block>,
+    /// Whether the configuration is to be edited once the `state rm` script has run.
+    pub awaits_edit: bool,
+}
+
+pub struct WaveDrafter<'a> {
+    pub settings: &'a ReleaseSettings,
+    pub secrets: &'a Secrets,
+    /// Whether the state forgets through `state rm`, so that the code needs no `removed` block.
+    pub is_scripted: bool,
+}
+
+#[derive(Default)]
+pub struct DraftedWave {
+    pub wave: ReleasedWave,
+    pub refusals: Vec<Refusal>,
+    pub summary: EditSummary,
+}
+
+impl WaveDrafter<'_> {
+    /// Drafts the edits for the instances that are marked to leave. Afterwards those are marked
+    /// that do leave: helpers too, but nothing that is refused.
+    pub fn draft(&self, root: &mut Root, draft: &mut CodeDraft) -> Result<DraftedWave> {
+        let asked: HashSet<_> = root.leaving().map(|instance| instance.stored.clone()).collect();
+        let schemas = Schemas::new(self.secrets, root.type_source.clone());
+        let mut evaluator =
+            Evaluator::new(root.evaluating_tool.clone(), &self.settings.variable_files);
+        let mut copies = Vec::new();
+        for _ in 0..=MAX_DEPTH {
+            let config = root.load_config(draft)?;
+            let neighbours = root.neighbours();
+            let sharing = Sharing::of(&config, &neighbours, &self.settings.own_modules)?;
+            let patch = self.plan_with_helpers(root, &asked, |root| {
+                let old_tool = self.is_scripted.then_some(&root.tool);
+                let adviser = &Adviser { config: &config, old_tool, instances: &root.instances };
+                let (lookup, may_copy) =
+                    (Lookup::new(&schemas, &root.outputs), !self.settings.no_copy);
+                let data_sources = &root.data_sources;
+                Planner { adviser, sharing: &sharing, may_copy, lookup, data_sources }
+                    .plan(&mut evaluator)
+            })?;
+            if patch.to_copy.is_empty() {
+                return self.write_down(patch, copies, &config, draft);
+            }
+            for call in patch.to_copy.iter().filter_map(|address| config.call(address)) {
+                let reason = sharing.objection(call).unwrap_or_default();
+                copies.push(ModuleCopy::draft(draft, &config, call, reason)?);
+            }
+        }
+        ensure!(
+            copies.is_empty(),
+            "the copy of a module still counts as shared, so no edit is made"
+        );
+        Ok(DraftedWave::default())
+    }
+
+    /// A refusal keeps its module's helpers in the state, so they are chosen again after one.
+    fn plan_with_helpers(
+        &self,
+        root: &mut Root,
+        asked: &HashSet<Address>,
+        mut plan: impl FnMut(&Root) -> Result<Patch>,
+    ) -> Result<Patch> {
+        let mut refused = HashSet::new();
+        let following = |root: &Root, refused: &HashSet<Address>| {
+            let leaves =
+                |it: &Instance| asked.contains(&it.stored) && !refused.contains(&it.stored);
+            helpers::following(&root.instances, leaves, self.secrets)
+        };
+        let mut helpers = following(root, &refused);
+        loop {
+            root.mark(|it| asked.contains(&it.stored) || helpers.contains(&it.stored));
+            let mut patch = plan(root)?;
+            let now: HashSet<_> =
+                patch.refusals.iter().flat_map(|it| it.instances.clone()).collect();
+            refused.extend(now.iter().cloned());
+            let remaining = following(root, &refused);
+            if remaining == std::mem::replace(&mut helpers, remaining.clone()) {
+                root.mark(|it| it.leaves && !now.contains(&it.stored));
+                patch
+                    .refusals
+                    .iter_mut()
+                    .for_each(|it| it.instances.retain(|it| asked.contains(it)));
+                patch.refusals.retain(|refusal| !refusal.instances.is_empty());
+                return Ok(patch);
+            }
+        }
+    }
+
+    fn write_down(
+        &self,
+        patch: Patch,
+        copies: Vec<ModuleCopy>,
+        config: &Config,
+        draft: &mut CodeDraft,
+    ) -> Result<DraftedWave> {
+        let Patch { files, values, mut blocks, refusals, summary, .. } = patch;
+        let base = config.directory();
+        for file in &files {
+            draft.set(&resolve(base, &file.path), Some(file.after()?))?;
+        }
+        let mut created = Vec::new();
+        for (directory, text) in values {
+            created.push(relative(&draft.add(&directory, VALUES_FILE, text)?, base));
+        }
+        blocks.retain(|block| !self.is_scripted || block.reversed_rename().is_some());
+        if !blocks.is_empty() {
+            draft.add(base, RELEASED_FILE, blocks::file(RELEASED_HEADER, &blocks))?;
+        }
+        let wave = ReleasedWave { copies, files, created, blocks, ..ReleasedWave::default() };
+        Ok(DraftedWave { wave, refusals, summary })
+    }
+}
+
+impl ReleasedWave {
+    pub fn has_edits(&self) -> bool {
+        !(self.files.is_empty() && self.blocks.is_empty() && self.copies.is_empty())
+    }
+
+    /// Whether no file of it has been deleted or put back since.
+    pub fn is_in_place(&self, draft: &CodeDraft, root: &Root) -> Result<bool> {
+        let base = &root.home.directory;
+        let read = |path: &Path| draft.read(&resolve(base, path)).ok().flatten();
+        let own_files = Module::load_forgivingly(base, root.home.flavor, draft)?;
+        let present: HashSet<_> =
+            own_files.items().filter_map(|(_, item)| Block::read(item)).collect();
+        Ok(self.blocks.iter().all(|block| present.contains(block))
+            && self.created.iter().all(|path| read(path).is_some())
+            && self.files.iter().all(|file| read(&file.path).is_none_or(|now| now != file.before))
+            && self
+                .copies
+                .iter()
+                .all(|copy| copy.is_in_place(draft, base) || self.has_lost(copy, &present)))
+    }
+
+    /// A later wave may have deleted the call of a copy, or of a module above it.
+    fn has_lost(&self, copy: &ModuleCopy, present: &HashSet<Block>) -> bool {
+        crate::planner::and_callers(&copy.call)
+            .any(|from| present.contains(&Block::Removed { from }))
+    }
+
+    /// Needs no file to be valid. Gives the copies that it was told to keep.
+    pub fn undo(
+        &self,
+        draft: &mut CodeDraft,
+        root: &mut Root,
+        keeps: impl Fn(&ModuleCopy, &CodeDraft) -> bool,
+        warnings: &mut Vec<String>,
+    ) -> Result<Vec<ModuleCopy>> {
+        let base = &root.home.directory.clone();
+        let mut still_read = HashSet::new();
+        for file in &self.files {
+            let is_copied = self.copies.iter().any(|copy| file.path.starts_with(&copy.directory));
+            let is_gone = is_copied && draft.digest(&resolve(base, &file.path)).is_none();
+            if !is_gone && !file.draft_undo(draft, base, warnings)? {
+                still_read.insert(file.path.parent());
+            }
+        }
+        for path in self.created.iter().filter(|path| !still_read.contains(&path.parent())) {
+            draft.set(&resolve(base, path), None)?;
+        }
+        let ours: HashSet<_> = self.blocks.iter().collect();
+        for file in &Module::load_forgivingly(base, root.home.flavor, draft)?.files {
+            draft.set(&file.path, without_blocks(file, &ours)?)?;
+        }
+        let (kept, going): (Vec<_>, Vec<_>) = self.copies.iter().partition(|it| keeps(it, draft));
+        for copy in going.iter().rev() {
+            copy.undo(draft, base, warnings)?;
+            // Terragrunt's cache now holds the code of the copy, not that of the source.
+            root.home.cache.take_if(|_| copy.call.0.is_empty());
+        }
+        Ok(kept.into_iter().cloned().collect())
+    }
+}
+
+/// Gives no text for a file of tf2kcc's that has nothing else left.
+fn without_blocks(file: &CodeFile, ours: &HashSet<&Block>) -> Result<Option<String>> {
+    let going =
+        file.items.iter().filter(|item| Block::read(item).is_some_and(|it| ours.contains(&it)));
+    let mut edits = layout::delete_items(file, going.map(|item| item.span.clone()).collect())?;
+    let text = edit::apply(&file.text, &mut edits).unwrap_or_else(|| file.text.clone());
+    let is_spent = text.split_whitespace().eq(RELEASED_HEADER.split_whitespace());
+    Ok((!is_spent).then_some(text))
+}
