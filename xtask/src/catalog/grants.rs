@@ -122,6 +122,7 @@ pub fn mapping(
         hazards: (!target.conditions && form != Grants::AuditConfig)
             .then(|| conditions_hazard(&target.kind))
             .into_iter()
+            .chain(rules.layers.iter().flat_map(|rule| rule.hazards.clone()))
             .collect(),
         spec,
         attributes,
