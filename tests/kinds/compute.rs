@@ -285,6 +285,13 @@ fn what_another_resource_changes_is_not_held() {
             json!({"group": "a"}),
             "namedPort",
         ),
+        (
+            "google_compute_target_pool.a",
+            json!({"id": "projects/heron/regions/r/targetPools/a", "instances": ["z/first"]}),
+            "google_compute_instance_group_manager.a",
+            json!({"target_pools": ["projects/heron/regions/r/targetPools/a"]}),
+            "instances",
+        ),
     ] {
         let specs = alone_and_beside((address, attributes), (other, its_attributes));
         assert_eq!(specs.map(|spec| spec.get(field).is_some()), [true, false], "{other}");
