@@ -98,9 +98,12 @@ fn files_that_a_power_cut_has_emptied_are_written_again() {
 fn only_a_report_is_replaced_by_the_report() {
     let project = two_topics();
     let report = project.read("out/report.json");
-    project.write("out/report.json", format!("\u{feff}{}", report.replace('\n', "\r\n")));
-    project.migrate(&[]);
-    assert_eq!(project.read("out/report.json"), report);
+    let sorted = serde_json::from_str::<serde_json::Value>(&report).unwrap().to_string();
+    for saved in [format!("\u{feff}{}", report.replace('\n', "\r\n")), sorted] {
+        project.write("out/report.json", saved);
+        project.migrate(&[]);
+        assert_eq!(project.read("out/report.json"), report);
+    }
     for mine in [r#"{"version": 1, "resources": []}"#, "notes"] {
         project.write("out/report.json", mine);
         assert_stops(&project, &[], &["report.json is no report of tf2kcc"]);

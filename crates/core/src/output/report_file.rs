@@ -8,13 +8,16 @@ use regex::Regex;
 use super::layout::REPORT;
 use crate::files;
 use crate::hint::hinted;
+use crate::model::report::Report;
 
 /// Fails if the file is there, and is neither a report nor empty.
 pub fn confirm_replaceable(root: &Path) -> Result<()> {
     let path = root.join(REPORT);
-    // Its start is enough, so that one with a merge conflict counts too.
+    // Its start is enough, so that one with a merge conflict counts too. A formatter may have sorted it.
     let start = Regex::new(r#"(?-u)^\s*($|\{\s*"version":\s*\d+,\s*"kcc_version":)"#)?;
-    if !path.exists() || files::read_text(&path).is_ok_and(|text| start.is_match(&text)) {
+    let is_report =
+        |text: &str| start.is_match(text) || serde_json::from_str::<Report>(text).is_ok();
+    if !path.exists() || files::read_text(&path).is_ok_and(|text| is_report(&text)) {
         return Ok(());
     }
     Err(hinted(
