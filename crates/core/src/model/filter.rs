@@ -35,13 +35,13 @@ impl Filter {
 #[derive(Clone, Debug, serde::Deserialize)]
 #[serde(try_from = "String")]
 pub struct Selector {
-    part: Option<Part>,
+    part: Option<SelectorPart>,
     pattern: WildMatch,
     pattern_in_any_case: WildMatch,
 }
 
 #[derive(Clone, Copy, Debug)]
-enum Part {
+enum SelectorPart {
     Source,
     Address,
     Module,
@@ -52,13 +52,17 @@ enum Part {
 impl Selector {
     pub fn matches(&self, candidate: Candidate) -> bool {
         let matches = |part| match part {
-            Part::Source => self.pattern.matches(candidate.source),
-            Part::Address | Part::Module => self.matches_address(candidate.address),
-            Part::Type => self.pattern_in_any_case.matches(candidate.terraform_type),
-            Part::Kind => self.pattern_in_any_case.matches(candidate.kind),
+            SelectorPart::Source => self.pattern.matches(candidate.source),
+            SelectorPart::Address | SelectorPart::Module => self.matches_address(candidate.address),
+            SelectorPart::Type => self.pattern_in_any_case.matches(candidate.terraform_type),
+            SelectorPart::Kind => self.pattern_in_any_case.matches(candidate.kind),
         };
         self.part.map_or_else(
-            || [Part::Address, Part::Type, Part::Kind].into_iter().any(matches),
+            || {
+                [SelectorPart::Address, SelectorPart::Type, SelectorPart::Kind]
+                    .into_iter()
+                    .any(matches)
+            },
             matches,
         )
     }
@@ -82,14 +86,14 @@ impl FromStr for Selector {
             match prefixed.map(|(prefix, pattern)| (prefix.to_ascii_lowercase(), pattern)) {
                 None => (None, text.to_owned()),
                 Some((prefix, pattern)) => match prefix.as_str() {
-                    "source" => (Some(Part::Source), pattern.to_owned()),
-                    "address" => (Some(Part::Address), pattern.to_owned()),
+                    "source" => (Some(SelectorPart::Source), pattern.to_owned()),
+                    "address" => (Some(SelectorPart::Address), pattern.to_owned()),
                     "module" => (
-                        Some(Part::Module),
+                        Some(SelectorPart::Module),
                         format!("module.{}", pattern.trim_start_matches("module.")),
                     ),
-                    "type" => (Some(Part::Type), pattern.to_owned()),
-                    "kind" => (Some(Part::Kind), pattern.to_owned()),
+                    "type" => (Some(SelectorPart::Type), pattern.to_owned()),
+                    "kind" => (Some(SelectorPart::Kind), pattern.to_owned()),
                     _ => {
                         return Err(format!(
                             "`{prefix}` is none of source, address, module, type and kind"

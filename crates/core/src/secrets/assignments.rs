@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::keys::{Claim, claim_of};
+use super::keys::{KeyClaim, claim_of};
 use super::looks::{
     bears_out, has_random_part, is_generated, is_name, names_a_secret, without_scheme,
 };
@@ -47,13 +47,13 @@ pub fn secret_after(text: &str, name: Range<usize>) -> Option<&str> {
         Tie::Colon => is_quoted || (ends_the_line && starts_an_entry(before)),
         Tie::Adjacent => {
             let is_flag = name.starts_with('-') && !value.starts_with('-');
-            claim == Claim::Password && (is_flag || (is_quoted && before.ends_with(BLANKS)))
+            claim == KeyClaim::Password && (is_flag || (is_quoted && before.ends_with(BLANKS)))
         }
     };
     let is_secret = if is_meant {
         bears_out(claim, value) && (is_quoted || !is_code(name, value))
     } else {
-        let is_faint = tie == Tie::Adjacent && claim == Claim::Faint;
+        let is_faint = tie == Tie::Adjacent && claim == KeyClaim::Faint;
         let is_no_prose = value.contains(|it: char| it.is_ascii_digit()) || has_random_part(value);
         !is_faint
             && is_no_prose

@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 
 use regex::bytes::{Regex, RegexBuilder};
 
-use super::keys::Claim;
+use super::keys::KeyClaim;
 use super::looks::{bears_out, has_random_part};
 
 /// How issuers start their tokens. Most are among those that Gitleaks knows.
@@ -92,17 +92,17 @@ pub struct Form {
     /// Its first group is the secret.
     pattern: &'static str,
     /// What the secret must bear out; none if the pattern says enough.
-    claim: Option<Claim>,
+    claim: Option<KeyClaim>,
     compiled: OnceLock<Regex>,
 }
 
-const fn form(sign: &'static str, pattern: &'static str, claim: Option<Claim>) -> Form {
+const fn form(sign: &'static str, pattern: &'static str, claim: Option<KeyClaim>) -> Form {
     Form { sign, pattern, claim, compiled: OnceLock::new() }
 }
 
-const PASSWORD: Option<Claim> = Some(Claim::Password);
-const VAGUE: Option<Claim> = Some(Claim::Vague);
-const FAINT: Option<Claim> = Some(Claim::Faint);
+const PASSWORD: Option<KeyClaim> = Some(KeyClaim::Password);
+const VAGUE: Option<KeyClaim> = Some(KeyClaim::Vague);
+const FAINT: Option<KeyClaim> = Some(KeyClaim::Faint);
 
 pub static FORMS: [Form; 30] = [
     form("private key", r"(-----BEGIN [A-Z0-9 ]*PRIVATE KEY)", None),

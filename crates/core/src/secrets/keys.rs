@@ -4,7 +4,7 @@ use heck::ToSnakeCase;
 
 /// From the faintest claim to the strongest. The stronger it is, the less the value has to show.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Claim {
+pub enum KeyClaim {
     /// `MAPS_KEY`: most keys are no secrets.
     Faint,
     /// `DB_SECRET`: as often the name of a secret as one.
@@ -163,7 +163,7 @@ const PROPERTIES: &[&str] = &[
 ];
 
 /// Reads `PGPASSWORD`, `dbPassword`, `x-api-key` and `db.password.prod` alike.
-pub fn claim_of(name: &str) -> Option<Claim> {
+pub fn claim_of(name: &str) -> Option<KeyClaim> {
     let name = name.to_snake_case();
     let words: Vec<&str> = name.split('_').collect();
     let mut is_last = true;
@@ -172,7 +172,7 @@ pub fn claim_of(name: &str) -> Option<Claim> {
         let before = position.checked_sub(1).map_or("", |before| words[before]);
         match claim_of_word(bare, before) {
             Some(claim) if is_last => return Some(claim),
-            Some(claim) if claim > Claim::Faint => return Some(Claim::Vague),
+            Some(claim) if claim > KeyClaim::Faint => return Some(KeyClaim::Vague),
             _ if PROPERTIES.contains(word) => return None,
             _ => is_last &= bare.len() < 2 || VARIANTS.contains(word),
         }
@@ -180,29 +180,30 @@ pub fn claim_of(name: &str) -> Option<Claim> {
     None
 }
 
-fn claim_of_word(word: &str, before: &str) -> Option<Claim> {
+fn claim_of_word(word: &str, before: &str) -> Option<KeyClaim> {
     let is_password = PASSWORD_ENDINGS.iter().any(|ending| word.ends_with(ending));
     if (is_password && !NO_PASSWORDS.contains(&word)) || ["pw", "psk", "pin"].contains(&word) {
-        return Some(Claim::Password);
+        return Some(KeyClaim::Password);
     }
     let singular = word.strip_suffix('s').unwrap_or(word);
-    for (noun, claim) in [("secret", Claim::Vague), ("token", Claim::Vague), ("key", Claim::Faint)]
+    for (noun, claim) in
+        [("secret", KeyClaim::Vague), ("token", KeyClaim::Vague), ("key", KeyClaim::Faint)]
     {
         let Some(start) = singular.strip_suffix(noun) else { continue };
         let purpose = if start.is_empty() { before } else { start };
         return if PUBLIC_PURPOSES.contains(&purpose) {
             None
         } else if PURPOSES.iter().any(|it| purpose.ends_with(it)) {
-            Some(Claim::Credential)
+            Some(KeyClaim::Credential)
         } else {
             Some(claim)
         };
     }
     match singular {
         "authorization" | "credential" | "cred" | "auth" | "bearer" | "salt" | "pepper"
-        | "community" | "password" => Some(Claim::Vague),
+        | "community" | "password" => Some(KeyClaim::Vague),
         "sig" | "signature" | "cookie" | "session" | "pat" | "hmac" | "seed" | "login"
-        | "license" | "licence" => Some(Claim::Faint),
+        | "license" | "licence" => Some(KeyClaim::Faint),
         _ => None,
     }
 }

@@ -1,6 +1,6 @@
 //! What a value looks like: a word, a path, a placeholder, or something that a generator made.
 
-use super::keys::Claim;
+use super::keys::KeyClaim;
 
 const SHORTEST_CREDENTIAL: usize = 6;
 const SHORTEST_GENERATED: usize = 8;
@@ -71,21 +71,23 @@ const BOASTS: &[&str] = &["my", "super", "very", "top", "change", "this", "not",
 const AUTHORIZATION_SCHEMES: &[&str] = &["Bearer ", "Basic ", "Token ", "ApiKey ", "Bot "];
 
 /// Whether a value is a secret, given what its name claims.
-pub fn bears_out(claim: Claim, value: &str) -> bool {
+pub fn bears_out(claim: KeyClaim, value: &str) -> bool {
     let value = without_scheme(value.trim());
     if stands_for_another(value) {
         return false;
     }
     let is_number = value.bytes().all(|byte| byte.is_ascii_digit());
     match claim {
-        Claim::Password if is_number => value.len() >= SHORTEST_CREDENTIAL,
-        Claim::Password => !is_sentence(value),
-        _ if is_number => claim == Claim::Credential && value.len() >= SHORTEST_RANDOM_PART,
-        Claim::Credential if names_a_secret(value) => value.split(SEPARATORS).any(is_numbered_word),
+        KeyClaim::Password if is_number => value.len() >= SHORTEST_CREDENTIAL,
+        KeyClaim::Password => !is_sentence(value),
+        _ if is_number => claim == KeyClaim::Credential && value.len() >= SHORTEST_RANDOM_PART,
+        KeyClaim::Credential if names_a_secret(value) => {
+            value.split(SEPARATORS).any(is_numbered_word)
+        }
         _ if names_a_secret(value) => false,
-        Claim::Credential => value.len() >= SHORTEST_CREDENTIAL && !is_sentence(value),
-        Claim::Vague => is_generated(value),
-        Claim::Faint => is_generated(value) && has_random_part(value),
+        KeyClaim::Credential => value.len() >= SHORTEST_CREDENTIAL && !is_sentence(value),
+        KeyClaim::Vague => is_generated(value),
+        KeyClaim::Faint => is_generated(value) && has_random_part(value),
     }
 }
 

@@ -54,7 +54,7 @@ pub fn is_secret(catalog: &Catalog, resource: &Resource, path: &str) -> bool {
         let attribute = tf2kcc_catalog::attribute(attributes, name);
         attributes = attribute.map_or(&[], |attribute| &attribute.attributes);
         attribute.map_or_else(
-            || scan::claim(name) > Some(keys::Claim::Faint),
+            || scan::claim(name) > Some(keys::KeyClaim::Faint),
             |attribute| attribute.sensitive,
         )
     });

@@ -8,7 +8,7 @@ use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use super::assignments::{name_around, secret_after};
 use super::encodings::for_each_reading;
 use super::forms::{FORMS, TOKEN_STARTS, token_at};
-use super::keys::{Claim, STEMS, claim_of};
+use super::keys::{KeyClaim, STEMS, claim_of};
 use super::looks::{bears_out, without_scheme};
 
 /// `pw=abc`
@@ -23,12 +23,12 @@ static SIGNS: LazyLock<AhoCorasick> = LazyLock::new(|| {
 });
 
 /// What a key claims of its value.
-pub fn claim(key: &str) -> Option<Claim> {
+pub fn claim(key: &str) -> Option<KeyClaim> {
     SIGNS.is_match(key).then(|| claim_of(key)).flatten()
 }
 
 /// The secrets in a value: all of it if it bears out its key's claim, else any parts.
-pub fn secrets_in(value: &str, claim: Option<Claim>) -> Vec<String> {
+pub fn secrets_in(value: &str, claim: Option<KeyClaim>) -> Vec<String> {
     if claim.is_some_and(|claim| bears_out(claim, value)) {
         return vec![without_scheme(value.trim()).to_owned()];
     }

@@ -9,7 +9,7 @@ use tf2kcc_catalog::Catalog;
 
 use super::copies::Copies;
 use super::encodings::for_each_reading;
-use super::keys::Claim;
+use super::keys::KeyClaim;
 use super::looks::{is_generated, is_timestamp};
 use super::walk::{Surroundings, TextWalk};
 use super::{REDACTED, attributes_of, for_each_text, is_sealed, scan, seal};
@@ -139,7 +139,7 @@ impl Vault {
         let is_nameless = key.to_ascii_lowercase().ends_with("value") && sides[0] != sides[1];
         let mut sides: Vec<&mut Value> = sides.into_iter().flatten().collect();
         for side in &mut sides {
-            self.redact_under(key, is_nameless.then_some(Claim::Vague), side);
+            self.redact_under(key, is_nameless.then_some(KeyClaim::Vague), side);
         }
         if sides.iter().any(|side| **side == REDACTED) {
             let texts =
@@ -148,7 +148,7 @@ impl Vault {
         }
     }
 
-    fn redact_under(&self, key: &str, least: Option<Claim>, value: &mut Value) {
+    fn redact_under(&self, key: &str, least: Option<KeyClaim>, value: &mut Value) {
         TextWalk::default().value(value, &[], Surroundings::under(key), &mut |text, here| {
             let looks_secret = || !scan::secrets_in(text, here.claim().max(least)).is_empty();
             if !self.cleared.contains(text) && (looks_secret() || self.holds_copy(text, here)) {

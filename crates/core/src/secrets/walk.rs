@@ -3,7 +3,7 @@
 use serde_json::{Map, Value};
 use tf2kcc_catalog::model::Attribute;
 
-use super::keys::Claim;
+use super::keys::KeyClaim;
 use super::scan;
 use crate::model::settings::SecretKeys;
 
@@ -24,8 +24,8 @@ impl<'a> Surroundings<'a> {
         Self { key, ..Self::default() }
     }
 
-    pub fn claim(&self) -> Option<Claim> {
-        scan::claim(self.key).filter(|claim| !self.is_in_schema || *claim >= Claim::Credential)
+    pub fn claim(&self) -> Option<KeyClaim> {
+        scan::claim(self.key).filter(|claim| !self.is_in_schema || *claim >= KeyClaim::Credential)
     }
 }
 
