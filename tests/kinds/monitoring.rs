@@ -47,12 +47,12 @@ fn a_dashboards_json_becomes_its_spec() {
 }
 
 #[test]
-fn what_a_dashboard_would_lose_needs_review() {
+fn what_a_dashboard_would_lose_blocks_it() {
     let widget = json!({"text": {"content": "Hi"}, "visibilityCondition": {"templateVariableCondition": {}}});
     for changes in
         [json!({"labels": {"team": "shop"}}), json!({"gridLayout": {"widgets": [widget]}})]
     {
-        dashboard(changes).migrate(&[]).expect(DASHBOARD, "review", &["not-expressible"]);
+        dashboard(changes).migrate(&[]).expect(DASHBOARD, "blocked", &["clears-setting"]);
     }
 }
 
