@@ -195,6 +195,14 @@ impl Merge<'_> {
             // All that it holds is what GCP does not return.
             return;
         }
+        if olds.is_empty()
+            && !gained
+            && !attribute.attributes.is_empty()
+            && news.iter().all(is_blank)
+        {
+            // An empty object that the provider read as no block.
+            return;
+        }
         let was = std::mem::replace(olds, merged.into_iter().flatten().collect());
         if lost || gained {
             self.report(attribute, removed.into(), added.into(), path);
