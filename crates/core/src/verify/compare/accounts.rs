@@ -30,13 +30,16 @@ impl<'a> FieldWalk<'a> {
 
     /// Notes an omitted field that the controller would clear, if the source cannot show it.
     pub(super) fn check_seen(&mut self, field: &Field, scope: Scope) {
-        let is_at_risk = !field.from.is_empty()
-            && !(field.identity || field.inert || self.at.inert || self.at.transformed)
-            && !survives_omission(self.circumstances.mapping, field, self.at.in_list)
-            && field.implied.is_none()
-            && !is_known(field, scope)
-            && self.circumstances.omits(field, scope).is_none();
-        if is_at_risk {
+        let is_safe = field.from.is_empty()
+            || field.identity
+            || field.inert
+            || self.at.inert
+            || self.at.transformed
+            || field.implied.is_some()
+            || survives_omission(self.circumstances.mapping, field, self.at.in_list)
+            || is_known(field, scope)
+            || self.circumstances.omits(field, scope).is_some();
+        if !is_safe {
             self.found.unseen.add(&format!("{}.{}", self.at.path, field.name), field.likely_set);
         }
     }
