@@ -38,6 +38,7 @@ pub struct SettingsFile {
     pub kcc_version: Option<semver::Version>,
     pub crds: Option<PathBuf>,
     pub fail_on: Option<FailOn>,
+    pub require_observed: bool,
     pub references: References,
     pub naming: Naming,
     pub name_prefix: String,

@@ -132,8 +132,9 @@ fn kinds(catalog: &Catalog) -> String {
     let supported = kinds::supported(catalog);
     let rows = supported.iter().map(|row| {
         let version = row.api_version.rsplit('/').next().unwrap_or_default();
-        let checked = if row.checked { "yes" } else { "no" };
-        [row.kind, version, row.controller, checked, &quoted(&row.types)]
+        let why = row.unobserved.as_ref().map(|why| format!(": {why}")).unwrap_or_default();
+        let evidence = format!("`{}`{why}", row.evidence.name());
+        [row.kind, version, row.controller, &evidence, &quoted(&row.types)]
             .map(str::to_owned)
             .to_vec()
     });
@@ -154,13 +155,13 @@ fn kinds(catalog: &Catalog) -> String {
     format!(
         "# Kinds\n\nFor Config Connector {}, the catalog has {}. `tf2kcc kinds` prints these lists, and \
         `tf2kcc explain` says more of a kind, a type or a field.\n\n\
-        A controller is **checked** if the catalog knows what it does to omitted fields on its first \
-        reconcile. A kind whose controller is not is converted too, but its verdict is at best `review`.\n\n\
+        [probes.md](probes.md#evidence) says what the evidence means. An `unread` kind is converted too, \
+        but its verdict is at best `review`.\n\n\
         ## Supported\n\n{}\n## Unsupported\n\nThese stay with Terraform. So do {} types for which Config \
         Connector has no kind; `tf2kcc kinds --unsupported` lists them.\n\n{}",
         catalog.index.kcc_version,
         kinds::summary(&supported),
-        table(&["Kind", "Version", "Controller", "Checked", "Terraform types"], rows),
+        table(&["Kind", "Version", "Controller", "Evidence", "Terraform types"], rows),
         kindless.iter().filter(|row| row.alternative.is_none()).count(),
         table(&["Terraform type", "Why", "Instead"], refusals),
     )

@@ -66,6 +66,7 @@ impl JudgingArgs {
             layout: config.layout,
             annotations: config.annotations.clone(),
             acceptances: config.accept.clone(),
+            require_observed: config.require_observed,
             secret_marks: config.secret_marks(),
             ..Settings::new(stated_version.unwrap_or_else(|| catalog.kcc_version()))
         };

@@ -15,8 +15,9 @@ Examples:
   tf2kcc kinds --unsupported compute   What stays with Terraform, and why
   tf2kcc kinds --format json
 
-A kind is CHECKED if the catalog knows what its controller does on the first reconcile.
-One that is not can be converted and accepted, but is never `equal`.";
+EVIDENCE is `observed` if Config Connector's real controller has adopted made-up resources of the
+type as their verdicts said, `read` if only its source has been read, and else `unread`.
+What is `unread` can be converted and accepted, but is never `equal`.";
 
 /// List the supported kinds and their Terraform types
 #[derive(clap::Args)]
@@ -66,13 +67,12 @@ pub fn run(args: &KindsArgs, console: Console) -> Result<Status> {
 /// A line for each Terraform type, so that `grep` finds all about it.
 fn table(rows: &[Supported]) -> String {
     let width = rows.iter().map(|row| row.kind.len()).max().unwrap_or_default();
-    let line = |[kind, controller, checked, name]: [&str; 4]| {
-        format!("{kind:width$}  {controller:10}  {checked:7}  {name}\n")
+    let line = |[kind, controller, evidence, name]: [&str; 4]| {
+        format!("{kind:width$}  {controller:10}  {evidence:8}  {name}\n")
     };
-    let heading = rows.first().map(|_| ["KIND", "CONTROLLER", "CHECKED", "TERRAFORM TYPE"]);
+    let heading = rows.first().map(|_| ["KIND", "CONTROLLER", "EVIDENCE", "TERRAFORM TYPE"]);
     let lines = rows.iter().flat_map(|row| {
-        let checked = if row.checked { "yes" } else { "no" };
-        row.types.iter().map(move |name| [row.kind, row.controller, checked, name])
+        row.types.iter().map(move |name| [row.kind, row.controller, row.evidence.name(), name])
     });
     heading.into_iter().chain(lines).map(line).collect()
 }

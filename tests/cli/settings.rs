@@ -96,3 +96,22 @@ fn a_mistake_names_its_line_and_the_way_out() {
         assert!(output.status == 2 && output.stderr.contains(expected), "{}", output.stderr);
     }
 }
+
+#[test]
+fn what_is_not_observed_can_be_held_back() {
+    // Its controller speaks gRPC, which no probe can follow.
+    let (observed, read) = ("google_pubsub_topic.a", "google_network_security_url_lists.a");
+    let list = json!({
+        "id": "projects/acme/locations/us-east1/urlLists/partners", "name": "partners",
+        "project": "acme", "location": "us-east1", "values": ["example.com"],
+    });
+    let project = Project::of(&[(observed, topic("acme", "x")), (read, list)]);
+    let report = project.migrate(&[]);
+    assert_eq!([observed, read].map(|it| &report.entry(it)["evidence"]), ["observed", "read"]);
+    report.expect(read, "equal", &[]);
+
+    project.write("tf2kcc.toml", "version = 1\nrequire_observed = true");
+    let report = project.migrate(&[]);
+    report.expect(observed, "equal", &[]);
+    report.expect(read, "review", &["not-observed"]);
+}

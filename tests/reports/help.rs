@@ -15,7 +15,7 @@ fn kinds_lists_what_is_supported_and_why_the_rest_is_not() {
     let table = run(&["kinds", "pubsubtopic"]).stdout;
     assert_eq!(
         table,
-        "KIND         CONTROLLER  CHECKED  TERRAFORM TYPE\nPubSubTopic  terraform   yes      google_pubsub_topic\n"
+        "KIND         CONTROLLER  EVIDENCE  TERRAFORM TYPE\nPubSubTopic  terraform   observed  google_pubsub_topic\n"
     );
     let refusal = run(&["kinds", "--unsupported", "storage_bucket_object"]).stdout;
     assert!(

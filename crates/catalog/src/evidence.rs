@@ -61,9 +61,9 @@ pub struct Observation {
 impl Mapping {
     pub fn evidence(&self) -> Evidence {
         match self.why_unobserved() {
-            None => Evidence::Observed,
-            Some(_) if self.omitted.is_none() => Evidence::Unread,
+            _ if self.omitted.is_none() => Evidence::Unread,
             Some(_) => Evidence::Read,
+            None => Evidence::Observed,
         }
     }
 

@@ -90,6 +90,9 @@ fn result(entry: &Entry, finding: &Finding, places: &Places) -> Value {
         "partialFingerprints": {"tf2kcc/v1": tf2kcc_core::digest::hex(identity.to_string(), 32)},
         "properties": {"source": entry.source, "verdict": entry.verdict},
     });
+    if let Some(evidence) = entry.evidence {
+        result["properties"]["evidence"] = evidence.name().into();
+    }
     if let Some(phase) = entry.phase {
         result["properties"]["phase"] = text::phase(phase).into();
     }

@@ -202,6 +202,9 @@ impl Screen<'_> {
         if !report.released.is_empty() {
             self.line(format_args!("  {:>5} more already handed over", report.released.len()));
         }
+        if let Some(evidence) = crate::text::evidence(report) {
+            self.line(evidence);
+        }
     }
 }
 

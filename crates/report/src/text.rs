@@ -2,8 +2,10 @@
 
 use std::borrow::Cow;
 
+use tf2kcc_catalog::evidence::Evidence;
 use tf2kcc_core::model::finding::Finding;
 use tf2kcc_core::model::ledger::Phase;
+use tf2kcc_core::model::report::Report;
 
 use super::causes::abridged;
 
@@ -26,6 +28,17 @@ pub fn visible(text: &str) -> Cow<'_, str> {
     }
     let spell = |c: char| if is_hidden(c) { c.escape_default().to_string() } else { c.to_string() };
     text.chars().map(spell).collect::<String>().into()
+}
+
+/// How many resources have each [`Evidence`], as a sentence. None if no resource has an object.
+pub fn evidence(report: &Report) -> Option<String> {
+    let count = |evidence: Evidence| {
+        let count = report.resources.iter().filter(|it| it.evidence == Some(evidence)).count();
+        (count > 0).then(|| format!("{count} {}", evidence.name()))
+    };
+    let all = [Evidence::Observed, Evidence::Read, Evidence::Unread];
+    let counts: Vec<String> = all.into_iter().filter_map(count).collect();
+    (!counts.is_empty()).then(|| format!("Evidence from the controller: {}.", counts.join(", ")))
 }
 
 pub fn phase(phase: Phase) -> &'static str {

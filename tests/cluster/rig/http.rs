@@ -8,7 +8,7 @@ use wiremock::{Mock, MockServer, Respond, matchers};
 
 static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| Runtime::new().unwrap());
 
-fn wait_for<T: Send + 'static>(future: impl Future<Output = T> + Send + 'static) -> T {
+pub fn wait_for<T: Send + 'static>(future: impl Future<Output = T> + Send + 'static) -> T {
     let (sender, receiver) = std::sync::mpsc::channel();
     RUNTIME.spawn(async move { sender.send(future.await) });
     receiver.recv().unwrap()

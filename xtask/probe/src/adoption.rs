@@ -12,7 +12,7 @@ use tf2kcc_cluster::rehearsal::api_server::{ApiServer, definitions_in};
 use tf2kcc_cluster::rehearsal::controller::{KINDS_ALWAYS_READ, RunningController};
 use tf2kcc_cluster::rehearsal::proxy::Proxy;
 use tf2kcc_cluster::rehearsal::recorder::Exchange;
-use tf2kcc_cluster::rehearsal::settling::{self, Standing};
+use tf2kcc_cluster::rehearsal::settling::{self, ObjectStanding};
 use tf2kcc_cluster::rehearsal::tether::Scratch;
 
 use crate::answers::Probe;
@@ -28,7 +28,7 @@ const TIME_FOR_A_RETRY: Duration = Duration::from_secs(8);
 /// What the controller did with one probe's objects.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Conduct {
-    pub standings: Vec<Standing>,
+    pub standings: Vec<ObjectStanding>,
     pub exchanges: Vec<Exchange>,
 }
 
@@ -40,21 +40,21 @@ pub struct Adopter<'a> {
     pub patience: Duration,
 }
 
-type Candidate<'a> = (&'a Probe, &'a Conversion);
+type Adoptee<'a> = (&'a Probe, &'a Conversion);
 
 impl Adopter<'_> {
     /// By the probe's number.
-    pub async fn adopt_all(&self, all: &[Candidate<'_>]) -> Result<HashMap<String, Conduct>> {
+    pub async fn adopt_all(&self, all: &[Adoptee<'_>]) -> Result<HashMap<String, Conduct>> {
         let (manager, webhook) = (self.programs.join("manager"), self.programs.join("webhook"));
         let webhook = Some(webhook.as_path()).filter(|program| program.exists());
         let programs: Vec<&Path> = webhook.into_iter().chain([manager.as_path()]).collect();
         let cache = ResultCache::open(self.cache, &programs, "")
             .with_context(|| format!("cannot use {}", manager.display()))?;
         let input =
-            |(probe, it): &Candidate| serde_json::json!([probe.answers, it.objects, it.secrets]);
+            |(probe, it): &Adoptee| serde_json::json!([probe.answers, it.objects, it.secrets]);
         let known = all.iter().filter_map(|it| Some((it.0.number.clone(), cache.get(&input(it))?)));
         let mut conducts: HashMap<String, Conduct> = known.collect();
-        let new: Vec<Candidate> = all
+        let new: Vec<Adoptee> = all
             .iter()
             .filter(|(probe, _)| !conducts.contains_key(&probe.number))
             .copied()
@@ -78,7 +78,7 @@ impl Adopter<'_> {
 
     async fn adopt(
         &self,
-        candidates: &[Candidate<'_>],
+        candidates: &[Adoptee<'_>],
         definitions: &BTreeMap<String, String>,
         manager: &Path,
         webhook: Option<&Path>,
@@ -86,6 +86,7 @@ impl Adopter<'_> {
         let objects: Vec<Value> =
             candidates.iter().flat_map(|(_, it)| it.objects.clone()).collect();
         let mut kinds: BTreeSet<&str> = objects.iter().map(|it| text(&it["kind"])).collect();
+        kinds.extend(objects.iter().filter_map(|it| it["spec"]["resourceRef"]["kind"].as_str()));
         kinds.extend(KINDS_ALWAYS_READ);
         let definitions = kinds.into_iter().filter_map(|kind| definitions.get(kind).cloned());
 
@@ -101,12 +102,12 @@ impl Adopter<'_> {
             settling::apply(&server, &plurals, secret).await?;
         }
         let log = controller.log().to_owned();
-        let explain = |standings: &[Standing], log: &str| -> Vec<Standing> {
+        let explain = |standings: &[ObjectStanding], log: &str| -> Vec<ObjectStanding> {
             let owners =
                 candidates.iter().flat_map(|(probe, it)| it.objects.iter().map(move |_| probe));
             standings.iter().zip(owners).map(|(it, probe)| explained(it, probe, log)).collect()
         };
-        let gives_up = |standings: &[Standing], quiet: Duration| {
+        let gives_up = |standings: &[ObjectStanding], quiet: Duration| {
             controller.check()?;
             if quiet < TIME_FOR_A_RETRY || quiet.subsec_nanos() > 0 {
                 return Ok(false);
@@ -137,12 +138,12 @@ impl Adopter<'_> {
 }
 
 /// A wait may be the machine's doing, unless the controller says what it is for.
-fn is_cut_short(standing: &Standing) -> bool {
-    matches!(standing, Standing::Waiting(said) if !said.starts_with("Dependency"))
+fn is_cut_short(standing: &ObjectStanding) -> bool {
+    matches!(standing, ObjectStanding::Waiting(said) if !said.starts_with("Dependency"))
 }
 
 /// A controller that panics, or fails before it sets a status, says so only in its log.
-fn explained(standing: &Standing, probe: &Probe, log: &str) -> Standing {
+fn explained(standing: &ObjectStanding, probe: &Probe, log: &str) -> ObjectStanding {
     if !is_cut_short(standing) {
         return standing.clone();
     }
@@ -153,5 +154,5 @@ fn explained(standing: &Standing, probe: &Probe, log: &str) -> Standing {
     let error = entries.find_map(|entry| entry["error"].as_str().map(str::to_owned));
     let is_lasting =
         |error: &String| !settling::is_late(error) && !error.contains("has been modified");
-    error.filter(is_lasting).map_or_else(|| standing.clone(), Standing::Failed)
+    error.filter(is_lasting).map_or_else(|| standing.clone(), ObjectStanding::Failed)
 }

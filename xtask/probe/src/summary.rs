@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use tf2kcc_catalog::evidence::Observations;
 
 use crate::run::Made;
-use crate::trial::{Remark, Trial};
+use crate::trial::{Trial, TrialRemark};
 
 /// Prints the faults, and writes all remarks to `remarks.txt`. Gives whether there is no fault.
 pub fn write(
@@ -23,20 +23,20 @@ pub fn write(
         let file = details.join(format!("{}.{}.json", trial.probe.mapping, trial.probe.name));
         Ok(std::fs::write(file, serde_json::to_vec_pretty(trial)?)?)
     })?;
-    let mut remarks: Vec<(Remark, String)> = trials.iter().flat_map(Trial::remarks).collect();
+    let mut remarks: Vec<(TrialRemark, String)> = trials.iter().flat_map(Trial::remarks).collect();
     for (mapping, made) in made {
         let said = match made {
             Ok(made) if made.uncovered == 0 => continue,
             Ok(made) => format!("{} fields are in no probe", made.uncovered),
             Err(reason) => format!("has no probe: {reason}"),
         };
-        remarks.push((Remark::Unjudged, format!("{} {} {said}", mapping.kind, mapping.name)));
+        remarks.push((TrialRemark::Unjudged, format!("{} {} {said}", mapping.kind, mapping.name)));
     }
     remarks.sort();
-    let (mut all, mut counts) = (String::new(), BTreeMap::<Remark, usize>::new());
+    let (mut all, mut counts) = (String::new(), BTreeMap::<TrialRemark, usize>::new());
     for (remark, said) in &remarks {
         let line = format!("{} {said}\n", format!("{remark:?}").to_uppercase());
-        if *remark <= Remark::Wolf {
+        if *remark <= TrialRemark::Wolf {
             print!("{line}");
         }
         all += &line;
@@ -52,5 +52,5 @@ pub fn write(
     std::fs::write(work.join("remarks.txt"), all)?;
     println!("{} of {} kinds are observed", observed.len(), observations.len());
     println!("{} probes: {counts:?}. The details are in {}", trials.len(), work.display());
-    Ok(remarks.iter().all(|(remark, _)| *remark > Remark::Differs))
+    Ok(remarks.iter().all(|(remark, _)| *remark > TrialRemark::Differs))
 }

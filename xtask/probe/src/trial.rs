@@ -36,7 +36,7 @@ pub struct Attempt<'a> {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Remark {
+pub enum TrialRemark {
     /// An `equal` or `review` object is not adopted cleanly.
     Wrong,
     /// The API and the state give different manifests.
@@ -119,18 +119,18 @@ impl Trial<'_> {
     }
 
     /// One line each. What both sources show alike is said once.
-    pub fn remarks(&self) -> Vec<(Remark, String)> {
-        let mut found = Vec::<(Remark, &str, String)>::new();
+    pub fn remarks(&self) -> Vec<(TrialRemark, String)> {
+        let mut found = Vec::<(TrialRemark, &str, String)>::new();
         for attempt in &self.attempts {
             let verdict = attempt.conversion.verdict;
             let (remark, detail) = match &attempt.outcome {
-                _ if self.contradicts(attempt) => (Remark::Wrong, attempt.trouble()),
-                Some(AdoptionOutcome::NotJudged(_)) => (Remark::Unjudged, attempt.trouble()),
+                _ if self.contradicts(attempt) => (TrialRemark::Wrong, attempt.trouble()),
+                Some(AdoptionOutcome::NotJudged(_)) => (TrialRemark::Unjudged, attempt.trouble()),
                 Some(it) if it.is_clean() && verdict == Verdict::Blocked => {
-                    (Remark::Wolf, attempt.findings())
+                    (TrialRemark::Wolf, attempt.findings())
                 }
                 _ if verdict == Verdict::Equal || self.probe.name.starts_with("rest") => continue,
-                _ => (Remark::Held, format!("{} {}", attempt.findings(), attempt.trouble())),
+                _ => (TrialRemark::Held, format!("{} {}", attempt.findings(), attempt.trouble())),
             };
             let outcome = attempt.outcome.as_ref().map_or("no-object", AdoptionOutcome::name);
             let detail =
@@ -142,17 +142,17 @@ impl Trial<'_> {
             }
         }
         if let Some(Err(error)) = self.state {
-            found.push((Remark::Unjudged, "state", format!("not imported: {error}")));
+            found.push((TrialRemark::Unjudged, "state", format!("not imported: {error}")));
         }
         if !self.differences.is_empty() && !self.exceeds_provider() {
             let each = self
                 .differences
                 .iter()
                 .map(|(path, api, state)| format!("{path} {} / {}", short(api), short(state)));
-            found.push((Remark::Differs, "api/state", each.collect::<Vec<_>>().join("; ")));
+            found.push((TrialRemark::Differs, "api/state", each.collect::<Vec<_>>().join("; ")));
         }
         let Probe { kind, mapping, name, number, .. } = self.probe;
-        let line = |(remark, source, said): (Remark, &str, String)| {
+        let line = |(remark, source, said): (TrialRemark, &str, String)| {
             let said = said.replace(number, "N").split_whitespace().collect::<Vec<_>>().join(" ");
             (remark, format!("{kind} {mapping}.{name} {source} {}", cut(&said, LONGEST_DETAIL)))
         };

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use serde_json::{Value, json};
-use tf2kcc_cluster::rehearsal::call::{Call, Reply};
+use tf2kcc_cluster::rehearsal::call::{ApiCall, Reply};
 use tf2kcc_cluster::rehearsal::recorder::Reads;
 
 use crate::answers::Probe;
@@ -19,19 +19,19 @@ impl MadeUpWorld {
 }
 
 impl Reads for MadeUpWorld {
-    async fn read(&self, call: &Call) -> Reply {
+    async fn read(&self, call: &ApiCall) -> Reply {
         let probe = number_in(call).and_then(|number| self.0.get(&number));
         probe.and_then(|probe| answer(probe, call)).map_or_else(Reply::not_found, Reply::ok)
     }
 }
 
-pub fn number_in(call: &Call) -> Option<String> {
+pub fn number_in(call: &ApiCall) -> Option<String> {
     let in_body = || number::find(&call.body.to_string()).map(str::to_owned);
     number::find(&call.url).map(str::to_owned).or_else(in_body)
 }
 
 /// A call's key, with the parameter that names a part of a policy.
-pub fn key(call: &Call) -> String {
+pub fn key(call: &ApiCall) -> String {
     let part = ["priority", "name"].iter().find_map(|name| call.parameter(name));
     match part.filter(|_| call.resource_and_verb().1.is_some()) {
         Some(part) => format!("{}/{part}", call.key()),
@@ -49,7 +49,7 @@ fn canonical(key: &str, number: &str) -> String {
     key.replace(&format!("projects/{number}:"), &format!("{project}:"))
 }
 
-fn answer(probe: &Probe, call: &Call) -> Option<Value> {
+fn answer(probe: &Probe, call: &ApiCall) -> Option<Value> {
     let (number, asked) = (&probe.number, key(call));
     let wanted = canonical(&asked, number);
     let known = probe.answers.iter().find(|(key, _)| canonical(key, number) == wanted);

@@ -10,7 +10,7 @@ use futures::{StreamExt, TryStreamExt};
 use reqwest::{Method, RequestBuilder};
 use serde_json::{Value, json};
 
-use super::authority::Authority;
+use super::authority::CertificateAuthority;
 use super::tether::Tethered;
 use crate::object::{items, text};
 
@@ -44,7 +44,7 @@ impl ApiServer {
         let [etcd, peer] = [etcd, peer].map(|port| format!("http://127.0.0.1:{port}"));
         let url = format!("https://127.0.0.1:{secure}");
         let (token, controller_token) = (super::random_word()?, super::random_word()?);
-        let authority = Authority::new()?;
+        let authority = CertificateAuthority::new()?;
         let (serving, accounts) = (authority.certify("127.0.0.1")?, rcgen::KeyPair::generate()?);
         let certificate = folder.join("cluster.crt");
         let kubeconfig = json!({

@@ -23,7 +23,7 @@ static VERB: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Call {
+pub struct ApiCall {
     pub method: String,
     pub url: String,
     #[serde(default, skip_serializing_if = "Value::is_null")]
@@ -36,7 +36,7 @@ pub struct Reply {
     pub body: Value,
 }
 
-impl Call {
+impl ApiCall {
     pub fn get(url: &str) -> Self {
         Self { method: "GET".into(), url: url.into(), body: Value::Null }
     }
@@ -71,7 +71,10 @@ impl Call {
     pub fn resource_and_verb(&self) -> (&str, Option<&str>) {
         let address = self.address();
         // A resource may be named like a method, but only a POST or a read by name calls one.
-        let is_method = |verb: &str| self.method == "POST" || verb.contains(char::is_uppercase);
+        let is_method = |verb: &str| {
+            let reads = verb.starts_with("get") || verb.starts_with("list");
+            self.method == "POST" || reads && verb.contains(char::is_uppercase)
+        };
         let found = VERB.captures(address).and_then(|found| found.get(1).or(found.get(2)));
         match found.filter(|verb| is_method(verb.as_str())) {
             Some(verb) => (&address[..verb.start() - 1], Some(verb.as_str())),
@@ -118,7 +121,7 @@ mod tests {
             ("us-east1-aiplatform.googleapis.com/v1beta1/a%2Fb", "aiplatform/a/b"),
             ("sqladmin.googleapis.com/sql/v1beta4/projects/p", "sqladmin/projects/p"),
         ] {
-            assert_eq!(Call::get(&format!("https://{url}")).key(), key);
+            assert_eq!(ApiCall::get(&format!("https://{url}")).key(), key);
         }
     }
 
@@ -132,7 +135,8 @@ mod tests {
             ("global/addresses", None, false),
             ("projects/p/settings", None, false),
         ] {
-            let call = Call { method: "POST".into(), ..Call::get(&format!("https://h/v1/{path}")) };
+            let call =
+                ApiCall { method: "POST".into(), ..ApiCall::get(&format!("https://h/v1/{path}")) };
             assert_eq!((call.resource_and_verb().1, call.is_read()), (verb, is_read), "{path}");
         }
     }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use tf2kcc_core::manifest::MANAGED_LABEL;
 
-use super::call::Call;
+use super::call::ApiCall;
 
 const MASKS: [&str; 3] = ["updateMask", "update_mask", "fieldMask"];
 /// They say which resource is meant, and a request may leave them out or spell them otherwise.
@@ -26,7 +26,7 @@ pub struct FieldChange {
 pub type ServerOwned<'a> = &'a dyn Fn(&str) -> bool;
 
 /// Empty if the write holds nothing new but Config Connector's label.
-pub fn changes(write: &Call, live: &Value, is_owned: ServerOwned) -> Vec<FieldChange> {
+pub fn changes(write: &ApiCall, live: &Value, is_owned: ServerOwned) -> Vec<FieldChange> {
     let action = |name: &str| {
         vec![FieldChange { path: format!("({name})"), live: Value::Null, sent: write.body.clone() }]
     };
@@ -63,7 +63,7 @@ pub fn changes(write: &Call, live: &Value, is_owned: ServerOwned) -> Vec<FieldCh
 }
 
 /// The resource with what a write sends.
-pub fn applied(write: &Call, live: &Value) -> Value {
+pub fn applied(write: &ApiCall, live: &Value) -> Value {
     fn merge(into: &mut Value, patch: Value) {
         match (into, patch) {
             (Value::Object(into), Value::Object(patch)) => {
@@ -88,7 +88,7 @@ enum Reach {
     Masked(Vec<String>),
 }
 
-fn reach(write: &Call) -> Reach {
+fn reach(write: &ApiCall) -> Reach {
     let in_body = |name: &str| write.body[name].as_str().map(str::to_owned);
     let mask = MASKS.iter().find_map(|name| write.parameter(name).or_else(|| in_body(name)));
     let paths = |mask: &str| Reach::Masked(mask.split(',').map(str::to_owned).collect());
@@ -104,7 +104,7 @@ fn reach(write: &Call) -> Reach {
 }
 
 /// The resource in a request. Some APIs want it inside, beside its mask.
-fn sent(write: &Call, live: &Value) -> Value {
+fn sent(write: &ApiCall, live: &Value) -> Value {
     let mut members = write.body.as_object().cloned().unwrap_or_default();
     members.retain(|key, _| !MASKS.contains(&key.as_str()));
     let address = write.address().to_lowercase();
@@ -268,7 +268,7 @@ mod tests {
         ];
         for (method, suffix, body, expected) in cases {
             let url = format!("https://pubsub.googleapis.com/v1/projects/p/topics/t{suffix}");
-            let write = Call { method: method.into(), url, body };
+            let write = ApiCall { method: method.into(), url, body };
             let found = changes(&write, &live, &|path| path.ends_with("state"));
             let paths: Vec<&str> = found.iter().map(|change| change.path.as_str()).collect();
             assert_eq!(paths, expected, "{write:?}");

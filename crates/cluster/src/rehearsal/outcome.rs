@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::effect::{self, FieldChange, ServerOwned};
 use super::proxy::{GRPC_REFUSAL, UNINTERPRETED};
 use super::recorder::Exchange;
-use super::settling::Standing;
+use super::settling::ObjectStanding;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -24,7 +24,7 @@ pub enum AdoptionOutcome {
 
 impl AdoptionOutcome {
     /// `standings` are those of the resource's objects, and `exchanges` the requests about it.
-    pub fn of(standings: &[Standing], exchanges: &[Exchange], is_owned: ServerOwned) -> Self {
+    pub fn of(standings: &[ObjectStanding], exchanges: &[Exchange], is_owned: ServerOwned) -> Self {
         let (mut changes, mut has_written) = (Vec::<FieldChange>::new(), false);
         for exchange in exchanges {
             let Exchange::Write { call, live } = exchange else { continue };
@@ -41,19 +41,19 @@ impl AdoptionOutcome {
         if !changes.is_empty() {
             return Self::Changes(changes);
         }
-        let trouble = |standing: &Standing| match standing {
-            Standing::Ready => None,
-            Standing::Written if has_written => None,
-            Standing::Written => Some(Self::NotJudged("its write was not seen".into())),
-            Standing::Refused(said) => Some(Self::Refused(said.clone())),
-            Standing::Failed(said) | Standing::Waiting(said)
+        let trouble = |standing: &ObjectStanding| match standing {
+            ObjectStanding::Ready => None,
+            ObjectStanding::Written if has_written => None,
+            ObjectStanding::Written => Some(Self::NotJudged("its write was not seen".into())),
+            ObjectStanding::Refused(said) => Some(Self::Refused(said.clone())),
+            ObjectStanding::Failed(said) | ObjectStanding::Waiting(said)
                 if let Some(why) =
                     [GRPC_REFUSAL, UNINTERPRETED].iter().find(|it| said.contains(*it)) =>
             {
                 Some(Self::NotJudged((*why).to_owned()))
             }
-            Standing::Failed(said) => Some(Self::Fails(said.clone())),
-            Standing::Waiting(said) => Some(Self::Waits(said.clone())),
+            ObjectStanding::Failed(said) => Some(Self::Fails(said.clone())),
+            ObjectStanding::Waiting(said) => Some(Self::Waits(said.clone())),
         };
         standings.iter().find_map(trouble).unwrap_or(match has_written {
             true => Self::Label,
@@ -85,27 +85,31 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::rehearsal::call::Call;
+    use crate::rehearsal::call::ApiCall;
 
     #[test]
     fn only_a_ready_object_with_harmless_requests_is_clean() {
-        let call = Call::get("https://pubsub.googleapis.com/v1/projects/p/topics/t");
+        let call = ApiCall::get("https://pubsub.googleapis.com/v1/projects/p/topics/t");
         let read = Exchange::Read { call: call.clone(), status: 200 };
         let write = |body, live| Exchange::Write {
-            call: Call { method: "PATCH".into(), body, ..call.clone() },
+            call: ApiCall { method: "PATCH".into(), body, ..call.clone() },
             live,
         };
         let label = write(json!({"labels": {"managed-by-cnrm": "true"}}), Some(json!({})));
         for (standing, exchanges, expected) in [
-            (Standing::Ready, vec![read.clone()], "untouched"),
-            (Standing::Ready, vec![], "not-judged"),
-            (Standing::Ready, vec![label.clone()], "label"),
-            (Standing::Written, vec![label.clone()], "label"),
-            (Standing::Failed("no".into()), vec![label.clone()], "fails"),
-            (Standing::Ready, vec![label, write(json!({"a": 1}), Some(json!({})))], "changes"),
-            (Standing::Failed("no".into()), vec![write(json!({}), None)], "creates"),
-            (Standing::Failed(format!("desc = {GRPC_REFUSAL}")), vec![], "not-judged"),
-            (Standing::Waiting("DependencyNotFound".into()), vec![read], "waits"),
+            (ObjectStanding::Ready, vec![read.clone()], "untouched"),
+            (ObjectStanding::Ready, vec![], "not-judged"),
+            (ObjectStanding::Ready, vec![label.clone()], "label"),
+            (ObjectStanding::Written, vec![label.clone()], "label"),
+            (ObjectStanding::Failed("no".into()), vec![label.clone()], "fails"),
+            (
+                ObjectStanding::Ready,
+                vec![label, write(json!({"a": 1}), Some(json!({})))],
+                "changes",
+            ),
+            (ObjectStanding::Failed("no".into()), vec![write(json!({}), None)], "creates"),
+            (ObjectStanding::Failed(format!("desc = {GRPC_REFUSAL}")), vec![], "not-judged"),
+            (ObjectStanding::Waiting("DependencyNotFound".into()), vec![read], "waits"),
         ] {
             assert_eq!(AdoptionOutcome::of(&[standing], &exchanges, &|_| false).name(), expected);
         }

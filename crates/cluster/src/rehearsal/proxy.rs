@@ -21,8 +21,8 @@ use tokio_rustls::TlsAcceptor;
 use tokio_rustls::rustls::pki_types::PrivatePkcs8KeyDer;
 use tokio_rustls::rustls::{ServerConfig, crypto};
 
-use super::authority::Authority;
-use super::call::{Call, Reply};
+use super::authority::CertificateAuthority;
+use super::call::{ApiCall, Reply};
 use super::recorder::{Exchange, Reads, Recorder};
 
 /// The controller repeats these in an object's status.
@@ -43,7 +43,7 @@ pub struct Proxy<R> {
 
 struct Tunnels<R> {
     authorization: String,
-    authority: Authority,
+    authority: CertificateAuthority,
     acceptors: Mutex<HashMap<String, TlsAcceptor>>,
     recorder: Recorder<R>,
 }
@@ -53,7 +53,7 @@ impl<R: Reads> Proxy<R> {
     pub async fn start(reads: R, folder: &Path) -> Result<Self> {
         let listener =
             TcpListener::bind("127.0.0.1:0").await.context("cannot listen on loopback")?;
-        let (authority, password) = (Authority::new()?, super::random_word()?);
+        let (authority, password) = (CertificateAuthority::new()?, super::random_word()?);
         let certificate = std::path::absolute(folder.join("proxy.crt"))?;
         std::fs::write(&certificate, authority.pem())?;
         let tunnels = Arc::new(Tunnels {
@@ -167,14 +167,14 @@ impl<R: Reads> Tunnels<R> {
 }
 
 /// None for what is not plainly one REST call with JSON, such as a batch or an upload.
-async fn interpret(host: &str, request: Request<Incoming>) -> Option<Call> {
+async fn interpret(host: &str, request: Request<Incoming>) -> Option<ApiCall> {
     let (head, body) = request.into_parts();
     let bytes = Limited::new(body, LARGEST_BODY).collect().await.ok()?.to_bytes();
     // Signing in sends a form.
     let has_json = !bytes.is_empty() && host != "oauth2.googleapis.com";
     let body = if has_json { serde_json::from_slice(&bytes).ok()? } else { Value::Null };
     let url = format!("https://{host}{}", head.uri.path_and_query()?);
-    let call = Call { method: head.method.to_string(), url, body };
+    let call = ApiCall { method: head.method.to_string(), url, body };
     let overrides_method = head.headers.keys().any(|name| name.as_str().contains("method"))
         || ["$httpMethod", "%24httpMethod", "_method"]
             .iter()

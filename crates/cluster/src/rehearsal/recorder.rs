@@ -7,32 +7,32 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::call::{Call, Reply};
+use super::call::{ApiCall, Reply};
 use super::effect;
 
 const OPERATION: &str = "operation-rehearsed";
 
 /// Where reads go. No write is ever given to it.
 pub trait Reads: Send + Sync + 'static {
-    fn read(&self, call: &Call) -> impl Future<Output = Reply> + Send;
+    fn read(&self, call: &ApiCall) -> impl Future<Output = Reply> + Send;
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Exchange {
     Read {
-        call: Call,
+        call: ApiCall,
         status: u16,
     },
     /// With the resource as it was before, if it exists.
     Write {
-        call: Call,
+        call: ApiCall,
         live: Option<Value>,
     },
 }
 
 impl Exchange {
-    pub fn call(&self) -> &Call {
+    pub fn call(&self) -> &ApiCall {
         let (Self::Read { call, .. } | Self::Write { call, .. }) = self;
         call
     }
@@ -65,7 +65,7 @@ impl<R: Reads> Recorder<R> {
         self.memory.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub async fn answer(&self, call: Call) -> Reply {
+    pub async fn answer(&self, call: ApiCall) -> Reply {
         let key = call.key();
         match key.split('/').next() {
             Some("oauth2") => Reply::ok(
@@ -78,11 +78,11 @@ impl<R: Reads> Recorder<R> {
         }
     }
 
-    async fn read(&self, call: Call) -> Reply {
+    async fn read(&self, call: ApiCall) -> Reply {
         let subject = subject(&call);
         let written = self.memory().written.get(&subject).cloned();
         let reply = match written {
-            Some(resource) => Reply::ok(resource),
+            Some(resource) => Reply::ok(also_an_operation(resource)),
             None => self.reads.read(&call).await,
         };
         let mut memory = self.memory();
@@ -93,14 +93,14 @@ impl<R: Reads> Recorder<R> {
         reply
     }
 
-    async fn write(&self, call: Call) -> Reply {
+    async fn write(&self, call: ApiCall) -> Reply {
         let (subject, key) = (subject(&call), call.key());
         let live = self.live(&call, &subject).await;
         let after = live.as_ref().map(|live| effect::applied(&call, live));
         let mut memory = self.memory();
         memory.written.extend(after.clone().map(|after| (subject, after)));
         memory.exchanges.push(Exchange::Write { call, live });
-        let Some(mut after) = after else {
+        let Some(after) = after else {
             return Reply::error(400, "FAILED_PRECONDITION", "a rehearsal creates nothing");
         };
         let has_own_operations =
@@ -108,14 +108,10 @@ impl<R: Reads> Recorder<R> {
         if has_own_operations && !key.ends_with("IamPolicy") {
             return Reply::ok(finished_operation());
         }
-        // Some methods give the resource and some an operation. This passes for both.
-        if let Some(members) = after.as_object_mut() {
-            members.insert("done".into(), true.into());
-        }
-        Reply::ok(after)
+        Reply::ok(also_an_operation(after))
     }
 
-    async fn live(&self, write: &Call, subject: &str) -> Option<Value> {
+    async fn live(&self, write: &ApiCall, subject: &str) -> Option<Value> {
         let (resource, verb) = write.resource_and_verb();
         if write.method == "POST" && verb.is_none() {
             return None;
@@ -127,9 +123,18 @@ impl<R: Reads> Recorder<R> {
         if known.is_some() {
             return known;
         }
-        let reply = self.reads.read(&Call::get(resource)).await;
+        let reply = self.reads.read(&ApiCall::get(resource)).await;
         (reply.status == 200).then_some(reply.body)
     }
+}
+
+/// Some methods give the resource, and some an operation that is then read by its name. This
+/// passes for both.
+fn also_an_operation(mut resource: Value) -> Value {
+    if let Some(members) = resource.as_object_mut() {
+        members.insert("done".into(), true.into());
+    }
+    resource
 }
 
 fn finished_operation() -> Value {
@@ -137,9 +142,9 @@ fn finished_operation() -> Value {
 }
 
 /// What a call is about: the same for a write and for the read that shows its result.
-fn subject(call: &Call) -> String {
+fn subject(call: &ApiCall) -> String {
     let (resource, verb) = call.resource_and_verb();
-    let resource = Call::get(resource).key();
+    let resource = ApiCall::get(resource).key();
     let verb = verb.unwrap_or_default();
     let noun = verb.trim_start_matches(char::is_lowercase);
     let constraint =

@@ -29,7 +29,7 @@ const TICK: Duration = Duration::from_millis(250);
 /// The last that was heard of an object.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Standing {
+pub enum ObjectStanding {
     Ready,
     /// It wrote, and could not read the result, since a rehearsal has none to give.
     Written,
@@ -39,7 +39,7 @@ pub enum Standing {
     Waiting(String),
 }
 
-impl Standing {
+impl ObjectStanding {
     fn of(object: &Value) -> Self {
         match Readiness::of(object) {
             Readiness::Ready => Self::Ready,
@@ -76,11 +76,11 @@ pub async fn settle(
     server: &ApiServer,
     plurals: &Plurals,
     objects: &[Value],
-    mut gives_up: impl FnMut(&[Standing], Duration) -> Result<bool>,
-) -> Result<Vec<Standing>> {
+    mut gives_up: impl FnMut(&[ObjectStanding], Duration) -> Result<bool>,
+) -> Result<Vec<ObjectStanding>> {
     let positions: BTreeMap<ObjectName, usize> =
         objects.iter().enumerate().map(|(at, object)| (ObjectName::of(object), at)).collect();
-    let untouched = Standing::of(&Value::Null);
+    let untouched = ObjectStanding::of(&Value::Null);
     let mut standings = vec![untouched.clone(); objects.len()];
     let (sender, mut events) = unbounded_channel();
     let collections: BTreeSet<String> =
@@ -104,7 +104,7 @@ pub async fn settle(
             Some(applied) = applies.next() => {
                 quiet = Duration::ZERO;
                 let (object, Some(refusal)) = applied? else { continue };
-                (ObjectName::of(object), Standing::Refused(refusal))
+                (ObjectName::of(object), ObjectStanding::Refused(refusal))
             }
             Some(event) = events.recv() => event,
             _ = ticks.tick() => {
@@ -114,7 +114,7 @@ pub async fn settle(
                     room.add_permits(REQUESTS_AT_ONCE);
                 }
                 let is_over = gives_up(&standings, quiet)? && applies.is_done();
-                if is_over || standings.iter().all(Standing::is_final) {
+                if is_over || standings.iter().all(ObjectStanding::is_final) {
                     return Ok(standings);
                 }
                 continue;
@@ -122,7 +122,7 @@ pub async fn settle(
         };
         let Some(held) = positions.get(&name).map(|at| &mut standings[*at]) else { continue };
         // An object that is written again and again does not move.
-        let is_retry = *held == Standing::Written && !standing.is_final();
+        let is_retry = *held == ObjectStanding::Written && !standing.is_final();
         if *held != standing && !held.is_final() && !is_retry {
             room.add_permits(usize::from(*held == untouched));
             (*held, quiet) = (standing, Duration::ZERO);
@@ -161,7 +161,7 @@ pub async fn apply(
 }
 
 /// A watch starts with the present state of each object, so one that ends is simply begun again.
-async fn watch(request: RequestBuilder, sender: UnboundedSender<(ObjectName, Standing)>) {
+async fn watch(request: RequestBuilder, sender: UnboundedSender<(ObjectName, ObjectStanding)>) {
     while let Some(request) = request.try_clone() {
         if let Ok(mut response) = request.send().await {
             let mut buffer = Vec::new();
@@ -170,7 +170,7 @@ async fn watch(request: RequestBuilder, sender: UnboundedSender<(ObjectName, Sta
                 let mut events = serde_json::Deserializer::from_slice(&buffer).into_iter();
                 while let Some(Ok(WatchEvent { object })) = events.next() {
                     let object = json!(object);
-                    let _ = sender.send((ObjectName::of(&object), Standing::of(&object)));
+                    let _ = sender.send((ObjectName::of(&object), ObjectStanding::of(&object)));
                 }
                 let used = events.byte_offset();
                 buffer.drain(..used);

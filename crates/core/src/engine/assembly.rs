@@ -118,12 +118,20 @@ pub fn report(
             let entry = &mut resources[owner];
             entry.phase = Some(entry.phase.map_or(phase, |other| other.min(phase)));
             subject.mapping.service().clone_into(&mut entry.service);
+            entry.evidence = entry.evidence.into_iter().chain([subject.mapping.evidence()]).min();
             entry.objects.push(object);
         }
     }
     secrets.sort();
     secrets.dedup_by(|a, b| (&a.namespace, &a.name, &a.key) == (&b.namespace, &b.name, &b.key));
     resources.extend(strays);
+    let mut released = released(estate, job);
+    let mut by_kind = BTreeMap::new();
+    for entry in resources.iter_mut().chain(&mut released).filter(|it| it.evidence.is_none()) {
+        let of_kind = |kind: &String| job.catalog.evidence_of_kind(kind);
+        let kinds = entry.objects.iter().map(|object| object.kind.clone());
+        entry.evidence = kinds.map(|kind| *by_kind.entry(kind).or_insert_with_key(of_kind)).min();
+    }
     Report {
         version: report::VERSION,
         kcc_version: job.settings.kcc_version.to_string(),
@@ -138,7 +146,7 @@ pub fn report(
             .collect(),
         resources,
         secrets,
-        released: released(estate, job),
+        released,
     }
 }
 
@@ -176,6 +184,7 @@ fn bare_entry(source: &str, address: &str, terraform_type: &str, findings: Vec<F
         service: String::new(),
         verdict: Verdict::of(&findings),
         phase: None,
+        evidence: None,
         objects: Vec::new(),
         findings,
         declared_at: None,

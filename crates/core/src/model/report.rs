@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use tf2kcc_catalog::evidence::Evidence;
 
 use crate::model::finding::{Finding, Location, Verdict};
 use crate::model::ledger::Phase;
@@ -59,6 +60,9 @@ pub struct Entry {
     /// How far the handover has come. Without objects there is none.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub phase: Option<Phase>,
+    /// What the verdict rests on: the weakest of its objects'. Without objects there is none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub evidence: Option<Evidence>,
     pub objects: Vec<ObjectSummary>,
     pub findings: Vec<Finding>,
     /// Where the `resource` block is, if the Terraform directory was given.

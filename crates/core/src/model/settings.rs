@@ -19,6 +19,8 @@ pub struct Settings {
     /// Added to every generated object.
     pub annotations: BTreeMap<String, String>,
     pub acceptances: Vec<Acceptance>,
+    /// Whether a resource is held back unless its evidence is `observed`.
+    pub require_observed: bool,
     pub secret_marks: SecretMarks,
     /// Whether to fill each object's side-by-side rows, which only some reports show.
     pub side_by_side: bool,
@@ -37,6 +39,7 @@ impl Settings {
             annotations: BTreeMap::new(),
             acceptances: Vec::new(),
             secret_marks: SecretMarks::default(),
+            require_observed: false,
             side_by_side: false,
         }
     }

@@ -97,6 +97,9 @@ crate::model::finding::codes! {
     UNCHECKED_CONTROLLER = "unchecked-controller", Review,
         "The habits of the kind's controller are not in the catalog, or it has changed since they were read, so its first reconcile cannot be predicted.",
         "Adopt a copy in a test project first, then accept this.";
+    NOT_OBSERVED = "not-observed", Review,
+        "`require_observed` is set, and the real controller has not been seen to adopt this type as its verdicts say.",
+        "Adopt a copy in a test project first, then accept this.";
     NO_MANIFEST = "no-manifest", Review,
         "No object in the folder names this resource.",
         "Restore its manifest from Git, write one with `tf2kcc migrate`, or leave it out with `--exclude`.";

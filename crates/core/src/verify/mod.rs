@@ -71,6 +71,12 @@ impl Verifier<'_> {
         findings.extend(reconcile::check(mapping, &comparison.leaves));
         findings.extend(labels::check(subject, object, &mut unseen));
         findings.extend(unseen.finding().filter(|_| !subject.read_from_gcp));
+        if self.settings.require_observed
+            && let Some(why) = mapping.why_unobserved()
+        {
+            let message = format!("{} is not observed: {why}.", mapping.kind);
+            findings.push(Finding::new(codes::NOT_OBSERVED, message));
+        }
         findings.extend(annotations::check(object));
         let hazards = hazards::check(subject, circumstances);
         // A hazard says more of a field than that it must go.

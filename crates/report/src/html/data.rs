@@ -6,6 +6,7 @@ use std::collections::HashMap;
 
 use serde::Serialize;
 use serde_json::Value;
+use tf2kcc_catalog::evidence::Evidence;
 use tf2kcc_core::model::finding::Finding;
 use tf2kcc_core::model::ledger::Phase;
 use tf2kcc_core::model::report::{Entry, FieldRow, NeededSecret, ObjectSummary, Report};
@@ -54,6 +55,7 @@ struct ResourceData<'a> {
     progress: Progress,
     cloud_names: Vec<Text<'a>>,
     phase: Option<Phase>,
+    evidence: Option<Evidence>,
     declared_at: Option<String>,
     /// The lines of an `[[accept]]` entry that select it, if it can need one.
     selection: Option<String>,
@@ -136,6 +138,7 @@ impl DataBuilder<'_> {
             progress: Progress::of(entry),
             cloud_names: entry.cloud_names.iter().map(|name| visible(name)).collect(),
             phase: entry.phase,
+            evidence: entry.evidence,
             declared_at: entry.declared_at.as_ref().map(ToString::to_string),
             selection: entry
                 .findings

@@ -9,7 +9,7 @@ use tf2kcc_core::model::finding::{Code, Severity};
 use super::codes::{self, Case};
 use super::page::ManualPage;
 use super::{fields, kinds, wording};
-use crate::text::visible;
+use crate::text::{counted, visible};
 
 /// `topic` is a code, a kind, a type, `Kind.path` or `type.attribute`, in any letter case.
 pub fn explain(topic: &str, catalog: &Catalog) -> Result<String> {
@@ -182,6 +182,16 @@ fn describe(mappings: &[&Mapping], page: &mut ManualPage) {
     add("API version", |it| vec![it.api_version.clone()]);
     add("Controller", |it| {
         vec![format!("{}. {}", wording::controller(it.controller), wording::first_reconcile(it))]
+    });
+    add("Evidence", |it| {
+        let clean = it.observation().map_or(0, |observation| observation.clean);
+        vec![match it.why_unobserved() {
+            None => format!(
+                "observed: the real controller adopted {} of the kind cleanly.",
+                counted(clean, "probe")
+            ),
+            Some(why) => format!("{} for {}: {why}.", it.evidence().name(), it.name),
+        }]
     });
     add("Labels", |it| {
         let source = it.labels.first();

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 use tf2kcc_catalog::Catalog;
+use tf2kcc_catalog::evidence::Evidence;
 use tf2kcc_catalog::model::TypeEntry;
 
 use super::wording;
@@ -18,6 +19,10 @@ pub struct Supported<'a> {
     pub controller: &'static str,
     /// Whether the catalog knows what its first reconcile does. If not, it is never `equal`.
     pub checked: bool,
+    pub evidence: Evidence,
+    /// Why it is not `observed`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unobserved: Option<String>,
     pub types: Vec<&'a str>,
 }
 
@@ -48,6 +53,8 @@ pub fn supported(catalog: &Catalog) -> Vec<Supported<'_>> {
         api_version: &mapping.api_version,
         controller: wording::controller(mapping.controller),
         checked: mapping.omitted.is_some(),
+        evidence: mapping.evidence(),
+        unobserved: mapping.why_unobserved(),
         types: types.remove(mapping.name.as_str()).unwrap_or_default(),
     });
     rows.collect()
@@ -64,13 +71,16 @@ pub fn unsupported(catalog: &Catalog) -> Vec<Unsupported<'_>> {
     rows.collect()
 }
 
-/// How many kinds and types there are, and how many of the kinds are checked.
+/// How many kinds and types there are, and for how many kinds a type is `observed`.
 pub fn summary(rows: &[Supported]) -> String {
     let kinds = || rows.chunk_by(|a, b| a.kind == b.kind);
     format!(
-        "{} for {}; the controller is checked for {}",
+        "{} for {}; the real controller has been observed on {}",
         counted(kinds().count(), "kind"),
         counted(rows.iter().map(|row| row.types.len()).sum(), "Terraform type"),
-        counted(kinds().filter(|rows| rows.iter().all(|row| row.checked)).count(), "kind"),
+        counted(
+            kinds().filter(|rows| rows.iter().any(|row| row.unobserved.is_none())).count(),
+            "kind"
+        ),
     )
 }

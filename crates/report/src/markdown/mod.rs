@@ -71,10 +71,11 @@ impl MarkdownPage<'_> {
             row(|(_, count)| count.to_string()),
         ];
         format!(
-            "## tf2kcc: {}\n\n{}\nJudged for Config Connector {}.\n\n",
+            "## tf2kcc: {}\n\n{}\nJudged for Config Connector {}.{}\n\n",
             progress::headline(self.report.entries()),
             if counts.is_empty() { String::new() } else { table.concat() },
-            self.report.kcc_version
+            self.report.kcc_version,
+            text::evidence(self.report).map(|it| format!(" {it}")).unwrap_or_default()
         )
     }
 

@@ -2,13 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use super::outline::{Part, Tier};
+use super::outline::{OutlinePart, Tier};
 
 /// The folded paths of an answer's parts.
 pub type Choice<'p> = BTreeSet<&'p str>;
 
 pub struct Coverer<'p> {
-    pub parts: &'p [Part<'p>],
+    pub parts: &'p [OutlinePart<'p>],
     pub exclusive: &'p [Vec<String>],
     /// Groups of which an answer has at least one.
     pub needed: &'p [Vec<String>],
@@ -44,8 +44,8 @@ impl<'p> Coverer<'p> {
         (answers, wanted.len())
     }
 
-    fn choose(&self, parts: &'p [Part<'p>], wanted: &Choice, chosen: &mut Choice<'p>) {
-        let take = |part: &'p Part<'p>, chosen: &mut Choice<'p>| {
+    fn choose(&self, parts: &'p [OutlinePart<'p>], wanted: &Choice, chosen: &mut Choice<'p>) {
+        let take = |part: &'p OutlinePart<'p>, chosen: &mut Choice<'p>| {
             let is_free = !chosen.contains(&*part.folded) && !self.is_excluded(part, chosen);
             if is_free {
                 chosen.insert(&part.folded);
@@ -61,7 +61,7 @@ impl<'p> Coverer<'p> {
         for part in parts.iter().filter(|part| part.is_constant) {
             take(part, chosen);
         }
-        let mut settings: Vec<&Part> = parts.iter().filter(|part| !part.is_output).collect();
+        let mut settings: Vec<&OutlinePart> = parts.iter().filter(|part| !part.is_output).collect();
         settings.sort_by_key(|part| (part.tier, !part.parts.is_empty()));
         for group in self.needed {
             if !group.iter().any(|path| chosen.contains(&**path)) {
@@ -74,20 +74,20 @@ impl<'p> Coverer<'p> {
         }
     }
 
-    fn leads_to(&self, part: &Part, wanted: &Choice, chosen: &Choice) -> bool {
+    fn leads_to(&self, part: &OutlinePart, wanted: &Choice, chosen: &Choice) -> bool {
         (wanted.contains(&*part.folded)
             || part.parts.iter().any(|it| self.leads_to(it, wanted, chosen)))
             && !self.is_excluded(part, chosen)
     }
 
-    fn is_excluded(&self, part: &Part, chosen: &Choice) -> bool {
+    fn is_excluded(&self, part: &OutlinePart, chosen: &Choice) -> bool {
         let mut groups = self.exclusive.iter().filter(|group| group.contains(&part.folded));
         let is_rival = |path: &String| *path != part.folded && chosen.contains(&**path);
         groups.any(|group| group.iter().any(is_rival))
     }
 }
 
-pub fn visit<'p>(parts: &'p [Part<'p>], each: &mut impl FnMut(&'p Part<'p>)) {
+pub fn visit<'p>(parts: &'p [OutlinePart<'p>], each: &mut impl FnMut(&'p OutlinePart<'p>)) {
     for part in parts {
         each(part);
         visit(&part.parts, each);

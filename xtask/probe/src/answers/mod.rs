@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 use tf2kcc_catalog::Catalog;
 use tf2kcc_catalog::model::{Api, Mapping};
-use tf2kcc_cluster::rehearsal::call::Call;
+use tf2kcc_cluster::rehearsal::call::ApiCall;
 
 use crate::hints::{self, Hints, TypeHints};
 use crate::number;
@@ -24,7 +24,7 @@ use crate::upstream::protos::Protos;
 use crate::upstream::provider::{ProviderSchemas, ProviderSource};
 use bindings::{Bindings, folded, without_tests};
 use cover::{Choice, Coverer};
-use outline::{Outliner, Part, Tier};
+use outline::{OutlinePart, Outliner, Tier};
 use place::ProbePlace;
 use values::Filler;
 
@@ -101,7 +101,7 @@ struct ProbedType<'a> {
 }
 
 impl ProbedType<'_> {
-    fn place(&self, probe: &str) -> Result<(ProbePlace, Call)> {
+    fn place(&self, probe: &str) -> Result<(ProbePlace, ApiCall)> {
         let number = number::of(&self.mapping.name, probe);
         let mut place = ProbePlace::new(self.mapping, self.api, self.hints, &number, "it");
         let read = place.read(&self.api.url)?;
@@ -214,7 +214,7 @@ impl ProbedType<'_> {
     }
 
     /// A hint's group is one of globs, and whatever one of them matches excludes the others' matches.
-    fn hinted_groups(&self, parts: &[Part]) -> Vec<Vec<String>> {
+    fn hinted_groups(&self, parts: &[OutlinePart]) -> Vec<Vec<String>> {
         let mut pairs = Vec::new();
         for group in &self.hints.apart {
             let mut matches = Vec::new();
@@ -249,7 +249,7 @@ impl ProbedType<'_> {
         resource
     }
 
-    fn probe(&self, name: &str, place: &ProbePlace, read: &Call, resource: Value) -> Probe {
+    fn probe(&self, name: &str, place: &ProbePlace, read: &ApiCall, resource: Value) -> Probe {
         let key = crate::world::key(read);
         let mut answers = BTreeMap::from([(key.clone(), self.wrapped(&resource, place))]);
         for also in self.api.also.values().filter_map(|url| place.read(url).ok()) {

@@ -22,7 +22,7 @@ pub enum Tier {
     Rest,
 }
 
-pub struct Part<'a> {
+pub struct OutlinePart<'a> {
     pub name: &'a str,
     pub path: String,
     pub folded: String,
@@ -37,10 +37,10 @@ pub struct Part<'a> {
     pub is_output: bool,
     /// Whether it is there whenever its parent is.
     pub is_constant: bool,
-    pub parts: Vec<Part<'a>>,
+    pub parts: Vec<OutlinePart<'a>>,
 }
 
-impl Part<'_> {
+impl OutlinePart<'_> {
     pub fn is_state(&self) -> bool {
         ["state", "status"].contains(&self.name) && !self.element.allowed.is_empty()
     }
@@ -64,7 +64,7 @@ pub struct Outliner<'a> {
 
 /// What a part takes over from those around it.
 #[derive(Clone, Copy)]
-struct Surroundings<'p> {
+struct OutlineContext<'p> {
     path: &'p str,
     tier: Tier,
     is_output: bool,
@@ -73,15 +73,15 @@ struct Surroundings<'p> {
 }
 
 impl<'a> Outliner<'a> {
-    pub fn outline(&mut self, resource: &'a ApiSchema) -> Vec<Part<'a>> {
+    pub fn outline(&mut self, resource: &'a ApiSchema) -> Vec<OutlinePart<'a>> {
         let undescribed = self.bindings.get("").filter(|it| it.is_expressible).map(|_| 0);
         self.parts(
             resource,
-            Surroundings { path: "", tier: Tier::Full, is_output: false, undescribed },
+            OutlineContext { path: "", tier: Tier::Full, is_output: false, undescribed },
         )
     }
 
-    fn parts(&mut self, object: &'a ApiSchema, around: Surroundings) -> Vec<Part<'a>> {
+    fn parts(&mut self, object: &'a ApiSchema, around: OutlineContext) -> Vec<OutlinePart<'a>> {
         let message = object.reference.as_deref().unwrap_or_default();
         let properties = &self.document.resolve(object).properties;
         for (_, members) in self.oneofs.iter().filter(|(name, _)| message.ends_with(name)) {
@@ -98,8 +98,8 @@ impl<'a> Outliner<'a> {
         &mut self,
         name: &'a str,
         declared: &'a ApiSchema,
-        around: Surroundings,
-    ) -> Option<Part<'a>> {
+        around: OutlineContext,
+    ) -> Option<OutlinePart<'a>> {
         let path = joined(around.path, name);
         let folded = folded(&path);
         let binding = self.bindings.get(&folded);
@@ -135,7 +135,8 @@ impl<'a> Outliner<'a> {
             if undescribed > Some(DEEPEST_UNDESCRIBED) {
                 return None;
             }
-            parts = self.parts(element, Surroundings { path: &path, tier, is_output, undescribed });
+            parts =
+                self.parts(element, OutlineContext { path: &path, tier, is_output, undescribed });
             // A block that says something by being there needs no member.
             let is_flag = binding.is_some_and(|it| it.attribute.shape == Shape::Boolean);
             if parts.is_empty() && !is_flag {
@@ -156,7 +157,7 @@ impl<'a> Outliner<'a> {
             Some(binding) => holds_only_rest && !binding.is_expressible,
             None => holds_only_rest,
         };
-        let mut part = Part {
+        let mut part = OutlinePart {
             name,
             path,
             folded,

@@ -8,7 +8,7 @@ use serde_json::Value;
 use tf2kcc_catalog::model::{Api, Mapping};
 use tf2kcc_catalog::template;
 use tf2kcc_catalog::value::last_segment;
-use tf2kcc_cluster::rehearsal::call::Call;
+use tf2kcc_cluster::rehearsal::call::ApiCall;
 
 use crate::hints::TypeHints;
 
@@ -102,12 +102,15 @@ impl ProbePlace {
     }
 
     /// The read that one of the catalog's URL templates stands for.
-    pub fn read(&self, url: &str) -> Result<Call> {
+    pub fn read(&self, url: &str) -> Result<ApiCall> {
         let (method, url) = url.split_once(' ').unwrap_or(("GET", url));
         let (address, query) = url.split_once('?').unwrap_or((url, ""));
         let address =
             self.render(address).with_context(|| format!("its name does not fill {url}"))?;
         let query: Vec<String> = query.split('&').filter_map(|pair| self.render(pair)).collect();
-        Ok(Call { method: method.into(), ..Call::get(&format!("{address}?{}", query.join("&"))) })
+        Ok(ApiCall {
+            method: method.into(),
+            ..ApiCall::get(&format!("{address}?{}", query.join("&")))
+        })
     }
 }

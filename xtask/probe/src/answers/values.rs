@@ -11,7 +11,7 @@ use tf2kcc_catalog::value::last_segment;
 
 use super::bindings::folded;
 use super::cover::Choice;
-use super::outline::{Part, Tier, default_of};
+use super::outline::{OutlinePart, Tier, default_of};
 use super::place::ProbePlace;
 use crate::hints::{Hints, TypeHints};
 
@@ -53,17 +53,19 @@ pub struct Filler<'a> {
 }
 
 impl Filler<'_> {
-    pub fn object(&self, parts: &[Part], chosen: &Choice) -> Value {
-        let present: Vec<&Part> = parts.iter().filter(|it| chosen.contains(&*it.folded)).collect();
-        let member = |part: &&Part| (part.name.to_owned(), self.member(part, &present, chosen));
+    pub fn object(&self, parts: &[OutlinePart], chosen: &Choice) -> Value {
+        let present: Vec<&OutlinePart> =
+            parts.iter().filter(|it| chosen.contains(&*it.folded)).collect();
+        let member =
+            |part: &&OutlinePart| (part.name.to_owned(), self.member(part, &present, chosen));
         present.iter().map(member).collect::<Map<_, _>>().into()
     }
 
-    fn keeps_default(&self, part: &Part) -> bool {
+    fn keeps_default(&self, part: &OutlinePart) -> bool {
         self.varied != Some(part.tier)
     }
 
-    fn member(&self, part: &Part, siblings: &[&Part], chosen: &Choice) -> Value {
+    fn member(&self, part: &OutlinePart, siblings: &[&OutlinePart], chosen: &Choice) -> Value {
         if let Some(hinted) = self.hints.value(&part.path) {
             return self.place.fill_all(hinted);
         }
@@ -79,7 +81,7 @@ impl Filler<'_> {
         }
     }
 
-    fn scalar(&self, part: &Part, siblings: &[&Part]) -> Value {
+    fn scalar(&self, part: &OutlinePart, siblings: &[&OutlinePart]) -> Value {
         let default =
             part.binding.and_then(default_of).filter(|it| !it.is_array() && !it.is_object());
         let is_text = part.element.json_type == "string";
@@ -94,7 +96,7 @@ impl Filler<'_> {
         }
     }
 
-    fn number(&self, part: &Part, default: Option<&Value>) -> Value {
+    fn number(&self, part: &OutlinePart, default: Option<&Value>) -> Value {
         let parsed = |text: &str| serde_json::from_str(text).ok().filter(Value::is_number);
         let default = default.and_then(|it| it.as_str().map_or(Some(it.clone()), parsed));
         let own = self.part_of_name(part).or_else(|| self.guess(part, false));
@@ -114,7 +116,7 @@ impl Filler<'_> {
         }
     }
 
-    fn text(&self, part: &Part, siblings: &[&Part], default: Option<&str>) -> String {
+    fn text(&self, part: &OutlinePart, siblings: &[&OutlinePart], default: Option<&str>) -> String {
         let reference = part.binding.and_then(|binding| binding.field?.reference.as_ref());
         let by_format = || match &*part.element.format {
             "google-datetime" | "date-time" => Some(self.time(part)),
@@ -138,7 +140,7 @@ impl Filler<'_> {
     }
 
     /// Probes share no value, since tf2kcc hides a secret's text wherever else it finds it.
-    fn time(&self, part: &Part) -> String {
+    fn time(&self, part: &OutlinePart) -> String {
         let number: u64 = self.place.variable("number").parse().unwrap_or_default();
         let (month, day, hour) = (1 + number / 10 % 12, 1 + number / 120 % 28, number / 3360 % 24);
         let year = if part.name.starts_with("end") { 2032 } else { 2031 };
@@ -146,7 +148,7 @@ impl Filler<'_> {
     }
 
     /// What the resource's own name decides.
-    fn own_name(&self, part: &Part) -> Option<String> {
+    fn own_name(&self, part: &OutlinePart) -> Option<String> {
         let place = self.place;
         let is_compute = self.service == "compute";
         match &*part.path {
@@ -161,13 +163,18 @@ impl Filler<'_> {
         }
     }
 
-    fn part_of_name(&self, part: &Part) -> Option<String> {
+    fn part_of_name(&self, part: &OutlinePart) -> Option<String> {
         let attribute = part.binding?.attribute;
         let is_own = !part.path.contains('.') || attribute.role == Role::Name;
         self.place.parts.get(&attribute.name).filter(|_| is_own).cloned()
     }
 
-    fn enum_value(&self, part: &Part, siblings: &[&Part], default: Option<&str>) -> Option<String> {
+    fn enum_value(
+        &self,
+        part: &OutlinePart,
+        siblings: &[&OutlinePart],
+        default: Option<&str>,
+    ) -> Option<String> {
         let allowed = self.allowed(part);
         let is_state = part.is_output || part.is_state();
         let at_rest = AT_REST.into_iter().find(|state| is_state && allowed.contains(state));
@@ -185,7 +192,7 @@ impl Filler<'_> {
     }
 
     /// The API's values that the provider takes too.
-    fn allowed<'p>(&self, part: &'p Part) -> Vec<&'p str> {
+    fn allowed<'p>(&self, part: &'p OutlinePart) -> Vec<&'p str> {
         let declaration = part.binding.and_then(|binding| binding.declaration);
         let description = declaration.and_then(|it| it["description"].as_str()).unwrap_or_default();
         let listed = description.split_once("Possible values: [").map_or("", |(_, list)| list);
@@ -207,7 +214,7 @@ impl Filler<'_> {
         values
     }
 
-    fn referent(&self, part: &Part, reference: &Reference) -> Option<String> {
+    fn referent(&self, part: &OutlinePart, reference: &Reference) -> Option<String> {
         let is_regional = |path: &str| path.contains("/regions/");
         let mut targets: Vec<_> = (self.catalog.mappings_of_kind(&reference.kind))
             .filter_map(|mapping| Some((mapping, mapping.api.as_ref()?)))
@@ -237,7 +244,7 @@ impl Filler<'_> {
     }
 
     /// A name of the form that the description gives.
-    fn described_name(&self, part: &Part) -> Option<String> {
+    fn described_name(&self, part: &OutlinePart) -> Option<String> {
         let found = NAME_PATTERN.find(&part.declared.description)?;
         let mut segments = found.as_str().trim_end_matches('.').split('/');
         let mut name = Vec::new();
@@ -263,7 +270,7 @@ impl Filler<'_> {
         Some(format!("{}{}", if is_link { COMPUTE } else { "" }, name.join("/")))
     }
 
-    fn guess(&self, part: &Part, wants_text: bool) -> Option<String> {
+    fn guess(&self, part: &OutlinePart, wants_text: bool) -> Option<String> {
         let guess = self.all_hints.guesses.iter().find(|guess| {
             guess.value.is_string() == wants_text
                 && guess.path.as_ref().is_none_or(|it| it.is_match(part.path.as_bytes()))

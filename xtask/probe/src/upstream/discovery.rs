@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use serde::Deserialize;
-use tf2kcc_cluster::rehearsal::call::Call;
+use tf2kcc_cluster::rehearsal::call::ApiCall;
 
 use super::Memo;
 
@@ -88,7 +88,7 @@ impl DiscoveryFolder {
     }
 
     /// From the version that the call names or, failing that, from another.
-    pub fn describe(&self, call: &Call) -> Option<DescribedRead> {
+    pub fn describe(&self, call: &ApiCall) -> Option<DescribedRead> {
         let key = call.key();
         let (service, path) = key.split_once('/')?;
         let mut versions: Vec<(&str, &PathBuf)> = (self.files.iter())
@@ -121,7 +121,10 @@ impl DiscoveryDocument {
             let flat = method.flat_path.as_ref().unwrap_or(&method.path);
             method.http_method == http_method
                 && flat.matches('/').count() + self.service_path.len() >= path.matches('/').count()
-                && fits(&Call::get(&format!("https://x/{}{flat}", self.service_path)).key(), path)
+                && fits(
+                    &ApiCall::get(&format!("https://x/{}{flat}", self.service_path)).key(),
+                    path,
+                )
         };
         resources.values().find_map(|resource| {
             let own = resource.methods.values().find(fits);

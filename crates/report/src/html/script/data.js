@@ -7,7 +7,7 @@
  * @typedef {{kind: string, name: string, namespace: string | null, file: string | null,
  *   rows: number[][]}} Manifest
  * @typedef {{source: string, address: string, module: string, service: string, progress: string,
- *   cloud_names: string[], phase: string | null, declared_at: string | null,
+ *   cloud_names: string[], phase: string | null, evidence: string | null, declared_at: string | null,
  *   selection: string | null, objects: Manifest[], findings: Finding[]}} Resource
  * @typedef {{version: string, kcc_version: string, sources: {name: string, notes: string[]}[],
  *   outdated: string[], causes: Cause[], resources: Resource[], secrets: string[][],
@@ -54,4 +54,5 @@ export const FACETS = {
   module: (it) => [it.module || "(root)"],
   finding: (it) => it.findings.map((finding) => causeName(data.causes[finding.cause])),
   phase: (it) => (it.phase ? [it.phase] : []),
+  evidence: (it) => (it.evidence ? [it.evidence] : []),
 };

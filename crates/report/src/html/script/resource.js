@@ -61,6 +61,7 @@ function resourceBody(resource) {
       ["in GCP", resource.cloud_names.length > 0 && code(resource.cloud_names[0])],
       ["declared at", resource.declared_at && code(resource.declared_at)],
       ["phase", resource.phase],
+      ["evidence", resource.evidence],
       ["refers to", links(targetsOf(resource).flatMap((target) => resolve(resource, target)))],
       ["used by", links(resource.objects.map(objectName).flatMap(pointsHere))],
     ]),
