@@ -10,6 +10,7 @@ use tf2kcc_core::model::source::Source;
 use tf2kcc_core::state::address::Address;
 
 use crate::config::neighbours::Neighbours;
+use crate::config::unit;
 use crate::draft::CodeDraft;
 use crate::history::ReleaseSettings;
 use crate::instance::Instance;
@@ -46,6 +47,7 @@ impl Forecaster {
         let mut root = Root::of(&settings, Snapshot::of(source.clone())?)?;
         root.neighbours = self.neighbours.take().filter(|it| it.are_around(&root.home.directory));
         root.type_source = TypeSource::Guess;
+        root.home.cache = unit::find_cache(&root.home.directory).filter(|_| root.is_unit());
         let config = root.load_config(&CodeDraft::default())?;
         let method = root.method(&config, &settings)?;
         self.neighbours = Some(root.neighbours());

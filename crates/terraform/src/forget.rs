@@ -1,6 +1,6 @@
 //! One release: from the ledger and a directory to the files that make its state forget.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow, ensure};
@@ -21,7 +21,7 @@ use crate::root::{Method, Root};
 use crate::secrets::Secrets;
 use crate::snapshot::Snapshot;
 use crate::tool::{Flavor, Tool};
-use crate::wave::{DraftedWave, ReleasedWave, WaveDrafter};
+use crate::wave::{DraftedWave, ReleasedWave, WaveDrafter, instances_of};
 use crate::{helpers, script, shared_code};
 
 pub struct ReleaseRequest<'a> {
@@ -131,7 +131,7 @@ impl Release {
         let claims = claims::of(&ledger, &source);
         let mut matching =
             Matching::of(&claims, |it| request.is_due(it), &config, &mut root.instances)?;
-        let earlier = releases.waves.iter().chain([&reopened]).flat_map(|wave| &wave.instances);
+        let earlier = instances_of(&releases.waves).chain(&reopened.instances);
         mark_earlier(&mut root, earlier, &claims);
         let secrets = Secrets::of(
             root.instances.iter().chain(&root.data_sources),
@@ -223,7 +223,7 @@ impl Release {
     }
 
     fn record(&mut self, mut releases: Releases, mut wave: ReleasedWave, instances: Vec<Instance>) {
-        let earlier = releases.waves.iter().flat_map(|wave| &wave.instances);
+        let earlier = instances_of(&releases.waves);
         let earlier: HashSet<_> =
             earlier.map(|instance| (&instance.stored, instance.id())).collect();
         let is_new = |it: &Instance| it.leaves && !earlier.contains(&(&it.stored, it.id()));
@@ -303,7 +303,7 @@ fn reopen(releases: &mut Releases, root: &mut Root, history: &mut History) -> Re
 fn mark_earlier<'a>(
     root: &mut Root,
     earlier: impl Iterator<Item = &'a Instance>,
-    claims: &std::collections::BTreeMap<&str, Claim>,
+    claims: &BTreeMap<&str, Claim>,
 ) {
     let earlier: HashSet<_> = earlier.map(|it| (&it.stored, it.id())).collect();
     for instance in &mut root.instances {

@@ -27,8 +27,13 @@ pub fn is_importable(helper: &Instance, secrets: &Secrets) -> bool {
     types.contains(&helper.terraform_type()) && !holds_secret(helper, secrets)
 }
 
+/// Whether it is a helper that needs no naming. One that the ledger knows is a resource like any other.
+pub fn may_follow(instance: &Instance, secrets: &Secrets) -> bool {
+    is_helper(instance.terraform_type()) && !instance.is_claimed && !holds_secret(instance, secrets)
+}
+
 /// The helpers in each module instance from which something leaves, and in which nothing else
-/// stays. Those that the ledger knows are resources like any other.
+/// stays.
 pub fn following(
     instances: &[Instance],
     leaves: impl Fn(&Instance) -> bool,
@@ -38,11 +43,8 @@ pub fn following(
         let all = std::iter::successors(it.address.parent(), Address::parent);
         all.filter(|module| !module.0.is_empty())
     };
-    let may_follow = |it: &Instance| {
-        is_helper(it.terraform_type()) && !it.is_claimed && !holds_secret(it, secrets)
-    };
     let (helpers, others): (Vec<_>, Vec<_>) =
-        instances.iter().partition(|it| !leaves(it) && may_follow(it));
+        instances.iter().partition(|it| !leaves(it) && may_follow(it, secrets));
     let mut is_emptied = HashMap::new();
     for instance in others {
         modules(instance).for_each(|it| *is_emptied.entry(it).or_insert(true) &= leaves(instance));

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail};
 use serde::{Deserialize, Serialize};
 use tf2kcc_core::state::address::Address;
 
@@ -86,11 +86,7 @@ impl WaveDrafter<'_> {
                 copies.push(ModuleCopy::draft(draft, &config, call, reason)?);
             }
         }
-        ensure!(
-            copies.is_empty(),
-            "the copy of a module still counts as shared, so no edit is made"
-        );
-        Ok(DraftedWave::default())
+        bail!("the copy of a module still counts as shared, so no edit is made")
     }
 
     /// A refusal keeps its module's helpers in the state, so they are chosen again after one.
@@ -149,6 +145,10 @@ impl WaveDrafter<'_> {
         let wave = ReleasedWave { copies, files, created, blocks, ..ReleasedWave::default() };
         Ok(DraftedWave { wave, refusals, summary })
     }
+}
+
+pub fn instances_of(waves: &[ReleasedWave]) -> impl Iterator<Item = &Instance> {
+    waves.iter().flat_map(|wave| &wave.instances)
 }
 
 impl ReleasedWave {

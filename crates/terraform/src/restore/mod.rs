@@ -18,14 +18,15 @@ use tf2kcc_core::output::lock::FolderLock;
 use tf2kcc_core::state::address::Address;
 
 use crate::blocks::{self, Block, IMPORTS_FILE, IMPORTS_HEADER};
+use crate::claims::{self, Claim};
 use crate::copy::ModuleCopy;
+use crate::helpers;
 use crate::history::{History, ReleaseSettings, Releases};
 use crate::instance::{Instance, add_absent};
 use crate::root::{Method, Root};
 use crate::secrets::Secrets;
 use crate::tool::Tool;
-use crate::wave::{ReleasedWave, WaveDrafter};
-use crate::{claims, helpers};
+use crate::wave::{ReleasedWave, WaveDrafter, instances_of};
 
 /// Stands in for what the release has recorded.
 #[derive(Clone, Copy)]
@@ -107,41 +108,30 @@ impl Restoration {
             .iter_mut()
             .for_each(|it| it.is_claimed = claims.contains_key(&*it.stored.to_string()));
         let secrets = Secrets::of(&root.instances, &releases.settings.secret_marks)?;
-        let undone_instances: Vec<_> = undone.iter().flat_map(|wave| &wave.instances).collect();
-        let is_handed_over =
-            |it: &Instance| claims.get(&*it.stored.to_string()).is_some_and(|it| it.is_adopted());
         let mut remaining: Vec<_> =
-            undone_instances.iter().filter(|it| !wanted.contains(&it.stored)).collect();
+            instances_of(&undone).filter(|it| !wanted.contains(&it.stored)).collect();
         // What has left without a handover comes back with the last of its wave.
-        if !remaining.iter().any(|it| is_handed_over(it)) {
+        let is_handed_over =
+            |it: &&Instance| claims.get(&*it.stored.to_string()).is_some_and(Claim::is_adopted);
+        if !remaining.iter().any(is_handed_over) {
             remaining.clear();
         }
         let is_needed = |copy: &ModuleCopy| {
             remaining.iter().any(|it| it.address.without_keys().0.starts_with(&copy.call.0))
         };
         let copies = self.undo(&undone, &mut root, is_needed)?;
-        let released = releases
-            .waves
-            .iter()
-            .flat_map(|wave| &wave.instances)
-            .chain(remaining.iter().map(|it| **it));
-        let released: HashSet<_> = released.map(|instance| &instance.stored).collect();
+        let released = instances_of(&releases.waves).chain(remaining.iter().copied());
+        let released: HashSet<_> =
+            released.map(|it| &it.stored).filter(|it| !wanted.contains(it)).collect();
         // Helpers are chosen anew.
-        let is_helper = |it: &Instance| {
-            !it.is_claimed
-                && helpers::is_helper(it.terraform_type())
-                && !helpers::holds_secret(it, &secrets)
-        };
-        root.mark(|it| {
-            released.contains(&it.stored) && !wanted.contains(&it.stored) && !is_helper(it)
-        });
+        root.mark(|it| released.contains(&it.stored) && !helpers::may_follow(it, &secrets));
         if !remaining.is_empty() {
             let wave = self.release_again(&undone, &mut root, &releases.settings, &secrets)?;
             releases.waves.push(ReleasedWave { copies: [copies, wave.copies].concat(), ..wave });
         }
         let left: HashSet<_> = root.leaving().map(|instance| &instance.stored).collect();
         wanted.extend(
-            undone_instances.iter().map(|it| it.stored.clone()).filter(|it| !left.contains(it)),
+            instances_of(&undone).map(|it| it.stored.clone()).filter(|it| !left.contains(it)),
         );
         let config = root.load_config(&self.history.draft)?;
         let method = root.method(&config, &releases.settings)?;
@@ -220,8 +210,8 @@ impl Restoration {
             ));
         }
         let left: HashSet<_> = root.leaving().map(|instance| &instance.stored).collect();
-        let instances = undone.iter().flat_map(|wave| &wave.instances);
-        let instances = instances.filter(|it| left.contains(&it.stored)).cloned().collect();
+        let instances =
+            instances_of(undone).filter(|it| left.contains(&it.stored)).cloned().collect();
         Ok(ReleasedWave { instances, ..drafted.wave })
     }
 }
@@ -234,7 +224,7 @@ fn released_owners<'a>(
 ) -> BTreeMap<&'a str, Vec<&'a Owner>> {
     let mut recorded = HashSet::new();
     for (source, releases) in &history.sources {
-        let instances = releases.waves.iter().flat_map(|wave| &wave.instances);
+        let instances = instances_of(&releases.waves);
         recorded.extend(instances.map(|instance| (source, instance.stored.to_string())));
     }
     let mut wanted: BTreeMap<_, Vec<_>> = BTreeMap::new();
