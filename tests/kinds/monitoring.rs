@@ -76,7 +76,7 @@ fn a_channels_object_name_overwrites_its_display_name() {
     assert_eq!(object["spec"]["resourceID"], "78");
     channel(json!({"display_name": "On call"})).migrate(&[]).expect(
         CHANNEL,
-        "review",
+        "blocked",
         &["name-overwrites"],
     );
 }

@@ -112,7 +112,6 @@ mod tests {
     use super::*;
 
     #[test]
-    #[ignore = "the catalog is being changed"]
     fn the_evidence_is_about_the_facts_in_force() {
         let catalog = Catalog::load(None);
         let is_stale =

@@ -109,11 +109,11 @@ impl Trial<'_> {
     }
 
     pub fn contradicts(&self, attempt: &Attempt) -> bool {
-        let is_announced = self.exceeds_provider()
-            && attempt.conversion.findings.iter().any(|finding| finding.code == NEEDS_REFRESH);
+        let mut unseen = attempt.conversion.findings.iter().filter(|it| it.code == NEEDS_REFRESH);
+        let is_announced = unseen.any(|it| self.exceeds_provider() || it.severity > Severity::Note);
         match &attempt.outcome {
             None | Some(AdoptionOutcome::NotJudged(_)) => false,
-            Some(AdoptionOutcome::Changes(_)) if is_announced => false,
+            Some(AdoptionOutcome::Changes(_) | AdoptionOutcome::Fails(_)) if is_announced => false,
             Some(outcome) => attempt.promises_no_change() && !outcome.is_clean(),
         }
     }

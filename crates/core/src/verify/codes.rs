@@ -22,9 +22,9 @@ crate::model::finding::codes! {
     DUPLICATE_OBJECT = "duplicate-object", Blocked,
         "Two objects have the same name, or name the same cloud resource.",
         "Remove one of them.";
-    NAME_OVERWRITES = "name-overwrites", Review,
+    NAME_OVERWRITES = "name-overwrites", Blocked,
         "Config Connector writes the object's name to an attribute that has another value now.",
-        "Rename the resource to a valid object name first, or accept the new name.";
+        "Rename the resource to a valid object name first.";
     UNRESOLVED_REFERENCE = "unresolved-reference", Review,
         "A reference by name cannot be followed, so its value cannot be checked.",
         "Add the target to `manifests/`, or use `external` with the source's value.";

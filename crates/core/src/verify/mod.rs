@@ -70,6 +70,9 @@ impl Verifier<'_> {
         findings.extend(manifest_values::check(&comparison.leaves));
         findings.extend(reconcile::check(mapping, &comparison.leaves));
         findings.extend(labels::check(subject, object, &mut unseen));
+        if mapping.clears_unknown {
+            unseen.add_unknown();
+        }
         findings.extend(unseen.finding().filter(|_| !subject.read_from_gcp));
         if self.settings.require_observed
             && let Some(why) = mapping.why_unobserved()

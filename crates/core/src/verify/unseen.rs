@@ -10,6 +10,7 @@ pub struct Unseen {
     /// Fields of the manifest, or attributes that have none.
     names: BTreeSet<String>,
     is_likely: bool,
+    has_unknown: bool,
 }
 
 impl Unseen {
@@ -19,9 +20,14 @@ impl Unseen {
         self.is_likely |= is_likely;
     }
 
+    /// For a kind that is written whole: the API may have settings that no provider knows yet.
+    pub fn add_unknown(&mut self) {
+        self.has_unknown = true;
+    }
+
     /// One finding names them all.
     pub fn finding(self) -> Option<Finding> {
-        if self.names.is_empty() {
+        if self.names.is_empty() && !self.has_unknown {
             return None;
         }
         let (severity, effect) = if self.is_likely {
@@ -29,7 +35,8 @@ impl Unseen {
         } else {
             (Severity::Note, "Adoption would clear a value that was set there outside Terraform")
         };
-        let names = Vec::from_iter(self.names).join(", ");
+        let unknown = self.has_unknown.then(|| "settings that are newer than its provider".into());
+        let names = Vec::from_iter(self.names.into_iter().chain(unknown)).join(", ");
         let message = format!("The state cannot show {names}. {effect}.");
         Some(Finding { severity, ..Finding::new(codes::NEEDS_REFRESH, message) })
     }
