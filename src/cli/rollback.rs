@@ -47,6 +47,9 @@ pub struct RollbackArgs {
     /// How long an object may take to go
     #[arg(long, value_name = "TIME", default_value = "5m", value_parser = parse_duration)]
     timeout: Duration,
+    /// The settings file, for what it calls a secret [default: tf2kcc.toml, here or in the output folder]
+    #[arg(long, value_name = "FILE")]
+    settings: Option<PathBuf>,
     #[command(flatten)]
     terraform: ConfigFlags,
     #[command(flatten)]
@@ -79,7 +82,8 @@ pub fn run(args: &RollbackArgs, console: Console) -> Result<Status> {
         "Config Connector is to abandon {} resource(s):\n{lines}",
         leavers.len()
     ))?;
-    release::restore(&args.folder, &lock, &args.terraform, &resources, false, console)?;
+    let settings = args.settings.as_deref();
+    release::restore(&args.folder, &lock, &args.terraform, settings, &resources, false, console)?;
     let question = format!("Delete {} object(s) from {}?", leavers.len(), cluster.server);
     if args.dry_run || !(args.yes || confirm(&question)?) {
         console.message("Nothing has been changed.");
@@ -92,7 +96,7 @@ pub fn run(args: &RollbackArgs, console: Console) -> Result<Status> {
     let gone = runtime.block_on(withdrawal.run(&leavers, &mut ledger, |leaver, problem| {
         show_problem(console, describe(&leaver.name, leaver.record), problem)
     }))?;
-    release::restore(&args.folder, &lock, &args.terraform, &gone, true, console)?;
+    release::restore(&args.folder, &lock, &args.terraform, settings, &gone, true, console)?;
     withdrawal.finish(&gone, ledger)?;
     console.message(format_args!(
         "{} given back, {} failed.",

@@ -15,6 +15,8 @@ pub struct Estate {
     pub tool: String,
     /// Where it runs.
     pub directory: &'static str,
+    /// The program that Terragrunt runs.
+    pub behind_terragrunt: &'static str,
 }
 
 pub struct Run {
@@ -39,8 +41,12 @@ impl Run {
 
 impl Estate {
     pub fn new(tool: &str) -> Self {
-        let estate =
-            Self { root: tempfile::tempdir().unwrap(), tool: tool.into(), directory: "infra" };
+        let estate = Self {
+            root: tempfile::tempdir().unwrap(),
+            tool: tool.into(),
+            directory: "infra",
+            behind_terragrunt: "terraform",
+        };
         estate.write(".git/HEAD", "");
         estate.write("cli.tfrc", "");
         estate
@@ -192,7 +198,7 @@ impl Estate {
     fn prepare<'a>(&self, command: &'a mut Command, directory: &str) -> &'a mut Command {
         command.current_dir(self.path(directory)).env("TF_CLI_CONFIG_FILE", self.path("cli.tfrc"));
         command.env("CHECKPOINT_DISABLE", "1").env("TF_INPUT", "0").env("NO_COLOR", "1");
-        command.env("TG_TF_PATH", "terraform").env("TG_TF_FORWARD_STDOUT", "true")
+        command.env("TG_TF_PATH", self.behind_terragrunt).env("TG_TF_FORWARD_STDOUT", "true")
     }
 
     fn run(&self, command: &mut Command, directory: &str) -> Run {

@@ -74,6 +74,55 @@ fn opentofu_finds_no_trap() {
 }
 
 #[test]
+#[ignore = "needs terragrunt, terraform and tofu"]
+fn a_unit_that_runs_the_roots_own_module_keeps_an_empty_plan() {
+    for tool in ["terraform", "tofu"] {
+        let mut estate = Estate::new(tool);
+        estate.behind_terragrunt = tool;
+        estate.write("infra/main.tf", "module \"m\" {\n  source = \"./modules/m\"\n}\n");
+        estate.write("infra/modules/m/main.tf", TWO);
+        estate.write(
+            "live/dev/terragrunt.hcl",
+            "terraform {\n  source = \"${get_repo_root()}/infra/modules//m\"\n}\n",
+        );
+        // `get_repo_root` asks Git, for which the empty HEAD is no repository.
+        std::fs::remove_dir_all(estate.path(".git")).unwrap();
+        estate.publish("");
+        estate.apply();
+        estate.adopt(&["module.m.terraform_data.goes"]);
+        (estate.tool, estate.directory) = ("terragrunt".into(), "live/dev");
+        estate.terraform("apply -auto-approve");
+        (estate.tool, estate.directory) = (tool.into(), "infra");
+        estate.follow(&estate.release("--write --plan").ends(0), APPLY).ends(0);
+        assert_eq!(estate.ids().len(), 1);
+        (estate.tool, estate.directory) = ("terragrunt".into(), "live/dev");
+        estate.assert_plan_is_empty();
+        assert_eq!(estate.ids().len(), 2);
+    }
+}
+
+#[test]
+#[ignore = "needs terraform and tofu"]
+fn a_root_that_links_to_the_roots_own_file_keeps_an_empty_plan() {
+    for tool in ["terraform", "tofu"] {
+        let mut estate = Estate::new(tool);
+        estate.write("infra/main.tf", TWO);
+        estate.write("dev/.keep", "");
+        std::os::unix::fs::symlink("../infra/main.tf", estate.path("dev/main.tf")).unwrap();
+        for directory in ["dev", "infra"] {
+            estate.directory = directory;
+            estate.apply();
+        }
+        estate.adopt(&["terraform_data.goes"]);
+        estate.release("--write").says(1, "main.tf is a link");
+        for directory in ["dev", "infra"] {
+            estate.directory = directory;
+            estate.assert_plan_is_empty();
+        }
+    }
+}
+
+#[test]
 #[ignore = "needs terraform"]
 fn invalid_code_is_taken_back_and_broken_code_is_undone() {
     let estate = Estate::new("terraform");

@@ -162,3 +162,46 @@ fn a_value_that_the_user_marks_is_not_written() {
     estate.write("tf2kcc.toml", "version = 1\n[[secret]]\nkeys = [\"licence\"]\n");
     estate.release(WRITE).says(1, "may be a secret");
 }
+
+#[test]
+fn the_marks_can_be_in_a_named_file_and_cover_numbers() {
+    let code = "output \"o\" {\n  value = google_pubsub_topic.a.pin\n}\n";
+    let estate = with_topic(code, json!({"pin": 4711}));
+    let marks = |pattern: &str| {
+        let text = format!("version = 1\n[[secret]]\nkeys = ['pin']\nresources = ['{pattern}']\n");
+        estate.write("prod.toml", text);
+    };
+    marks("module.*");
+    estate.release("--state state.json --settings prod.toml").says(0, "4711");
+    marks("google_*");
+    estate.release(&format!("{WRITE} --settings prod.toml")).says(1, "may be a secret");
+    assert!(estate.read("infra/main.tf").ends_with(code));
+}
+
+#[test]
+#[ignore = "needs terraform"]
+fn a_marked_value_that_only_a_modules_output_holds_is_not_written() {
+    let module = r#"variable "given" {}
+resource "terraform_data" "a" {}
+output "licence" {
+  value = var.given
+}
+output "settings" {
+  value = { "app.seat" = var.given }
+}
+"#;
+    for read in ["module.m.licence", "module.m.settings", "module.m.settings[\"app.seat\"]"] {
+        let estate = Estate::new("terraform");
+        let call = "module \"m\" {\n  source = \"./m\"\n  given  = var.given\n}\n";
+        let reader = format!("output \"o\" {{\n  value = {read}\n}}\n");
+        estate.write("infra/main.tf", format!("variable \"given\" {{}}\n{call}{reader}"));
+        estate.write("infra/m/main.tf", module);
+        estate.write("infra/terraform.tfvars", "given = \"plain-looking\"\n");
+        estate.apply();
+        estate.adopt(&["module"]);
+        estate.release("").says(0, "plain-looking");
+        estate.write("tf2kcc.toml", "version = 1\n[[secret]]\nkeys = ['licence', 'app.seat']\n");
+        estate.release("--write --plan").says(0, "forgets 1 instance(s)");
+        assert!(estate.code().values().all(|text| !text.contains("plain-looking")), "{read}");
+    }
+}

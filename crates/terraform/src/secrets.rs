@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use anyhow::Result;
 use serde_json::Value;
 use tf2kcc_catalog::Catalog;
-use tf2kcc_core::model::settings::SecretMarks;
+use tf2kcc_core::model::settings::{SecretKeys, SecretMarks};
 use tf2kcc_core::model::source::Attributes;
 use tf2kcc_core::secrets::{Copies, REDACTED, Vault, is_secret};
 
@@ -20,6 +20,7 @@ pub struct Secrets {
     vault: Vault,
     all: HashSet<String>,
     long: Copies,
+    marks: Vec<SecretKeys>,
 }
 
 impl Secrets {
@@ -38,7 +39,7 @@ impl Secrets {
         let all: HashSet<_> =
             vault.secrets().filter(|it| !it.is_empty()).map(str::to_owned).collect();
         let long = Copies::of(vault.secrets().map(Into::into));
-        Ok(Self { catalog, vault, all, long })
+        Ok(Self { catalog, vault, all, long, marks: marks.secret.clone() })
     }
 
     /// Whether a plain value must stay out of the configuration. `path` has no list indexes.
@@ -52,7 +53,24 @@ impl Secrets {
             && value != ""
             && (is_secret(&self.catalog, &instance.to_resource(Attributes::new()), path)
                 || path.split('.').any(is_risky)
+                || self.is_marked(Some(instance), path)
                 || value.as_str().is_some_and(|text| self.are_in(text)))
+    }
+
+    /// Whether the settings call a key on the path a secret. The vault holds only the texts of a
+    /// state, so it knows nothing of a number, or of what a module's output takes from a variable.
+    pub fn is_marked(&self, owner: Option<&Instance>, path: &str) -> bool {
+        self.marks.iter().any(|entry| {
+            // A map's key can hold dots itself.
+            let dots = || path.match_indices('.').map(|(at, _)| at);
+            let mut starts = std::iter::once(0).chain(dots().map(|at| at + 1));
+            let names_key_at = |start: usize| {
+                let mut ends = dots().chain([path.len()]).filter(|end| *end > start);
+                ends.any(|end| entry.names(&path[start..end]))
+            };
+            starts.any(names_key_at)
+                && entry.applies_to(&owner.map(|it| it.stored.to_string()).unwrap_or_default())
+        })
     }
 
     /// A computed copy of a secret has no mark, so the text itself is searched.

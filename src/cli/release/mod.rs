@@ -39,6 +39,9 @@ pub struct ReleaseArgs {
     /// Read this state instead of running `state pull` in TFDIR
     #[arg(long, value_name = "FILE", conflicts_with = "plan")]
     state: Option<PathBuf>,
+    /// The settings file, for what it calls a secret [default: tf2kcc.toml, here or in the output folder]
+    #[arg(long, value_name = "FILE")]
+    settings: Option<PathBuf>,
     /// Take manifests/ as adopted, and say for each module call what would be released or refused
     #[arg(long, conflicts_with_all = ["write", "undo"])]
     preview: bool,
@@ -112,7 +115,8 @@ struct ReleaseRun<'a> {
 pub fn run(args: &ReleaseArgs, console: Console) -> Result<Status> {
     let ReleaseArgs { folder, flags, .. } = args;
     check_plan::load_ledger(folder)?;
-    let (state_file, secret_marks) = (args.state.as_deref(), secret_marks(folder)?);
+    let state_file = args.state.as_deref();
+    let secret_marks = secret_marks(args.settings.as_deref(), folder)?;
     let run = ReleaseRun { folder, flags, state_file, secret_marks, console };
     if args.preview {
         return run.release_all(Stage::Preview);
@@ -139,8 +143,8 @@ pub fn release_and_check(
         .release_all(Stage::Plan(lock))
 }
 
-fn secret_marks(folder: &Path) -> Result<SecretMarks> {
-    Ok(SettingsFile::find(None, Some(folder))?.secret_marks())
+fn secret_marks(settings_file: Option<&Path>, folder: &Path) -> Result<SecretMarks> {
+    Ok(SettingsFile::find(settings_file, Some(folder))?.secret_marks())
 }
 
 impl ReleaseFlags {

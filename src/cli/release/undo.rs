@@ -24,6 +24,7 @@ pub fn restore(
     folder: &Path,
     lock: &FolderLock,
     flags: &ConfigFlags,
+    settings_file: Option<&Path>,
     identities: &BTreeSet<String>,
     write: bool,
     console: Console,
@@ -37,7 +38,7 @@ pub fn restore(
         directory,
         program: flags.tool.as_deref(),
         state_file: None,
-        secret_marks: &super::secret_marks(folder)?,
+        secret_marks: &super::secret_marks(settings_file, folder)?,
     };
     let restoration = Restoration::prepare(folder, &Ledger::load(folder)?, identities, overrides)?;
     if write { carry_out(&restoration, lock, console) } else { show(&restoration, console) }

@@ -158,8 +158,11 @@ impl<'a> Excerpt<'a> {
     }
 
     fn value(&mut self, call: &'a Call, kind: &Kind) -> String {
-        let is_plain =
-            !call.module.is_sensitive(kind) && call.module.argument(kind, "type").is_none();
+        let is_marked =
+            matches!(kind, Kind::Output(name) if self.schemas.secrets.is_marked(None, name));
+        let is_plain = !is_marked
+            && !call.module.is_sensitive(kind)
+            && call.module.argument(kind, "type").is_none();
         let value = call.module.argument(kind, "value").filter(|_| is_plain);
         value.map_or(UNKNOWN.into(), |(file, argument)| self.code(call, file, argument))
     }

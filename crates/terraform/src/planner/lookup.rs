@@ -101,6 +101,8 @@ impl<'a> Lookup<'a> {
         };
         if place.call.module.is_sensitive(&kind) {
             return withheld("is sensitive");
+        } else if self.schemas.secrets.is_marked(None, name) {
+            return withheld("the settings call a secret");
         }
         let is_converted = place.call.module.argument(&kind, "type").is_some();
         let value = self.passed_on(place, &kind, paths).filter(|_| !is_converted);
@@ -135,9 +137,12 @@ impl<'a> Lookup<'a> {
         root.module.outputs().into_iter().find_map(|name| {
             let kind = Kind::Output(name.to_owned());
             let twin = root.module.argument(&kind, "value")?.1.sole_reference()?;
+            let is_open = |step: &TraversalStep| {
+                step.member().is_some_and(|key| !self.schemas.secrets.is_marked(None, &key))
+            };
             let is_start = twin.root == reference.root
                 && reference.steps.starts_with(&twin.steps)
-                && twin.steps.iter().all(|step| step.member().is_some());
+                && twin.steps.iter().all(is_open);
             let stored = self.outputs.get(name).filter(|stored| is_start && !stored.sensitive)?;
             let owner = format!("the output `{name}`");
             Some((
@@ -147,10 +152,12 @@ impl<'a> Lookup<'a> {
         })
     }
 
-    /// For a value that is no attribute, so that only its text can show a secret.
+    /// For a value that is no attribute, so that only its keys and its text can show a secret.
     pub fn term(self, owner: &str, value: &Value, of_type: &ValueType) -> Term {
-        let is_secret = |_: &str, value: &Value| {
-            value.as_str().is_some_and(|it| self.schemas.secrets.are_in(it))
+        let is_secret = |path: &str, value: &Value| {
+            let secrets = self.schemas.secrets;
+            (value != "" && secrets.is_marked(None, path))
+                || value.as_str().is_some_and(|it| secrets.are_in(it))
         };
         Provenance { owner, is_secret: &is_secret }.term(value, of_type)
     }
