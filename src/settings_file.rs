@@ -39,6 +39,7 @@ pub struct SettingsFile {
     pub crds: Option<PathBuf>,
     pub fail_on: Option<FailOn>,
     pub require_observed: bool,
+    pub require_rehearsal: bool,
     pub references: References,
     pub naming: Naming,
     pub name_prefix: String,

@@ -27,6 +27,10 @@ pub struct ClusterArgs {
 }
 
 impl ClusterArgs {
+    pub fn is_named(&self) -> bool {
+        self.kubeconfig.is_some() || self.context.is_some()
+    }
+
     pub async fn connect(&self) -> Result<Cluster> {
         Cluster::connect(self.kubeconfig.as_deref(), self.context.as_deref()).await
     }

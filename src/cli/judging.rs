@@ -43,10 +43,18 @@ impl JudgingArgs {
         SettingsFile::find(self.settings.as_deref(), folder)
     }
 
+    fn crds_path(&self, config: &SettingsFile) -> Option<PathBuf> {
+        self.crds.clone().or_else(|| config.crds.as_ref().map(|path| config.path(path)))
+    }
+
+    /// All that is in the files with the user's CRDs, if they are given.
+    pub fn crd_documents(&self, config: &SettingsFile) -> Result<Option<Vec<serde_json::Value>>> {
+        self.crds_path(config).as_deref().map(read_documents).transpose()
+    }
+
     /// Flags override the settings file.
     pub fn resolve(&self, config: &SettingsFile) -> Result<(Catalog, Settings)> {
-        let crds = self.crds.clone().or_else(|| config.crds.as_ref().map(|path| config.path(path)));
-        let installed = crds.as_deref().map(read_crds).transpose()?;
+        let installed = self.crds_path(config).as_deref().map(read_crds).transpose()?;
         let installed_version = installed.as_ref().and_then(|installed| installed.version.clone());
         let catalog = Catalog::load(installed);
         let stated_version =
@@ -74,7 +82,7 @@ impl JudgingArgs {
     }
 }
 
-fn read_crds(path: &Path) -> Result<InstalledCrds> {
+fn read_documents(path: &Path) -> Result<Vec<serde_json::Value>> {
     use rayon::prelude::*;
     let entries = walkdir::WalkDir::new(path)
         .sort_by_file_name()
@@ -89,8 +97,11 @@ fn read_crds(path: &Path) -> Result<InstalledCrds> {
             .with_context(|| format!("cannot read {}", entry.path().display()))
     };
     let objects: Vec<_> = entries.par_iter().filter(is_input).map(read).collect::<Result<_>>()?;
-    let documents: Vec<_> = objects.into_iter().flatten().map(|object| object.json).collect();
-    InstalledCrds::new(&documents).ok_or_else(|| {
+    Ok(objects.into_iter().flatten().map(|object| object.json).collect())
+}
+
+fn read_crds(path: &Path) -> Result<InstalledCrds> {
+    InstalledCrds::new(&read_documents(path)?).ok_or_else(|| {
         hinted(
             format!("{} holds no CRD of Config Connector", path.display()),
             "save them with `kubectl get crds -o yaml > crds.yaml`",

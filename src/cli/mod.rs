@@ -15,6 +15,8 @@ mod kinds;
 mod meter;
 mod migrate;
 mod one_shot;
+mod recorded_sources;
+mod rehearse;
 mod release;
 mod reporting;
 mod rollback;
@@ -37,6 +39,7 @@ use console::Console;
 Examples:
   tf2kcc migrate --state terraform.tfstate             See what would move; writes nothing
   tf2kcc migrate --state terraform.tfstate --out kcc   Write and verify the manifests
+  tf2kcc rehearse kcc --controller ./manager           See what your controller would do
   tf2kcc handover kcc                                  Have Config Connector adopt them
   tf2kcc release kcc --config infra --write            Make Terraform forget them
   tf2kcc explain not-expressible                       Look up a finding
@@ -54,6 +57,7 @@ struct Cli {
 enum Command {
     Migrate(Box<migrate::MigrateArgs>),
     Verify(Box<verify::VerifyArgs>),
+    Rehearse(Box<rehearse::RehearseArgs>),
     Handover(Box<handover::HandoverArgs>),
     Release(release::ReleaseArgs),
     CheckPlan(check_plan::CheckPlanArgs),
@@ -79,6 +83,7 @@ pub fn run() -> ExitCode {
     let status: anyhow::Result<Status> = match command {
         Command::Migrate(args) => migrate::run(&args, console),
         Command::Verify(args) => verify::run(&args, console),
+        Command::Rehearse(args) => rehearse::run(&args, console),
         Command::Handover(args) => handover::run(&args, console),
         Command::Release(args) => release::run(&args, console),
         Command::CheckPlan(args) => check_plan::run(&args, console),

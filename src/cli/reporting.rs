@@ -75,6 +75,10 @@ pub struct Reports {
 }
 
 impl ReportArgs {
+    pub fn has_fail_on(&self) -> bool {
+        self.fail_on.is_some()
+    }
+
     /// `folder` is the one with the manifests, which the sources' locations are relative to.
     pub fn prepare(
         &self,

@@ -11,6 +11,7 @@ mod doctor;
 mod journey;
 mod killed;
 mod preflight;
+mod rehearsal;
 mod rig;
 mod rollback;
 mod waves;

@@ -12,7 +12,7 @@ use tf2kcc_core::model::filter::{Candidate, Filter};
 use tf2kcc_core::model::ledger::{Ledger, Owner, Phase, Record};
 use tf2kcc_core::model::name::Name;
 use tf2kcc_core::model::report::{Entry, Report};
-use tf2kcc_core::output::folder::Folder;
+use tf2kcc_core::output::folder::{File, Folder};
 use tf2kcc_core::output::layout::Area;
 
 use super::claims::Identifier;
@@ -39,8 +39,16 @@ pub struct Manifests(HashMap<(String, Name), Value>);
 
 impl Manifests {
     pub fn of(folder: &Folder) -> Self {
-        let texts =
-            folder.files.iter().filter(|file| !file.is_held_back()).flat_map(|file| &file.text);
+        Self::in_files(folder.files.iter().filter(|file| !file.is_held_back()))
+    }
+
+    /// With those in `review/` and `blocked/`.
+    pub fn of_all(folder: &Folder) -> Self {
+        Self::in_files(folder.files.iter())
+    }
+
+    fn in_files<'a>(files: impl Iterator<Item = &'a File>) -> Self {
+        let texts = files.flat_map(|file| &file.text);
         let objects = texts.flat_map(|text| read::resources(text).unwrap_or_default());
         Self(
             objects

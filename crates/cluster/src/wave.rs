@@ -29,19 +29,23 @@ pub struct WaveMember {
 impl WaveMember {
     /// The name of each Secret that it reads, and the key.
     pub fn secrets(&self) -> BTreeSet<(&str, &str)> {
-        fn walk<'a>(value: &'a Value, found: &mut BTreeSet<(&'a str, &'a str)>) {
-            let reference = &value["valueFrom"]["secretKeyRef"];
-            if let Some(name) = reference["name"].as_str() {
-                found.insert((name, text(&reference["key"])));
-            }
-            for child in fields(value).map(|(_, child)| child).chain(items(value)) {
-                walk(child, found);
-            }
-        }
-        let mut found = BTreeSet::new();
-        walk(&self.manifest["spec"], &mut found);
-        found
+        secrets_of(&self.manifest)
     }
+}
+
+pub(crate) fn secrets_of(manifest: &Value) -> BTreeSet<(&str, &str)> {
+    fn walk<'a>(value: &'a Value, found: &mut BTreeSet<(&'a str, &'a str)>) {
+        let reference = &value["valueFrom"]["secretKeyRef"];
+        if let Some(name) = reference["name"].as_str() {
+            found.insert((name, text(&reference["key"])));
+        }
+        for child in fields(value).map(|(_, child)| child).chain(items(value)) {
+            walk(child, found);
+        }
+    }
+    let mut found = BTreeSet::new();
+    walk(&manifest["spec"], &mut found);
+    found
 }
 
 pub struct Wave {

@@ -87,6 +87,11 @@ impl Client {
         Ok(whole.into())
     }
 
+    /// A JSON object as it comes, for a caller that turns the pages itself.
+    pub async fn one_page(&self, request: &Request) -> Result<Value, Failure> {
+        self.page(request, &mut PageCount::default()).await.map(Value::from)
+    }
+
     async fn page(
         &self,
         request: &Request,

@@ -110,26 +110,27 @@ impl<'a> Search<'a> {
 
     fn is_ignored(&self, value: &Value) -> bool {
         !self.accounts.misfits.contains(&place(value))
-            && (self.accounts.excused.contains(&place(value)) || self.is_listed(value))
-    }
-
-    fn is_listed(&self, value: &Value) -> bool {
-        self.ignored.into_iter().flatten().any(|rule| {
-            let (path, default) =
-                rule.split_once('=').map_or((&**rule, None), |(a, b)| (a, Some(b)));
-            let mut own = self.path.iter().rev();
-            let mut steps = path.rsplit('.');
-            let fits =
-                steps.all(|step| step == "*" || own.next().is_some_and(|it| is_same_key(it, step)));
-            fits && (path.starts_with('*') || own.next().is_none())
-                && default.is_none_or(|default| text(value).as_deref() == Some(default))
-        })
+            && (self.accounts.excused.contains(&place(value))
+                || self.ignored.iter().any(|rules| is_listed(rules, &self.path, value)))
     }
 
     fn may_be_secret(&self) -> bool {
         let key = self.path.last().map(|key| key.to_lowercase()).unwrap_or_default();
         SECRET_WORDS.iter().any(|word| key.contains(word))
     }
+}
+
+/// Whether one of the catalog's rules for what is no setting covers the value at a path.
+pub fn is_listed(rules: &[String], path: &[&str], value: &Value) -> bool {
+    rules.iter().any(|rule| {
+        let (listed, default) = rule.split_once('=').map_or((&**rule, None), |(a, b)| (a, Some(b)));
+        let mut own = path.iter().rev();
+        let mut steps = listed.rsplit('.');
+        let fits =
+            steps.all(|step| step == "*" || own.next().is_some_and(|it| is_same_key(it, step)));
+        fits && (listed.starts_with('*') || own.next().is_none())
+            && default.is_none_or(|default| text(value).as_deref() == Some(default))
+    })
 }
 
 /// How APIs spell a zero as text: 64-bit integers, durations and enums.

@@ -8,10 +8,12 @@ use serde_json::{Value, json};
 use super::failure::Failure;
 
 /// The methods that read although they are sent as POST.
-const READS_BY_POST: [&str; 6] = [
+const READS_BY_POST: [&str; 8] = [
     "getIamPolicy",
+    "getOrgPolicy",
     "getSyncAuthorization",
     "listInstances",
+    "listManagedInstances",
     "listNetworkEndpoints",
     "listOrgPolicies",
     "listPerInstanceConfigs",
@@ -21,6 +23,8 @@ const READS_BY_POST: [&str; 6] = [
 pub struct Request {
     url: Url,
     is_post: bool,
+    /// As JSON, in the place of the usual one.
+    body: Option<String>,
 }
 
 impl Request {
@@ -40,7 +44,7 @@ impl Request {
         if is_post && !READS_BY_POST.contains(&method) {
             return Err(Failure::broken(format!("{method} is not known to be a read")));
         }
-        Ok(Self { url, is_post })
+        Ok(Self { url, is_post, body: None })
     }
 
     pub fn host(&self) -> &str {
@@ -53,11 +57,17 @@ impl Request {
         request
     }
 
+    /// It is sent only with a read by POST.
+    pub fn with_body(self, body: &Value) -> Self {
+        Self { body: Some(if body.is_null() { "{}".into() } else { body.to_string() }), ..self }
+    }
+
     /// Version 3 is the only one in which a policy shows its conditions.
     pub(super) fn post_body(&self) -> Option<Value> {
         let is_policy = self.url.path().ends_with("getIamPolicy") && self.url.query().is_none();
         let policy = json!({"options": {"requestedPolicyVersion": 3}});
-        self.is_post.then(|| if is_policy { policy } else { json!({}) })
+        let own = self.body.as_deref().and_then(|body| serde_json::from_str(body).ok());
+        self.is_post.then(|| own.unwrap_or(if is_policy { policy } else { json!({}) }))
     }
 
     pub(super) fn address(&self, endpoint: Option<&Url>) -> String {

@@ -73,6 +73,7 @@ fn details(entry: &Entry, secrets: &[&NeededSecret], places: &Places) -> String 
     }
     lines.extend(entry.phase.map(|phase| format!("phase: {}", text::phase(phase))));
     lines.extend(entry.evidence.map(|evidence| format!("evidence: {}", evidence.name())));
+    lines.extend(entry.rehearsal.iter().map(|it| format!("rehearsal: {}", it.outcome.name())));
     lines.extend(entry.declared_at.iter().map(|location| format!("declared at: {location}")));
     lines.extend(entry.objects.iter().map(|it| format!("object: {}/{}", it.kind, it.name)));
     lines.extend(

@@ -17,6 +17,37 @@ pub mod text;
 mod tests {
     use super::*;
 
+    fn renderings(report: &tf2kcc_core::model::report::Report) -> [String; 5] {
+        let places = places::Places::default();
+        [
+            terminal::render(report, &places, None, false),
+            markdown::render(report, &places),
+            junit::render(report, &places, Default::default()).unwrap(),
+            sarif::render(report, &places),
+            html::render(report, &places).unwrap(),
+        ]
+    }
+
+    #[test]
+    fn every_format_shows_a_rehearsals_outcome_and_both_values() {
+        let report = serde_json::from_value(serde_json::json!({
+            "version": 1, "kcc_version": "1.155.1", "sources": [], "secrets": [], "released": [],
+            "resources": [{
+                "source": "s", "address": "a.b", "type": "a", "verdict": "blocked", "objects": [],
+                "rehearsal": {"outcome": "creates", "changes": ["tier"]},
+                "findings": [{
+                    "code": "rehearsal-changes", "severity": "blocked", "message": "m", "fix": "f",
+                    "live_value": "IN-CLOUD", "sent_value": "IN-WRITE",
+                }],
+            }],
+        }))
+        .unwrap();
+        let outcomes = ["1 creates", "1 creates", "rehearsal: creates", "1 creates", "\"creates\""];
+        for (text, outcome) in renderings(&report).into_iter().zip(outcomes) {
+            assert!(["IN-CLOUD", "IN-WRITE", outcome].iter().all(|it| text.contains(it)), "{text}");
+        }
+    }
+
     #[test]
     fn every_format_shows_both_values_of_a_drift() {
         let report: tf2kcc_core::model::report::Report = serde_json::from_value(serde_json::json!({
@@ -30,14 +61,7 @@ mod tests {
             }],
         }))
         .unwrap();
-        let places = places::Places::default();
-        for text in [
-            terminal::render(&report, &places, None, false),
-            markdown::render(&report, &places),
-            junit::render(&report, &places, Default::default()).unwrap(),
-            sarif::render(&report, &places),
-            html::render(&report, &places).unwrap(),
-        ] {
+        for text in renderings(&report) {
             assert!(text.contains("IN-STATE") && text.contains("IN-CLOUD"), "{text}");
         }
     }

@@ -47,6 +47,9 @@ pub fn render(report: &Report, places: &Places) -> String {
             "handover": handover(report),
         },
     });
+    if let Some(summary) = text::rehearsal(report) {
+        run["properties"]["rehearsal"] = summary.into();
+    }
     run["results"] = results.into();
     let mut log = json!({"$schema": SCHEMA, "version": "2.1.0"});
     log["runs"] = vec![run].into();
@@ -92,6 +95,9 @@ fn result(entry: &Entry, finding: &Finding, places: &Places) -> Value {
     });
     if let Some(evidence) = entry.evidence {
         result["properties"]["evidence"] = evidence.name().into();
+    }
+    if let Some(rehearsal) = &entry.rehearsal {
+        result["properties"]["rehearsal"] = rehearsal.outcome.name().into();
     }
     if let Some(phase) = entry.phase {
         result["properties"]["phase"] = text::phase(phase).into();

@@ -50,7 +50,9 @@ pub fn render(report: &Report, places: &Places, next: Option<&Next>, verbose: bo
     }
     if verbose {
         report.resources.iter().for_each(|entry| {
-            out.line(format_args!("{:<11} {}", entry.verdict.name(), plain(&entry.address)))
+            let rehearsed = entry.rehearsal.as_ref().map(|it| format!(" ({})", it.outcome.name()));
+            let (verdict, address) = (entry.verdict.name(), plain(&entry.address));
+            out.line(format_args!("{verdict:<11} {address}{}", rehearsed.unwrap_or_default()))
         });
         out.line("");
     }
@@ -134,7 +136,13 @@ impl Screen<'_> {
                 .as_ref()
                 .map_or("(none)".to_owned(), |value| plain(&causes::abridged(value, LONGEST_VALUE)))
         };
-        if finding.live_value.is_some() {
+        if finding.code == tf2kcc_core::model::rehearsal::codes::CHANGES.id {
+            self.line(format_args!(
+                "      cloud:    {}\n      written:  {}",
+                shown(&finding.live_value),
+                shown(&finding.sent_value)
+            ));
+        } else if finding.live_value.is_some() {
             self.line(format_args!(
                 "      state:    {}\n      cloud:    {}",
                 shown(&finding.source_value),
@@ -204,6 +212,9 @@ impl Screen<'_> {
         }
         if let Some(evidence) = crate::text::evidence(report) {
             self.line(evidence);
+        }
+        if let Some(rehearsal) = crate::text::rehearsal(report) {
+            self.line(rehearsal);
         }
     }
 }

@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use tf2kcc_catalog::evidence::Evidence;
 use tf2kcc_core::model::finding::Finding;
 use tf2kcc_core::model::ledger::Phase;
+use tf2kcc_core::model::rehearsal::{self, RehearsalOutcome};
 use tf2kcc_core::model::report::Report;
 
 use super::causes::abridged;
@@ -41,6 +42,19 @@ pub fn evidence(report: &Report) -> Option<String> {
     (!counts.is_empty()).then(|| format!("Evidence from the controller: {}.", counts.join(", ")))
 }
 
+/// How many resources have each outcome, as a sentence. None unless it is a rehearsal's report.
+pub fn rehearsal(report: &Report) -> Option<String> {
+    let tried = || report.resources.iter().flat_map(|entry| &entry.rehearsal);
+    let release = tried().next()?.controller.as_ref();
+    let count = |outcome: RehearsalOutcome| {
+        let count = tried().filter(|it| it.outcome == outcome).count();
+        (count > 0).then(|| format!("{count} {}", outcome.name()))
+    };
+    let counts: Vec<String> = RehearsalOutcome::ALL.into_iter().filter_map(count).collect();
+    let with = release.map(|it| format!(" with Config Connector {it}")).unwrap_or_default();
+    Some(format!("Rehearsed{with}: {}.", counts.join(", ")))
+}
+
 pub fn phase(phase: Phase) -> &'static str {
     match phase {
         Phase::Generated => "generated",
@@ -52,8 +66,11 @@ pub fn phase(phase: Phase) -> &'static str {
 
 /// The values that a finding compares, each with its name and cut to so many characters.
 pub fn values_within(finding: &Finding, most: usize) -> Vec<(&'static str, String)> {
-    let Finding { source_value, manifest_value, live_value, .. } = finding;
+    let Finding { source_value, manifest_value, live_value, sent_value, .. } = finding;
     let sides = match (source_value, manifest_value, live_value) {
+        _ if finding.code == rehearsal::codes::CHANGES.id => {
+            vec![("cloud", live_value), ("written", sent_value)]
+        }
         (None, None, None) => Vec::new(),
         (_, _, None) => vec![("source", source_value), ("manifest", manifest_value)],
         (_, None, _) => vec![("state", source_value), ("cloud", live_value)],

@@ -9,9 +9,10 @@ use std::time::Duration;
 use anyhow::Result;
 use tf2kcc_catalog::Catalog;
 use tf2kcc_cluster::adoption::AdoptionOptions;
-use tf2kcc_cluster::handover::{Ending, Handover};
+use tf2kcc_cluster::handover::{Ending, Handover, RehearsalPolicy};
 use tf2kcc_cluster::preflight::Applier;
 use tf2kcc_cluster::{CONTROLLER_MANAGER, OWN_MANAGER};
+use tf2kcc_core::model::rehearsal::RehearsalOutcome;
 use tf2kcc_core::model::settings::Settings;
 use tf2kcc_core::model::source::Source;
 use tf2kcc_core::output::lock::FolderLock;
@@ -90,6 +91,9 @@ pub struct HandoverFlags {
     /// Also hand over what `release` would refuse
     #[arg(long)]
     allow_unreleasable: bool,
+    /// Also hand over what a rehearsal has ended with this outcome (repeatable)
+    #[arg(long, value_enum, value_name = "OUTCOME")]
+    accept_rehearsal: Vec<RehearsalOutcome>,
     #[command(flatten)]
     cluster: ClusterArgs,
 }
@@ -148,8 +152,21 @@ impl HandoverContext<'_> {
         let Self { root, lock, catalog, settings, console, .. } = *self;
         let stated_version = self.judging.kcc_version.as_ref().or(self.config.kcc_version.as_ref());
         let options = flags.options();
-        let handover =
-            Handover { root, lock, catalog, settings, options, namespace, stated_version, dry_run };
+        let rehearsals = RehearsalPolicy {
+            is_required: self.config.require_rehearsal,
+            accepted: flags.accept_rehearsal.clone(),
+        };
+        let handover = Handover {
+            root,
+            lock,
+            catalog,
+            settings,
+            options,
+            rehearsals,
+            namespace,
+            stated_version,
+            dry_run,
+        };
         let runtime = runtime()?;
         let cluster = runtime.block_on(flags.cluster.connect())?;
         let mut operator =

@@ -3,8 +3,9 @@
 pub mod api_server;
 mod controller;
 pub mod gcp;
-mod http;
+pub mod http;
 mod relay;
+pub mod understudy;
 mod world;
 
 use std::path::PathBuf;

@@ -11,7 +11,7 @@ use tf2kcc_cluster::object::text;
 use tf2kcc_cluster::rehearsal::api_server::{ApiServer, definitions_in};
 use tf2kcc_cluster::rehearsal::controller::{KINDS_ALWAYS_READ, RunningController};
 use tf2kcc_cluster::rehearsal::proxy::Proxy;
-use tf2kcc_cluster::rehearsal::recorder::Exchange;
+use tf2kcc_cluster::rehearsal::recorder::{Exchange, Recorder};
 use tf2kcc_cluster::rehearsal::settling::{self, ObjectStanding};
 use tf2kcc_cluster::rehearsal::tether::Scratch;
 
@@ -67,7 +67,7 @@ impl Adopter<'_> {
             conducts.extend(self.adopt(batch, definitions, manager, webhook).await?);
             for candidate in batch {
                 let conduct = &conducts[&candidate.0.number];
-                if !conduct.standings.iter().any(is_cut_short) {
+                if !conduct.standings.iter().any(ObjectStanding::is_cut_short) {
                     cache.put(&input(candidate), conduct)?;
                 }
             }
@@ -94,29 +94,32 @@ impl Adopter<'_> {
         let folder = scratch.path();
         let server = ApiServer::start(folder, "").await?;
         let plurals = server.install(definitions.collect()).await?;
-        let proxy = Proxy::start(MadeUpWorld::of(candidates.iter().map(|it| it.0)), folder).await?;
+        let world = MadeUpWorld::of(candidates.iter().map(|it| it.0));
+        let proxy = Proxy::start(Recorder::new(world), folder).await?;
         let mut controller =
             RunningController::start(manager, webhook, &server, &proxy.environment(), folder)
                 .await?;
         for secret in candidates.iter().flat_map(|(_, conversion)| &conversion.secrets) {
             settling::apply(&server, &plurals, secret).await?;
         }
-        let log = controller.log().to_owned();
         let explain = |standings: &[ObjectStanding], log: &str| -> Vec<ObjectStanding> {
             let owners =
                 candidates.iter().flat_map(|(probe, it)| it.objects.iter().map(move |_| probe));
-            standings.iter().zip(owners).map(|(it, probe)| explained(it, probe, log)).collect()
+            let explain = |(standing, probe): (&ObjectStanding, &&Probe)| {
+                standing.explained(&probe.kind, log, |line| line.contains(&probe.number))
+            };
+            standings.iter().zip(owners).map(explain).collect()
         };
         let gives_up = |standings: &[ObjectStanding], quiet: Duration| {
             controller.check()?;
             if quiet < TIME_FOR_A_RETRY || quiet.subsec_nanos() > 0 {
                 return Ok(false);
             }
-            let standings = explain(standings, &std::fs::read_to_string(&log)?);
-            Ok(quiet > self.patience || !standings.iter().any(is_cut_short))
+            let standings = explain(standings, &controller.read_log());
+            Ok(quiet > self.patience || !standings.iter().any(ObjectStanding::is_cut_short))
         };
-        let standings = settling::settle(&server, &plurals, &objects, gives_up).await;
-        let log = std::fs::read_to_string(log)?;
+        let standings = settling::settle(&server, &plurals, &objects, |_, _| {}, gives_up).await;
+        let log = controller.read_log();
         std::fs::write(self.work.join(format!("manager.{}.log", candidates[0].0.number)), &log)?;
 
         let mut standings = explain(&standings?, &log).into_iter();
@@ -135,24 +138,4 @@ impl Adopter<'_> {
         }
         Ok(conducts)
     }
-}
-
-/// A wait may be the machine's doing, unless the controller says what it is for.
-fn is_cut_short(standing: &ObjectStanding) -> bool {
-    matches!(standing, ObjectStanding::Waiting(said) if !said.starts_with("Dependency"))
-}
-
-/// A controller that panics, or fails before it sets a status, says so only in its log.
-fn explained(standing: &ObjectStanding, probe: &Probe, log: &str) -> ObjectStanding {
-    if !is_cut_short(standing) {
-        return standing.clone();
-    }
-    let unregistered = format!("no model registered for {}.", probe.kind);
-    let lines =
-        log.lines().rev().filter(|it| it.contains(&probe.number) || it.contains(&unregistered));
-    let mut entries = lines.filter_map(|line| serde_json::from_str::<Value>(line).ok());
-    let error = entries.find_map(|entry| entry["error"].as_str().map(str::to_owned));
-    let is_lasting =
-        |error: &String| !settling::is_late(error) && !error.contains("has been modified");
-    error.filter(is_lasting).map_or_else(|| standing.clone(), ObjectStanding::Failed)
 }

@@ -10,6 +10,7 @@ use tf2kcc_catalog::Catalog;
 use tf2kcc_catalog::model::Mapping;
 use tf2kcc_cluster::rehearsal::outcome::AdoptionOutcome;
 use tf2kcc_cluster::rehearsal::proxy::Proxy;
+use tf2kcc_cluster::rehearsal::recorder::Recorder;
 
 use crate::adoption::{Adopter, Conduct};
 use crate::answers::{Probe, ProbeMaker, TypeProbes};
@@ -48,7 +49,8 @@ pub async fn probe(args: &ProbeArgs) -> Result<bool> {
     let twins: Vec<Probe> = probes.par_iter().map(twin).collect();
     step(&format!("made {} probes", probes.len()));
 
-    let server = Proxy::start(MadeUpWorld::of(probes.iter().chain(&twins)), work).await?;
+    let server =
+        Proxy::start(Recorder::new(MadeUpWorld::of(probes.iter().chain(&twins))), work).await?;
     let proxy = &server.environment();
     let program = &provider_in(&args.plugins)?;
     let states = Importer { program, schemas, proxy, cache }.import_all(&twins).await?;
@@ -160,7 +162,7 @@ impl<'a> SourcePair<'a> {
     }
 
     fn trial(&self, conducts: &'a HashMap<String, Conduct>) -> Trial<'a> {
-        let is_owned = |path: &str| hints::lists(&self.probe.owned, path);
+        let is_owned = |path: &str, _: &serde_json::Value| hints::lists(&self.probe.owned, path);
         let attempt = |source, conversion: Option<&'a Conversion>, adopted: &Probe| {
             let conduct = conducts.get(&adopted.number);
             let outcome =

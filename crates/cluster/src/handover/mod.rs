@@ -3,6 +3,7 @@
 mod adopt;
 mod grounds;
 mod operator;
+mod rehearsed;
 
 use std::collections::HashMap;
 use std::path::Path;
@@ -26,6 +27,7 @@ use crate::selection::{self, WaveSelection};
 use crate::wave::Wave;
 use grounds::Grounds;
 pub use operator::{Ending, HandoverEvent, Operator};
+pub use rehearsed::RehearsalPolicy;
 
 pub struct Handover<'a> {
     pub root: &'a Path,
@@ -33,6 +35,7 @@ pub struct Handover<'a> {
     pub catalog: &'a Catalog,
     pub settings: &'a Settings,
     pub options: AdoptionOptions,
+    pub rehearsals: RehearsalPolicy,
     /// For objects that state none.
     pub namespace: Option<&'a str>,
     /// For a cluster that does not tell its release of Config Connector.
@@ -70,6 +73,7 @@ impl Handover<'_> {
         phases::confirm_cluster(records, &cluster.server)?;
         let installation = runtime.block_on(Installation::read(cluster, &wave))?;
         let versions = self.versions(&installation, &cluster.server, ledger, operator)?;
+        wave.hold_back(self.rehearsals.problems(&wave, ledger, &versions));
 
         // GCP is read first, so that an object which the survey misses came after the reading.
         let sources = operator.sources(&wave, ledger)?;

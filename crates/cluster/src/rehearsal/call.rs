@@ -67,6 +67,26 @@ impl ApiCall {
         format!("{}/{}", service.unwrap_or_default(), VERSION.replace(&path, ""))
     }
 
+    /// The API, such as `pubsub`.
+    pub fn service(&self) -> String {
+        self.key().split('/').next().unwrap_or_default().to_owned()
+    }
+
+    /// Whether its query can make it something else than it seems: Google's APIs take a method and
+    /// headers from there, and can answer with a file's content.
+    pub fn has_overrides(&self) -> bool {
+        let query = self.url.split_once('?').unwrap_or_default().1;
+        let query = percent_decode_str(query).decode_utf8_lossy().to_lowercase();
+        query.split(['&', ';']).any(|pair| {
+            let (name, value) = pair.split_once('=').unwrap_or((pair, ""));
+            match name.trim_start_matches('$') {
+                "alt" => value != "json",
+                "fields" | "prettyprint" | ".xgafv" => false,
+                _ => name.starts_with('$') || name.contains("method") || name.contains("header"),
+            }
+        })
+    }
+
     /// The address of the resource, and the custom method that is called on it.
     pub fn resource_and_verb(&self) -> (&str, Option<&str>) {
         let address = self.address();
@@ -101,6 +121,11 @@ impl Reply {
         Self::error(404, "NOT_FOUND", "not found")
     }
 
+    /// With a status that no client tries again by itself.
+    pub fn refusal(message: &str) -> Self {
+        Self::error(400, "INVALID_ARGUMENT", message)
+    }
+
     pub fn error(status: u16, name: &str, message: &str) -> Self {
         Self {
             status,
@@ -122,6 +147,22 @@ mod tests {
             ("sqladmin.googleapis.com/sql/v1beta4/projects/p", "sqladmin/projects/p"),
         ] {
             assert_eq!(ApiCall::get(&format!("https://{url}")).key(), key);
+        }
+    }
+
+    #[test]
+    fn a_query_may_only_shape_the_answer() {
+        for (query, overrides) in [
+            ("", false),
+            ("?%24alt=json%3Benum-encoding%3Dint&prettyPrint=false", false),
+            ("?updateMask=httpTarget.httpMethod", false),
+            ("?%24%68ttpMethod=DELETE", true),
+            ("?a=b;_method=PUT", true),
+            ("?$httpHeaders=X-HTTP-Method-Override:DELETE", true),
+            ("?alt=media", true),
+        ] {
+            let call = ApiCall::get(&format!("https://h/v1/a{query}"));
+            assert_eq!(call.has_overrides(), overrides, "{query}");
         }
     }
 

@@ -1,6 +1,6 @@
 //! Config Connector's own programs, with a dummy credential and no way out but the proxy.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
@@ -21,6 +21,21 @@ const LONGEST_WEBHOOK_START: Duration = Duration::from_secs(600);
 pub struct RunningController {
     manager: Tethered,
     webhook: Option<Tethered>,
+    launch: ManagerLaunch,
+}
+
+struct ManagerLaunch {
+    program: PathBuf,
+    flags: Vec<String>,
+    environment: Vec<(&'static str, String)>,
+    folder: PathBuf,
+}
+
+impl ManagerLaunch {
+    fn start(&self) -> Result<Tethered> {
+        let flags: Vec<&str> = self.flags.iter().map(String::as_str).collect();
+        Tethered::start(&self.program, &flags, &self.environment, &self.folder)
+    }
 }
 
 impl RunningController {
@@ -44,12 +59,18 @@ impl RunningController {
             ("NAMESPACE", NAMESPACE.to_owned()),
         ]);
         server.create_namespace(NAMESPACE).await?;
-        let start = |program, flags: &[&str]| Tethered::start(program, flags, &environment, folder);
-        let mut webhook = webhook.map(|program| start(program, &[])).transpose()?;
+        let start = |program| Tethered::start(program, &[], &environment, folder);
+        let mut webhook = webhook.map(start).transpose()?;
         let [metrics] = super::free_ports()?;
         let metrics = format!("--prometheus-scrape-endpoint=127.0.0.1:{metrics}");
         let flags = [&metrics, "--metrics-bind-address=0", "--qps=500", "--burst=1000"];
-        let manager = start(manager, &flags)?;
+        let launch = ManagerLaunch {
+            program: manager.to_owned(),
+            flags: flags.map(str::to_owned).into(),
+            environment,
+            folder: folder.to_owned(),
+        };
+        let manager = launch.start()?;
         let began = Instant::now();
         while let Some(webhook) = &mut webhook
             && tokio::net::TcpStream::connect(WEBHOOK).await.is_err()
@@ -58,15 +79,28 @@ impl RunningController {
             ensure!(began.elapsed() < LONGEST_WEBHOOK_START, "the webhook does not listen");
             tokio::time::sleep(Duration::from_millis(100)).await;
         }
-        Ok(Self { manager, webhook })
+        Ok(Self { manager, webhook, launch })
     }
 
-    pub fn log(&self) -> &Path {
-        self.manager.log()
+    pub fn read_log(&self) -> String {
+        self.manager.read_log()
     }
 
-    /// Fails if one of its programs has ended.
+    pub fn last_words(&self) -> String {
+        self.manager.last_words()
+    }
+
+    /// Fails if one of its programs has ended. A release that lacks a flag is started without it.
     pub fn check(&mut self) -> Result<()> {
-        self.webhook.iter_mut().chain([&mut self.manager]).try_for_each(Tethered::check)
+        self.webhook.iter_mut().try_for_each(Tethered::check)?;
+        let Err(ending) = self.manager.check() else { return Ok(()) };
+        let log = self.read_log();
+        let is_unknown = |flag: &String| {
+            log.contains(&format!("unknown flag: {}", flag.split('=').next().unwrap_or_default()))
+        };
+        let position = self.launch.flags.iter().position(is_unknown).ok_or(ending)?;
+        self.launch.flags.remove(position);
+        self.manager = self.launch.start()?;
+        Ok(())
     }
 }

@@ -23,7 +23,7 @@ pub struct FieldChange {
 }
 
 /// Whether the server sets the value at a path, and keeps it although a write leaves it out.
-pub type ServerOwned<'a> = &'a dyn Fn(&str) -> bool;
+pub type ServerOwned<'a> = &'a dyn Fn(&str, &Value) -> bool;
 
 /// Empty if the write holds nothing new but Config Connector's label.
 pub fn changes(write: &ApiCall, live: &Value, is_owned: ServerOwned) -> Vec<FieldChange> {
@@ -172,7 +172,7 @@ impl WriteComparison<'_> {
         let last = |value: &Value| spelling(value).rsplit('/').next().map(str::to_owned);
         let is_address = ADDRESSES.contains(&path.as_str())
             && (sent.is_null() || live.is_null() || last(live) == last(sent));
-        if !(is_bookkeeping || is_address || sent.is_null() && (self.is_owned)(&path)) {
+        if !(is_bookkeeping || is_address || sent.is_null() && (self.is_owned)(&path, live)) {
             self.walk(&path, live, sent, replaces);
         }
     }
@@ -269,7 +269,7 @@ mod tests {
         for (method, suffix, body, expected) in cases {
             let url = format!("https://pubsub.googleapis.com/v1/projects/p/topics/t{suffix}");
             let write = ApiCall { method: method.into(), url, body };
-            let found = changes(&write, &live, &|path| path.ends_with("state"));
+            let found = changes(&write, &live, &|path, _| path.ends_with("state"));
             let paths: Vec<&str> = found.iter().map(|change| change.path.as_str()).collect();
             assert_eq!(paths, expected, "{write:?}");
         }

@@ -4,16 +4,27 @@
 //! objects ─► throw-away API server ◄─► controller ─► proxy ─► reads: answered by `Reads`
 //!                                                             all else: recorded, never sent
 //! ```
+//!
+//! `tf2kcc rehearse` goes through [`cast`], [`definitions`], [`stage`] and [`results`]. The probes
+//! use the parts below those, with reads of their own.
 
 pub mod api_server;
 mod authority;
 pub mod call;
+pub mod cast;
 pub mod controller;
+pub mod definitions;
 pub mod effect;
+mod judgement;
 pub mod outcome;
+mod passage;
 pub mod proxy;
 pub mod recorder;
+pub mod redaction;
+pub mod refusals;
+pub mod results;
 pub mod settling;
+pub mod stage;
 pub mod tether;
 
 use std::net::TcpListener;

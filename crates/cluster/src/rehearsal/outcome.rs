@@ -45,6 +45,9 @@ impl AdoptionOutcome {
             ObjectStanding::Ready => None,
             ObjectStanding::Written if has_written => None,
             ObjectStanding::Written => Some(Self::NotJudged("its write was not seen".into())),
+            ObjectStanding::Stopped(_) => {
+                Some(Self::NotJudged("the controller did not get to the end of its writes".into()))
+            }
             ObjectStanding::Refused(said) => Some(Self::Refused(said.clone())),
             ObjectStanding::Failed(said) | ObjectStanding::Waiting(said)
                 if let Some(why) =
@@ -111,7 +114,10 @@ mod tests {
             (ObjectStanding::Failed(format!("desc = {GRPC_REFUSAL}")), vec![], "not-judged"),
             (ObjectStanding::Waiting("DependencyNotFound".into()), vec![read], "waits"),
         ] {
-            assert_eq!(AdoptionOutcome::of(&[standing], &exchanges, &|_| false).name(), expected);
+            assert_eq!(
+                AdoptionOutcome::of(&[standing], &exchanges, &|_, _| false).name(),
+                expected
+            );
         }
     }
 }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::convert::Infallible;
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use anyhow::{Context, Result};
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -14,6 +14,7 @@ use hyper::body::Incoming;
 use hyper::server::conn::{http1, http2};
 use hyper::service::service_fn;
 use hyper_util::rt::{TokioExecutor, TokioIo};
+use semver::Version;
 use serde_json::Value;
 use tokio::net::TcpListener;
 use tokio::task::JoinHandle;
@@ -28,6 +29,7 @@ use super::recorder::{Exchange, Reads, Recorder};
 /// The controller repeats these in an object's status.
 pub const GRPC_REFUSAL: &str = "a rehearsal does not interpret gRPC";
 pub const UNINTERPRETED: &str = "a rehearsal does not interpret this request";
+const OTHER_HOST: &str = "a rehearsal reaches only googleapis.com, by HTTPS";
 
 const USER: &str = "tf2kcc";
 const LARGEST_BODY: usize = 32 << 20;
@@ -46,11 +48,12 @@ struct Tunnels<R> {
     authority: CertificateAuthority,
     acceptors: Mutex<HashMap<String, TlsAcceptor>>,
     recorder: Recorder<R>,
+    client_release: OnceLock<Version>,
 }
 
 impl<R: Reads> Proxy<R> {
     /// Its authority's certificate goes into `folder`.
-    pub async fn start(reads: R, folder: &Path) -> Result<Self> {
+    pub async fn start(recorder: Recorder<R>, folder: &Path) -> Result<Self> {
         let listener =
             TcpListener::bind("127.0.0.1:0").await.context("cannot listen on loopback")?;
         let (authority, password) = (CertificateAuthority::new()?, super::random_word()?);
@@ -63,7 +66,8 @@ impl<R: Reads> Proxy<R> {
             ),
             authority,
             acceptors: Mutex::default(),
-            recorder: Recorder::new(reads),
+            recorder,
+            client_release: OnceLock::new(),
         });
         let address = listener.local_addr()?;
         let listening = tokio::spawn(tunnels.clone().listen(listener));
@@ -81,6 +85,11 @@ impl<R: Reads> Proxy<R> {
             ("SSL_CERT_FILE", certificate),
             ("GCE_METADATA_HOST", self.address.to_string()),
         ]
+    }
+
+    /// The release of Config Connector that a request's `User-Agent` has named.
+    pub fn client_release(&self) -> Option<Version> {
+        self.tunnels.client_release.get().cloned()
     }
 
     pub fn take_exchanges(&self) -> Vec<Exchange> {
@@ -118,6 +127,7 @@ impl<R: Reads> Tunnels<R> {
         let host = request.uri().host().unwrap_or_default().to_owned();
         let is_google = host.ends_with(".googleapis.com") && request.uri().port_u16() == Some(443);
         if request.method() != Method::CONNECT || !is_google {
+            self.recorder.refuse(call_of(&host, &request), OTHER_HOST);
             return StatusCode::FORBIDDEN;
         }
         tokio::spawn(self.serve(host, request));
@@ -129,20 +139,27 @@ impl<R: Reads> Tunnels<R> {
         let stream = self.acceptor(&host)?.accept(tunnel).await?;
         // Only a client of gRPC cannot do with HTTP/1.1.
         if stream.get_ref().1.alpn_protocol() == Some(b"h2") {
-            let refuse = service_fn(|_| async {
-                Response::builder()
+            let refuse = service_fn(|request| {
+                let response = Response::builder()
                     .header("content-type", "application/grpc")
                     .header("grpc-status", GRPC_UNIMPLEMENTED)
-                    .header("grpc-message", GRPC_REFUSAL)
-                    .body(String::new())
+                    .header(
+                        "grpc-message",
+                        self.recorder.refuse(call_of(&host, &request), GRPC_REFUSAL),
+                    );
+                std::future::ready(response.body(String::new()))
             });
             let server = http2::Builder::new(TokioExecutor::new());
             return Ok(server.serve_connection(TokioIo::new(stream), refuse).await?);
         }
         let answer = service_fn(|request| async {
-            let reply = match interpret(&host, request).await {
-                Some(call) => self.recorder.answer(call).await,
-                None => Reply::error(400, "INVALID_ARGUMENT", UNINTERPRETED),
+            if let Some(release) = release_in(&request) {
+                self.client_release.get_or_init(|| release);
+            }
+            let call = call_of(&host, &request);
+            let reply = match json_body(&call, request).await {
+                Some(body) => self.recorder.answer(ApiCall { body, ..call }).await,
+                None => Reply::refusal(&self.recorder.refuse(call, UNINTERPRETED)),
             };
             Ok::<_, Infallible>(respond(&reply))
         });
@@ -166,20 +183,29 @@ impl<R: Reads> Tunnels<R> {
     }
 }
 
+/// Without its body.
+fn call_of(host: &str, request: &Request<Incoming>) -> ApiCall {
+    let path = request.uri().path_and_query().map(|it| it.as_str());
+    let url = format!("https://{host}{}", path.filter(|it| it.starts_with('/')).unwrap_or("/"));
+    ApiCall { method: request.method().to_string(), url, body: Value::Null }
+}
+
+fn release_in(request: &Request<Incoming>) -> Option<Version> {
+    let agent = request.headers().get("user-agent")?.to_str().ok()?;
+    let mut products = agent.split(' ').filter_map(|product| product.strip_prefix("kcc/"));
+    products.find_map(|product| crate::installation::release(product.rsplit('/').next()?))
+}
+
 /// None for what is not plainly one REST call with JSON, such as a batch or an upload.
-async fn interpret(host: &str, request: Request<Incoming>) -> Option<ApiCall> {
+async fn json_body(call: &ApiCall, request: Request<Incoming>) -> Option<Value> {
     let (head, body) = request.into_parts();
     let bytes = Limited::new(body, LARGEST_BODY).collect().await.ok()?.to_bytes();
+    if call.has_overrides() || head.headers.keys().any(|name| name.as_str().contains("method")) {
+        return None;
+    }
     // Signing in sends a form.
-    let has_json = !bytes.is_empty() && host != "oauth2.googleapis.com";
-    let body = if has_json { serde_json::from_slice(&bytes).ok()? } else { Value::Null };
-    let url = format!("https://{host}{}", head.uri.path_and_query()?);
-    let call = ApiCall { method: head.method.to_string(), url, body };
-    let overrides_method = head.headers.keys().any(|name| name.as_str().contains("method"))
-        || ["$httpMethod", "%24httpMethod", "_method"]
-            .iter()
-            .any(|it| call.parameter(it).is_some());
-    (!overrides_method).then_some(call)
+    let has_json = !bytes.is_empty() && !call.url.starts_with("https://oauth2.googleapis.com/");
+    if has_json { serde_json::from_slice(&bytes).ok() } else { Some(Value::Null) }
 }
 
 fn respond(reply: &Reply) -> Response<String> {

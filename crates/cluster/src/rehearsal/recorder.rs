@@ -2,15 +2,19 @@
 //! had been made, so that the controller goes on to its next one.
 
 use std::collections::HashMap;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::call::{ApiCall, Reply};
 use super::effect;
+use super::refusals::{RefusalBook, RefusedRequest};
 
 const OPERATION: &str = "operation-rehearsed";
+const CREATES_NOTHING: &str = "a rehearsal creates nothing";
+/// The controller repeats it in the object's status, and then tries again.
+pub(super) const STOPPED: &str = "a rehearsal stops each write until it knows whose it is";
 
 /// Where reads go. No write is ever given to it.
 pub trait Reads: Send + Sync + 'static {
@@ -40,6 +44,7 @@ impl Exchange {
 
 pub struct Recorder<R> {
     reads: R,
+    refusals: Option<Arc<RefusalBook>>,
     memory: Mutex<RecorderMemory>,
 }
 
@@ -53,7 +58,17 @@ struct RecorderMemory {
 
 impl<R: Reads> Recorder<R> {
     pub fn new(reads: R) -> Self {
-        Self { reads, memory: Mutex::default() }
+        Self { reads, refusals: None, memory: Mutex::default() }
+    }
+
+    /// It refuses each write until the book has traced it to an object.
+    pub fn tracing(reads: R, refusals: Arc<RefusalBook>) -> Self {
+        Self { refusals: Some(refusals), ..Self::new(reads) }
+    }
+
+    /// Gives the message to answer with.
+    pub(super) fn refuse(&self, call: ApiCall, why: &str) -> String {
+        self.refusals.as_ref().map_or_else(|| why.to_owned(), |book| book.unanswered(call, why))
     }
 
     /// All since the last time, in order.
@@ -96,12 +111,20 @@ impl<R: Reads> Recorder<R> {
     async fn write(&self, call: ApiCall) -> Reply {
         let (subject, key) = (subject(&call), call.key());
         let live = self.live(&call, &subject).await;
+        if let Some(book) = &self.refusals {
+            let ticket =
+                book.enter(RefusedRequest::Write { call: call.clone(), live: live.clone() });
+            if live.is_none() || !ticket.is_traced {
+                let why = if live.is_none() { CREATES_NOTHING } else { STOPPED };
+                return Reply::refusal(&format!("{} {why}", ticket.mark));
+            }
+        }
         let after = live.as_ref().map(|live| effect::applied(&call, live));
         let mut memory = self.memory();
         memory.written.extend(after.clone().map(|after| (subject, after)));
         memory.exchanges.push(Exchange::Write { call, live });
         let Some(after) = after else {
-            return Reply::error(400, "FAILED_PRECONDITION", "a rehearsal creates nothing");
+            return Reply::error(400, "FAILED_PRECONDITION", CREATES_NOTHING);
         };
         let has_own_operations =
             ["compute/", "container/", "sqladmin/"].iter().any(|it| key.starts_with(it));

@@ -15,6 +15,7 @@ use tokio::task::JoinSet;
 use tokio::time::MissedTickBehavior;
 
 use super::api_server::{ApiServer, Plurals, REQUESTS_AT_ONCE, answer};
+use super::recorder::STOPPED;
 use crate::OWN_MANAGER;
 use crate::object::{ObjectName, text};
 use crate::readiness::Readiness;
@@ -33,6 +34,8 @@ pub enum ObjectStanding {
     Ready,
     /// It wrote, and could not read the result, since a rehearsal has none to give.
     Written,
+    /// Its write was refused so as to trace it, and it will try again.
+    Stopped(String),
     Failed(String),
     /// By the API server or a webhook.
     Refused(String),
@@ -44,20 +47,57 @@ impl ObjectStanding {
         match Readiness::of(object) {
             Readiness::Ready => Self::Ready,
             Readiness::Failed(said) if said.contains(EMPTY_OPERATION) => Self::Written,
+            Readiness::Failed(said) if said.contains(STOPPED) => Self::Stopped(said),
             Readiness::Failed(said) if is_late(&said) => Self::Waiting(said),
             Readiness::Failed(said) => Self::Failed(said),
             Readiness::Pending(said) => Self::Waiting(said),
         }
     }
 
-    /// After `Written` the controller tries again, and may have more to write.
+    /// Before the controller has set a status.
+    pub fn unheard() -> Self {
+        Self::of(&Value::Null)
+    }
+
+    /// After a write the controller tries again, and may have more to write.
     pub fn is_final(&self) -> bool {
-        !matches!(self, Self::Waiting(_) | Self::Written)
+        !matches!(self, Self::Waiting(_) | Self::Written | Self::Stopped(_))
+    }
+
+    /// A wait may be the machine's doing, unless the controller says what it is for.
+    pub fn is_cut_short(&self) -> bool {
+        matches!(self, Self::Waiting(said) if !said.starts_with("Dependency"))
+    }
+
+    pub fn said(&self) -> &str {
+        match self {
+            Self::Ready | Self::Written => "",
+            Self::Stopped(said)
+            | Self::Failed(said)
+            | Self::Refused(said)
+            | Self::Waiting(said) => said,
+        }
+    }
+
+    /// A controller that panics, or fails before it sets a status, says so only in its log.
+    pub fn explained(&self, kind: &str, log: &str, is_about_it: impl Fn(&str) -> bool) -> Self {
+        if !self.is_cut_short() {
+            return self.clone();
+        }
+        let unregistered = format!("no model registered for {kind}.");
+        let lines = log.lines().rev().filter(|it| is_about_it(it) || it.contains(&unregistered));
+        let mut entries = lines.filter_map(|line| serde_json::from_str::<Value>(line).ok());
+        let error = entries.find_map(|entry| entry["error"].as_str().map(str::to_owned));
+        match error.filter(|error| !is_late(error) && !error.contains("has been modified")) {
+            Some(error) if error.contains(STOPPED) => Self::Stopped(error),
+            Some(error) => Self::Failed(error),
+            None => self.clone(),
+        }
     }
 }
 
 /// Whether an error says only that a busy machine made somebody miss a deadline.
-pub fn is_late(error: &str) -> bool {
+fn is_late(error: &str) -> bool {
     let words = [
         "deadline exceeded",
         "timed out",
@@ -71,16 +111,18 @@ pub fn is_late(error: &str) -> bool {
 
 /// Gives the standing of each object, in order. Their namespaces must exist.
 ///
-/// Several times a second `gives_up` is told the standings, and for how long none has moved.
+/// `hears` is told each status, with its object's position. Several times a second
+/// `gives_up` is told the standings, and for how long none has moved.
 pub async fn settle(
     server: &ApiServer,
     plurals: &Plurals,
     objects: &[Value],
+    mut hears: impl FnMut(usize, &ObjectStanding),
     mut gives_up: impl FnMut(&[ObjectStanding], Duration) -> Result<bool>,
 ) -> Result<Vec<ObjectStanding>> {
     let positions: BTreeMap<ObjectName, usize> =
         objects.iter().enumerate().map(|(at, object)| (ObjectName::of(object), at)).collect();
-    let untouched = ObjectStanding::of(&Value::Null);
+    let untouched = ObjectStanding::unheard();
     let mut standings = vec![untouched.clone(); objects.len()];
     let (sender, mut events) = unbounded_channel();
     let collections: BTreeSet<String> =
@@ -120,9 +162,12 @@ pub async fn settle(
                 continue;
             }
         };
-        let Some(held) = positions.get(&name).map(|at| &mut standings[*at]) else { continue };
+        let Some(&position) = positions.get(&name) else { continue };
+        hears(position, &standing);
+        let held = &mut standings[position];
         // An object that is written again and again does not move.
-        let is_retry = *held == ObjectStanding::Written && !standing.is_final();
+        let is_retry = matches!(held, ObjectStanding::Written | ObjectStanding::Stopped(_))
+            && matches!(standing, ObjectStanding::Waiting(_));
         if *held != standing && !held.is_final() && !is_retry {
             room.add_permits(usize::from(*held == untouched));
             (*held, quiet) = (standing, Duration::ZERO);

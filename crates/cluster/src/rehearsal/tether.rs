@@ -8,23 +8,48 @@ use std::process::{Child, Command, Stdio};
 
 use anyhow::{Context, Result, bail};
 
+/// It ends its whole process group, since a program may be a script that starts another.
 const KEEP_PROGRAM: &str = r#"
 exec 3<&0
 "$@" 3<&- &
 program=$!
 trap '' INT TERM HUP
-(read -r _ <&3; kill "$program"; sleep 1; kill -9 "$program") >/dev/null 2>&1 &
-watcher=$!
+(read -r _ <&3; kill 0; sleep 1; kill -9 0) >/dev/null 2>&1 &
 wait "$program"
-status=$?
-kill -9 "$watcher" 2>/dev/null
-exit "$status"
 "#;
 
 /// It waits until the programs that write there have gone.
 const KEEP_FOLDER: &str = r#"trap '' INT TERM HUP; read -r _; sleep 2; rm -rf "$1""#;
 
 const LOG_LINES_SHOWN: usize = 5;
+
+/// A shell in a process group of its own.
+#[cfg(unix)]
+fn keeper(script: &str) -> Result<Command> {
+    let mut shell = Command::new("sh");
+    std::os::unix::process::CommandExt::process_group(shell.args(["-c", script, "sh"]), 0);
+    Ok(shell)
+}
+
+#[cfg(not(unix))]
+fn keeper(_script: &str) -> Result<Command> {
+    bail!("a rehearsal runs on Linux and macOS only; on Windows, use WSL")
+}
+
+/// Whether it is an executable file or, if it is a bare name, the `PATH` has one.
+pub fn can_run(program: &Path) -> bool {
+    let is_program = |path: &Path| {
+        let metadata = path.metadata().ok().filter(std::fs::Metadata::is_file);
+        #[cfg(unix)]
+        let metadata = metadata.filter(|it| std::os::unix::fs::MetadataExt::mode(it) & 0o111 != 0);
+        metadata.is_some()
+    };
+    if program.components().count() > 1 {
+        return is_program(program);
+    }
+    let folders = std::env::var_os("PATH").unwrap_or_default();
+    std::env::split_paths(&folders).any(|folder| is_program(&folder.join(program)))
+}
 
 pub struct Tethered {
     name: String,
@@ -46,8 +71,7 @@ impl Tethered {
         let output = std::fs::File::create(&log)
             .with_context(|| format!("cannot write {}", log.display()))?;
         let is_in_path = program.components().count() == 1;
-        let shell = Command::new("sh")
-            .args(["-c", KEEP_PROGRAM, "sh"])
+        let shell = keeper(KEEP_PROGRAM)?
             .arg(if is_in_path { program.to_owned() } else { std::path::absolute(program)? })
             .args(arguments)
             .current_dir(folder)
@@ -72,11 +96,17 @@ impl Tethered {
     /// Fails, with the end of its log, if the program has ended.
     pub fn check(&mut self) -> Result<()> {
         let Some(status) = self.shell.try_wait()? else { return Ok(()) };
-        let log = std::fs::read(&self.log).unwrap_or_default();
-        let log = String::from_utf8_lossy(&log);
+        bail!("{} has ended ({status}):\n{}", self.name, self.last_words())
+    }
+
+    pub fn read_log(&self) -> String {
+        String::from_utf8_lossy(&std::fs::read(&self.log).unwrap_or_default()).into_owned()
+    }
+
+    pub fn last_words(&self) -> String {
+        let log = self.read_log();
         let lines: Vec<&str> = log.lines().collect();
-        let last = lines[lines.len().saturating_sub(LOG_LINES_SHOWN)..].join("\n");
-        bail!("{} has ended ({status}):\n{last}", self.name)
+        lines[lines.len().saturating_sub(LOG_LINES_SHOWN)..].join("\n")
     }
 }
 
@@ -84,6 +114,9 @@ impl Drop for Tethered {
     fn drop(&mut self) {
         // Waiting closes the pipe first.
         let _ = self.shell.wait();
+        // What the program has left behind, and the shell that watched the pipe.
+        let rest = format!("kill -s KILL -- -{}", self.shell.id());
+        let _ = Command::new("sh").args(["-c", &rest]).stderr(Stdio::null()).status();
     }
 }
 
@@ -100,8 +133,7 @@ impl Scratch {
         builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
         let folder =
             builder.prefix("tf2kcc-").tempdir().context("cannot make a temporary folder")?;
-        let shell = Command::new("sh")
-            .args(["-c", KEEP_FOLDER, "sh"])
+        let shell = keeper(KEEP_FOLDER)?
             .arg(folder.path())
             .stdin(Stdio::piped())
             .stdout(Stdio::null())

@@ -185,6 +185,7 @@ fn bare_entry(source: &str, address: &str, terraform_type: &str, findings: Vec<F
         verdict: Verdict::of(&findings),
         phase: None,
         evidence: None,
+        rehearsal: None,
         objects: Vec::new(),
         findings,
         declared_at: None,

@@ -63,6 +63,7 @@ pub fn record(
         file_digest: String::new(),
         phase: earlier.map_or(Phase::Generated, |record| record.phase),
         placement: earlier.and_then(|record| record.placement.clone()),
+        rehearsal: earlier.and_then(|record| record.rehearsal.clone()),
         exports: BTreeMap::new(),
     }
 }

@@ -69,6 +69,9 @@ pub struct Finding {
     /// For drift: what the cloud has, where `source_value` is what the state has.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub live_value: Option<Value>,
+    /// In a rehearsal: what the controller would write over `live_value`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sent_value: Option<Value>,
     /// The manifest's file, relative to the output folder, and the field's line in it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub location: Option<Location>,
@@ -104,6 +107,7 @@ impl Finding {
             source_value: None,
             manifest_value: None,
             live_value: None,
+            sent_value: None,
             location: None,
             fingerprint: None,
             accepted: None,

@@ -7,6 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use crate::model::name::Name;
+use crate::model::rehearsal::RehearsalRecord;
 
 pub const FILE_NAME: &str = "tf2kcc.lock";
 
@@ -70,6 +71,8 @@ pub struct Record {
     /// From `Applied` on.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub placement: Option<Placement>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rehearsal: Option<RehearsalRecord>,
     /// What references to this object resolve from, kept for when no state has it any more.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub exports: BTreeMap<String, String>,

@@ -6,6 +6,7 @@ use tf2kcc_catalog::evidence::Evidence;
 
 use crate::model::finding::{Finding, Location, Verdict};
 use crate::model::ledger::Phase;
+use crate::model::rehearsal::RehearsalSummary;
 
 pub const VERSION: u32 = 1;
 
@@ -63,6 +64,9 @@ pub struct Entry {
     /// What the verdict rests on: the weakest of its objects'. Without objects there is none.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub evidence: Option<Evidence>,
+    /// Only in the report of a rehearsal, for the resources that it tried.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rehearsal: Option<RehearsalSummary>,
     pub objects: Vec<ObjectSummary>,
     pub findings: Vec<Finding>,
     /// Where the `resource` block is, if the Terraform directory was given.

@@ -71,6 +71,13 @@ impl SecretFile {
     }
 }
 
+/// The Secrets that the file holds, if it exists.
+pub fn objects(root: &Path) -> Result<Vec<Value>> {
+    let path = root.join("secrets").join(FILE_NAME);
+    let text = if path.exists() { files::read_text(&path)? } else { String::new() };
+    Ok(parse(&text).iter().map(object).collect())
+}
+
 fn confirm_ignored(ignore: &Path) -> Result<()> {
     let covers =
         |line: &str| ["*", "*.yaml", FILE_NAME].contains(&line.trim().trim_start_matches('/'));
@@ -93,13 +100,15 @@ fn parse(text: &str) -> SecretData {
     objects.iter().filter_map(secret).collect()
 }
 
+fn object(((namespace, name), data): (&(Option<String>, String), &Map<String, Value>)) -> Value {
+    let mut secret = json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": name}, "stringData": data});
+    if let Some(namespace) = namespace {
+        secret["metadata"]["namespace"] = namespace.as_str().into();
+    }
+    secret
+}
+
 fn render(secrets: &SecretData) -> String {
-    let document = |((namespace, name), data): (&(Option<String>, String), &Map<String, Value>)| {
-        let mut secret = json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": name}, "stringData": data});
-        if let Some(namespace) = namespace {
-            secret["metadata"]["namespace"] = namespace.as_str().into();
-        }
-        manifest::write::document(&[], &secret)
-    };
+    let document = |secret| manifest::write::document(&[], &object(secret));
     secrets.iter().map(document).collect::<Vec<_>>().join("---\n")
 }

@@ -56,6 +56,8 @@ struct ResourceData<'a> {
     cloud_names: Vec<Text<'a>>,
     phase: Option<Phase>,
     evidence: Option<Evidence>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    rehearsal: Option<&'static str>,
     declared_at: Option<String>,
     /// The lines of an `[[accept]]` entry that select it, if it can need one.
     selection: Option<String>,
@@ -139,6 +141,7 @@ impl DataBuilder<'_> {
             cloud_names: entry.cloud_names.iter().map(|name| visible(name)).collect(),
             phase: entry.phase,
             evidence: entry.evidence,
+            rehearsal: entry.rehearsal.as_ref().map(|it| it.outcome.name()),
             declared_at: entry.declared_at.as_ref().map(ToString::to_string),
             selection: entry
                 .findings

@@ -12,6 +12,7 @@ pub const GROUPS: &[(&str, &[&Code])] = &[
     ("Reading Google Cloud", tf2kcc_core::model::live_codes::ALL),
     ("Selection and ownership", tf2kcc_core::estate::codes::ALL),
     ("Verification", tf2kcc_core::verify::codes::ALL),
+    ("Rehearsal", tf2kcc_core::model::rehearsal::codes::ALL),
 ];
 
 pub fn all() -> impl Iterator<Item = &'static Code> {

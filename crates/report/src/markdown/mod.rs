@@ -70,12 +70,13 @@ impl MarkdownPage<'_> {
             row(|_| "--:".to_owned()),
             row(|(_, count)| count.to_string()),
         ];
+        let sentences = [text::evidence(self.report), text::rehearsal(self.report)];
         format!(
             "## tf2kcc: {}\n\n{}\nJudged for Config Connector {}.{}\n\n",
             progress::headline(self.report.entries()),
             if counts.is_empty() { String::new() } else { table.concat() },
             self.report.kcc_version,
-            text::evidence(self.report).map(|it| format!(" {it}")).unwrap_or_default()
+            String::from_iter(sentences.into_iter().flatten().map(|it| format!(" {it}")))
         )
     }
 

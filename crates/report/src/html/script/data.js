@@ -8,7 +8,7 @@
  *   rows: number[][]}} Manifest
  * @typedef {{source: string, address: string, module: string, service: string, progress: string,
  *   cloud_names: string[], phase: string | null, evidence: string | null, declared_at: string | null,
- *   selection: string | null, objects: Manifest[], findings: Finding[]}} Resource
+ *   rehearsal?: string, selection: string | null, objects: Manifest[], findings: Finding[]}} Resource
  * @typedef {{version: string, kcc_version: string, sources: {name: string, notes: string[]}[],
  *   outdated: string[], causes: Cause[], resources: Resource[], secrets: string[][],
  *   texts: string[]}} Data
@@ -55,4 +55,5 @@ export const FACETS = {
   finding: (it) => it.findings.map((finding) => causeName(data.causes[finding.cause])),
   phase: (it) => (it.phase ? [it.phase] : []),
   evidence: (it) => (it.evidence ? [it.evidence] : []),
+  rehearsal: (it) => (it.rehearsal ? [it.rehearsal] : []),
 };

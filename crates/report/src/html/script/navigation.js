@@ -118,6 +118,7 @@ export function showResources() {
   for (const [name, facet] of Object.entries(FACETS)) {
     const select = element("select", { name, "aria-label": name }, new Option(`Any ${name}`, ""));
     const groups = [...grouped(data.resources, facet)].sort(([a], [b]) => compare(a, b));
+    if (name === "rehearsal" && groups.length === 0) continue;
     const short = shortener(groups.map(([choice]) => choice));
     for (const [choice, resources] of groups) select.add(new Option(`${short(choice)} · ${number(resources.length)}`, choice));
     select.addEventListener("change", () => narrow(name, select.value));

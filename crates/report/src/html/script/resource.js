@@ -62,6 +62,7 @@ function resourceBody(resource) {
       ["declared at", resource.declared_at && code(resource.declared_at)],
       ["phase", resource.phase],
       ["evidence", resource.evidence],
+      ["rehearsal", resource.rehearsal ?? null],
       ["refers to", links(targetsOf(resource).flatMap((target) => resolve(resource, target)))],
       ["used by", links(resource.objects.map(objectName).flatMap(pointsHere))],
     ]),
@@ -77,6 +78,6 @@ function resourceBody(resource) {
 export function resourceItem(resource, open) {
   const kinds = new Set(resource.objects.map((object) => object.kind));
   const phase = resource.phase !== "generated" && resource.phase;
-  const remarks = [...kinds, phase, data.sources.length > 1 && stateName(resource.source)].filter(Boolean).join(" · ");
+  const remarks = [...kinds, phase, resource.rehearsal && `rehearsal: ${resource.rehearsal}`, data.sources.length > 1 && stateName(resource.source)].filter(Boolean).join(" · ");
   return item([badge(resource.progress), code(resource.address), muted(remarks)], () => resourceBody(resource), open);
 }

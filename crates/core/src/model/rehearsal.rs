@@ -1,0 +1,82 @@
+//! What the user's own controller did with a resource in a rehearsal.
+
+use serde::{Deserialize, Serialize};
+
+/// From harmless to worst.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, clap::ValueEnum,
+)]
+#[serde(rename_all = "kebab-case")]
+pub enum RehearsalOutcome {
+    #[value(skip)]
+    Untouched,
+    #[value(skip)]
+    Label,
+    NotJudged,
+    Fails,
+    Changes,
+    Creates,
+}
+
+impl RehearsalOutcome {
+    pub const ALL: [Self; 6] =
+        [Self::Untouched, Self::Label, Self::NotJudged, Self::Fails, Self::Changes, Self::Creates];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Untouched => "untouched",
+            Self::Label => "label",
+            Self::NotJudged => "not-judged",
+            Self::Fails => "fails",
+            Self::Changes => "changes",
+            Self::Creates => "creates",
+        }
+    }
+
+    pub fn is_clean(self) -> bool {
+        self <= Self::Label
+    }
+
+    /// Whether the controller was seen to do harm, or to fail.
+    pub fn is_fault(self) -> bool {
+        self >= Self::Fails
+    }
+}
+
+/// In a report's entry: the worst of its objects. Its findings have the values and the messages.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct RehearsalSummary {
+    pub outcome: RehearsalOutcome,
+    /// Paths in the API's spelling, or actions such as `(delete)`.
+    pub changes: Vec<String>,
+    /// The release that the controller named in its requests.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub controller: Option<semver::Version>,
+}
+
+/// In the ledger: an object's last rehearsal.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct RehearsalRecord {
+    pub outcome: RehearsalOutcome,
+    /// Of the manifest. The record says nothing of one with another digest.
+    pub digest: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub controller: Option<semver::Version>,
+}
+
+pub mod codes {
+    crate::model::finding::codes! {
+        CHANGES = "rehearsal-changes", Blocked,
+            "In a rehearsal, the controller tried to write another value than the resource has.",
+            "Make the manifest state what GCP has, as `migrate --refresh` does, or leave the resource with Terraform. Then rehearse again.";
+        CREATES = "rehearsal-creates", Blocked,
+            "In a rehearsal, the controller tried to create a resource.",
+            "Check that the manifest's ID, location and project name a resource that exists. Then rehearse again.";
+        FAILS = "rehearsal-fails", Blocked,
+            "In a rehearsal, the object was refused, or the controller failed on it.",
+            "Mend what the message names, or leave the resource with Terraform. Then rehearse again.";
+        NOT_JUDGED = "rehearsal-not-judged", Review,
+            "A rehearsal could not show what the controller would do.",
+            "Mend what the message names and rehearse again, or hand it over with `--accept-rehearsal not-judged`.";
+    }
+}

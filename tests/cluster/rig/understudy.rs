@@ -1,0 +1,99 @@
+//! A stand-in for the controller of a rehearsal. The program is a script that writes down its
+//! environment and waits. The test then acts with what the script was given.
+
+use std::collections::BTreeMap;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use reqwest::{Certificate, Client, RequestBuilder};
+use serde_json::{Value, json};
+
+use super::api_server::text;
+use super::{eventually, http};
+
+/// Like an old release it lacks a flag, and like a careless wrapper it does not `exec`.
+const SCRIPT: &str = r#"#!/bin/sh
+case "$*" in *--metrics-bind-address*) echo "unknown flag: --metrics-bind-address"; exit 2; esac
+sleep 600 &
+(env; echo "CHILD=$!") >"$0.part"
+mv "$0.part" "$0.env"
+wait
+"#;
+
+pub fn write_script(path: &Path, script: &str) {
+    std::fs::write(path, script).unwrap();
+    std::fs::set_permissions(path, std::fs::Permissions::from_mode(0o755)).unwrap();
+}
+
+pub struct Understudy {
+    pub environment: BTreeMap<String, String>,
+    /// It sends all that it can through the proxy, and follows redirects.
+    pub google: Client,
+    cluster: Client,
+    server: String,
+    token: String,
+}
+
+impl Understudy {
+    pub fn write(program: &Path) {
+        write_script(program, SCRIPT);
+    }
+
+    /// Waits until the program has been started.
+    pub fn of(program: &Path) -> Self {
+        let file = program.with_extension("env");
+        eventually("the controller is started", || file.exists());
+        let lines = std::fs::read_to_string(&file).unwrap();
+        let pairs = lines.lines().filter_map(|line| line.split_once('='));
+        let environment: BTreeMap<String, String> =
+            pairs.map(|(name, value)| (name.into(), value.into())).collect();
+        let trusting = |file: &str| {
+            http::client()
+                .tls_certs_only([Certificate::from_pem(&std::fs::read(file).unwrap()).unwrap()])
+        };
+        let kubeconfig: Value =
+            serde_json::from_slice(&std::fs::read(&environment["KUBECONFIG"]).unwrap()).unwrap();
+        let cluster = &kubeconfig["clusters"][0]["cluster"];
+        let google = trusting(&environment["SSL_CERT_FILE"])
+            .proxy(reqwest::Proxy::all(&environment["HTTPS_PROXY"]).unwrap())
+            .user_agent("kcc/1.155.1 kcc/controller-manager/1.155.1");
+        Self {
+            google: google.build().unwrap(),
+            cluster: trusting(text(&cluster["certificate-authority"])).build().unwrap(),
+            server: text(&cluster["server"]).to_owned(),
+            token: text(&kubeconfig["users"][0]["user"]["token"]).to_owned(),
+            environment,
+        }
+    }
+
+    /// Sets an object's status once it is there: Ready, or failed with an error.
+    pub fn report(&self, group: &str, plural: &str, name: &str, error: Option<&Value>) {
+        let url = format!(
+            "{}/apis/{group}.cnrm.cloud.google.com/v1beta1/namespaces/default/{plural}/{name}/status",
+            self.server
+        );
+        let (status, reason) =
+            if error.is_some() { ("False", "UpdateFailed") } else { ("True", "UpToDate") };
+        let message = error.map(Value::to_string).unwrap_or_default();
+        let ready =
+            json!({"type": "Ready", "status": status, "reason": reason, "message": message});
+        let patch = json!({"status": {"observedGeneration": 1, "conditions": [ready]}});
+        let request = || -> RequestBuilder {
+            let request = self.cluster.patch(&url).bearer_auth(&self.token);
+            request.header("content-type", "application/merge-patch+json").body(patch.to_string())
+        };
+        eventually("the object is applied", || http::send(request()).0 == 200);
+    }
+
+    /// Whether the script's child and the rehearsal's folder are gone.
+    pub fn has_left(&self) -> bool {
+        let state = std::process::Command::new("sh")
+            .args([
+                "-c",
+                "kill -0 $0 && ! grep -qs ') Z' /proc/$0/stat",
+                &self.environment["CHILD"],
+            ])
+            .output();
+        !state.unwrap().status.success() && !PathBuf::from(&self.environment["HOME"]).exists()
+    }
+}
