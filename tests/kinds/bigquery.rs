@@ -171,7 +171,7 @@ fn a_connection_names_its_instance_by_path() {
         }),
     )]);
     let report = project.migrate(&[]);
-    report.expect(address, "blocked", &["clears-setting"]);
+    report.expect(address, "blocked", &["never-adopts", "not-expressible"]);
     assert_eq!(
         project.spec(&report, address)["cloudSQL"]["instanceRef"]["external"],
         "projects/example.com:shop/locations/europe-west1/instances/orders"

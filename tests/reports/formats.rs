@@ -124,7 +124,7 @@ fn users_text_cannot_end_the_data_of_the_page() {
 fn crowd(topics: usize, attributes: usize) -> Project {
     let names = Vec::from_iter((0..=topics).map(|number| format!("google_pubsub_topic.t{number}")));
     let topic = |number: usize| {
-        let mut topic = json!({"id": format!("projects/p/topics/t{number}"), "name": format!("t{number}"), "project": "p"});
+        let mut topic = json!({"id": format!("projects/p/topics/t{number}"), "name": format!("t{number}"), "project": "p", "labels": {}});
         (0..attributes).for_each(|it| topic[format!("future_{it}")] = "é`".into());
         topic
     };

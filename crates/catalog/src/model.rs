@@ -331,6 +331,8 @@ pub enum Shape {
 pub enum Transform {
     /// JSON in a string, to its structure.
     Json,
+    /// Base64, to the text that it stands for.
+    Base64,
     /// A map, to a list of `key` and `value`.
     KeyValues,
     /// A map, to a list of `name` and `value`.

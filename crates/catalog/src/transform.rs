@@ -3,6 +3,7 @@
 //! Conversion uses [`Transform::to_spec`]. Verification also takes the way back, so that a value
 //! which a transform would damage is a finding.
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Map, Value, json};
 
 use super::model::{Compare, Shape, Transform};
@@ -25,6 +26,9 @@ impl Transform {
         }
         match self {
             Self::Json => serde_json::from_str(value.as_str()?).ok(),
+            Self::Base64 => String::from_utf8(BASE64_STANDARD.decode(value.as_str()?).ok()?)
+                .ok()
+                .map(Value::from),
             Self::KeyValues => map_to_pairs(value, "key"),
             Self::NameValues => map_to_pairs(value, "name"),
             Self::MapByName => pairs_to_map(value, "name"),
@@ -54,6 +58,7 @@ impl Transform {
     pub fn to_source(&self, value: &Value) -> Option<Value> {
         match self {
             Self::Json => Some(value.to_string().into()),
+            Self::Base64 => Some(BASE64_STANDARD.encode(value.as_str()?).into()),
             Self::KeyValues => pairs_to_map(value, "key"),
             Self::NameValues => pairs_to_map(value, "name"),
             Self::MapByName => map_to_pairs(value, "name"),
@@ -97,7 +102,9 @@ impl Transform {
             }
             // Several spellings of the source may share one of the spec.
             Self::Table(_) | Self::TypedValues => self.to_spec(&back) == Some(spec),
-            Self::KeyValues | Self::NameValues | Self::Block | Self::Not => *source == back,
+            Self::Base64 | Self::KeyValues | Self::NameValues | Self::Block | Self::Not => {
+                *source == back
+            }
         }
     }
 }
@@ -163,6 +170,7 @@ mod tests {
     fn values_survive_the_round_trip() {
         for (transform, source, spec) in [
             (Transform::Json, json!(r#"{ "a": [1] }"#), json!({"a": [1]})),
+            (Transform::Base64, json!("aGk="), json!("hi")),
             (Transform::NameValues, json!({"k": "v"}), json!([{"name": "k", "value": "v"}])),
             (Transform::KeyValues, json!({"k": "v"}), json!([{"key": "k", "value": "v"}])),
             (

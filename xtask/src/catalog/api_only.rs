@@ -42,14 +42,17 @@ fn is_named(attribute: &Attribute, api_name: &str) -> bool {
     first.filter_map(|path| path.split('.').next()).any(|it| it.eq_ignore_ascii_case(api_name))
 }
 
-/// Whether it is stated as the API answers it, with all that it requires.
+/// Whether it is stated as the API answers it, with all that it requires and something to hold.
 fn is_plain(field: &Field) -> bool {
     let is_simple = match field.shape {
         Shape::Any => false,
         Shape::Map => {
             field.fields.iter().all(|values| values.shape == Shape::String && !values.list)
         }
-        _ => field.fields.iter().filter(|inner| inner.required).all(is_plain),
+        _ => {
+            field.fields.iter().filter(|inner| inner.required).all(is_plain)
+                && (field.fields.is_empty() || field.fields.iter().any(is_plain))
+        }
     };
     is_simple
         // Only a link is known to be given as the API spells it.

@@ -87,7 +87,7 @@ fn assert_none(mut failures: Vec<String>) {
 #[test]
 fn every_kind_is_valid_and_comes_back_equal() {
     // These say what a kind is like. None says that a value was lost or changed.
-    let inherent = ["secret-needed", "unchecked-controller", "name-overwrites"];
+    let inherent = ["secret-needed", "unchecked-controller", "name-overwrites", "needs-refresh"];
     let catalog = Catalog::load(None);
     assert!(catalog.index.kinds.len() >= 420);
     let check = |(mapping, seed): (&Mapping, usize)| {

@@ -13,9 +13,10 @@ const MOST_MUTATIONS: usize = 60;
 
 /// The ends of the paths whose change goes unnoticed, each with the reason. So does that of a
 /// secret, whose finding hides its value, and of a second spelling; see [`repeats`].
-const UNNOTICED: [(&str, &str); 5] = [
+const UNNOTICED: [(&str, &str); 6] = [
     ("availability.enabled", "the provider allows only `true`"),
     ("alloydb_cluster.dataplex_config.enabled", "the provider reads no answer as off"),
+    ("router_peer.enable_ipv4", "the provider reads no answer as off"),
     ("bigquery_table.require_partition_filter", "its older spelling counts while it is off"),
     ("config.enable_private_environment", "a control plane range says the same while it is off"),
     ("ip_configuration.require_ssl", "`ssl_mode` says the same while it is off"),

@@ -70,8 +70,8 @@ impl<R: Rng> Sampler<'_, R> {
             .iter()
             .filter(|field| !is_rival(field) || Some(&field.name) == chosen || field.required)
         {
-            if (field.inert && !field.required) || field.conflicts.iter().any(|it| *it < field.name)
-            {
+            let is_lost = field.inert || field.fields.iter().any(|it| it.inert && it.required);
+            if (is_lost && !field.required) || field.conflicts.iter().any(|it| *it < field.name) {
                 continue;
             }
             let is_needed = field.required || field.identity || is_rival(field);
@@ -194,6 +194,10 @@ impl<R: Rng> Sampler<'_, R> {
                     "segment" => ["sample"; 8].join("/"),
                     "parent" => format!("projects/sample/things/{text}"),
                     "until" | "past" => ["sample"; 3].join(argument),
+                    "below" if !self.collections.iter().any(|it| it == "projects") => {
+                        self.collections.insert(0, "projects".to_owned());
+                        text
+                    }
                     "root" | "after" | "through" => {
                         self.collections.retain(|collection| collection != argument);
                         let is_first = filter == "root" || argument == "projects";

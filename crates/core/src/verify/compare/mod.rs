@@ -12,7 +12,7 @@ use tf2kcc_catalog::condition::Circumstances;
 use tf2kcc_catalog::model::{Field, Reason};
 use tf2kcc_catalog::read::Scope;
 use tf2kcc_catalog::template::variables;
-use tf2kcc_catalog::value::{elements, equivalent, is_zero};
+use tf2kcc_catalog::value::{elements, equivalent, is_blank, is_zero};
 
 use super::Verifier;
 use super::unseen::Unseen;
@@ -161,10 +161,13 @@ impl<'a> FieldWalk<'a> {
         let is_of_blocks = source.as_deref().is_none_or(|source| {
             elements(source).iter().all(|item| item.is_object() || item.is_null())
         });
+        // A block without fields stands for an empty one, and holds nothing that is in it.
+        let has_members =
+            !field.fields.is_empty() || source.as_deref().is_some_and(|it| !is_blank(it));
         let enters = is_of_blocks
             && field.is_block()
             && !field.choice
-            && !field.fields.is_empty()
+            && has_members
             && field.transform.is_none()
             && reason.is_none()
             && (manifest.is_some() || !field.list);
