@@ -7,6 +7,7 @@ mod forecast;
 mod helpers;
 mod random_estates;
 mod real_destroys;
+mod real_modules;
 mod real_releases;
 #[cfg(unix)]
 mod real_writes;

@@ -118,6 +118,15 @@ fn module(dice: &mut Dice, sources: &[String]) -> String {
     code
 }
 
+/// If it is not read until the apply, an output is unknown in the plan.
+fn waiting_data_source(root: &str) -> String {
+    let calls = root.lines().filter_map(|line| line.strip_prefix("module \"")?.split('"').next());
+    let calls = calls.map(|label| format!("module.{label}")).collect::<Vec<_>>().join(", ");
+    format!(
+        "data \"terraform_remote_state\" \"other\" {{\n  backend = \"local\"\n  config = {{ path = \"../other/terraform.tfstate\" }}\n  depends_on = [{calls}]\n}}\noutput \"waited\" {{\n  value = length(data.terraform_remote_state.other.outputs)\n}}\n"
+    )
+}
+
 /// The same modules lie in the root's own directory, beside it, and in a repository. Another root
 /// calls some of them.
 fn build(dice: &mut Dice) -> Estate {
@@ -138,7 +147,11 @@ fn build(dice: &mut Dice) -> Estate {
         places.iter().flat_map(names).collect::<Vec<_>>()
     };
     let own = ["./modules".into(), "../modules".into(), estate.publish("library") + "/"];
-    estate.write("infra/main.tf", module(dice, &sources(&own)));
+    let root = module(dice, &sources(&own));
+    estate.write("infra/main.tf", &root);
+    if dice.below(2) == 0 {
+        estate.write("infra/waiting.tf", waiting_data_source(&root));
+    }
     estate.write("infra/terraform.tfvars", format!("keys = {}\n", dice.keys()));
     let shared = dice.pick(&sources(&["../infra/modules".into(), "../modules".into()]));
     estate.write("other/main.tf", format!("module \"m\" {{\n  source = \"{shared}\"\n}}\n"));

@@ -26,7 +26,7 @@ fn assert_is_copied(estate: &Estate, why: &str) {
     estate.release(WRITE).says(0, "# tf2kcc_modules/m is a new copy of ./modules/m, because");
     assert_eq!(estate.read("infra/modules/m/main.tf"), MODULE);
     assert_eq!(estate.read("infra/main.tf"), CALL.replace("./modules", "./tf2kcc_modules"));
-    let copy = "resource \"google_x\" \"b\" {\n  file = \"${\"modules/m\"}/b.txt\"\n}\n";
+    let copy = "resource \"google_x\" \"b\" {\n  file = \"modules/m/b.txt\"\n}\n";
     assert_eq!(estate.read("infra/tf2kcc_modules/m/main.tf"), copy);
     estate.release(&format!("{WRITE} --undo")).ends(0);
     assert_eq!(estate.files(), before);
@@ -203,4 +203,28 @@ fn a_copy_names_no_credential_and_outlives_an_undo_once_it_is_edited() {
     estate.release(&format!("{WRITE} --undo")).says(0, "It stays, but nothing calls it");
     assert_eq!(estate.read("infra/tf2kcc_modules/m/part/main.tf"), "# Mine.\n");
     assert!(estate.read("infra/main.tf").contains(source));
+}
+
+#[test]
+fn settings_for_two_backends_mean_two_states() {
+    let estate = with_own_module();
+    for file in ["infra/envs/prod.gcs.tfbackend", "infra/modules/m/own.tfbackend", "dev.tfbackend"] {
+        estate.write(file, "");
+    }
+    estate.release("--state state.json").says(0, "+removed {");
+    estate.write("infra/envs/dev.gcs.tfbackend", "");
+    estate.release("--state state.json --own-module infra").says(0, "+removed {");
+    let code = estate.code();
+    estate.release(WRITE).says(0, "suggest that several states run TFDIR");
+    assert_eq!(estate.code(), code);
+}
+
+#[test]
+fn a_unit_that_a_stack_generates_is_not_edited() {
+    let mut estate = with_own_module();
+    estate.directory = ".terragrunt-stack/app";
+    estate.write(".terragrunt-stack/app/main.tf", CALL);
+    estate.write(".terragrunt-stack/app/modules/m/main.tf", MODULE);
+    estate.release(WRITE).says(0, "because Terragrunt generates the unit from a stack");
+    assert_eq!(estate.read(".terragrunt-stack/app/modules/m/main.tf"), MODULE);
 }

@@ -3,6 +3,7 @@
 
 pub mod condition;
 pub mod crd;
+pub mod data_sources;
 pub mod evidence;
 pub mod import_ids;
 mod installed;

@@ -9,6 +9,8 @@ use tf2kcc_core::state::parse;
 
 use super::tool::{Flavor, Tool};
 
+/// Where Terragrunt generates the units of a stack.
+pub(crate) const STACK_FOLDER: &str = ".terragrunt-stack";
 const UNIT_FILES: [&str; 2] = ["terragrunt.hcl", "terragrunt.hcl.json"];
 
 /// The state of an initialised directory, or that of each Terragrunt unit in it, with its directory.
@@ -78,7 +80,7 @@ fn units(root: &Path) -> Result<Vec<PathBuf>> {
     // Caches hold copies of units, and a stack's own units are in a hidden folder.
     let is_own = |entry: &walkdir::DirEntry| {
         let name = entry.file_name().to_string_lossy();
-        entry.depth() == 0 || !name.starts_with('.') || name == ".terragrunt-stack"
+        entry.depth() == 0 || !name.starts_with('.') || name == STACK_FOLDER
     };
     let mut files = Vec::new();
     for entry in walkdir::WalkDir::new(root).into_iter().filter_entry(is_own) {

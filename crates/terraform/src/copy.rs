@@ -17,6 +17,7 @@ use crate::config::{COPIES, Call, Config, relative, resolve};
 use crate::draft::CodeDraft;
 use crate::edit::{Edit, EditRole};
 use crate::layout;
+use crate::planner::literal::Literal;
 use crate::undo::EditedFile;
 
 const ORIGIN_FILE: &str = "TF2KCC_ORIGIN.md";
@@ -187,8 +188,8 @@ fn copy_code(
             for path in
                 references.filter(|it| it.name().is_some_and(|it| it.to_string() == "path.module"))
             {
-                let text = file.embed(&Quoted(&old_path).to_string());
-                edits.push(Edit { span: path.span.clone(), text, role: EditRole::Reference });
+                let edit = Literal { steps: 1, code: Quoted(&old_path).to_string() }.edit(path);
+                edits.push(Edit { text: file.embed(&edit.text), ..edit });
             }
             if let Kind::Named(name) = &item.kind
                 && let Some(child) = call.children.get(name).filter(|child| !child.is_remote)

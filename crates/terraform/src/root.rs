@@ -9,6 +9,7 @@ use semver::Version;
 use tf2kcc_core::files;
 use tf2kcc_core::hint::hinted;
 
+use crate::backend::STACK_FOLDER;
 use crate::config::moves::Moves;
 use crate::config::neighbours::Neighbours;
 use crate::config::sharing::Sharing;
@@ -185,8 +186,10 @@ impl Root {
 }
 
 fn sharer(settings: &ReleaseSettings, workspaces: Vec<String>) -> Option<String> {
+    let is_generated = settings.directory.iter().any(|part| part == STACK_FOLDER);
     match settings.shared_code {
         true => Some("--shared-code says that other states use it".into()),
+        false if is_generated => Some("Terragrunt generates the unit from a stack".into()),
         false if workspaces.is_empty() => None,
         false => Some(format!("other workspaces use it: {}", workspaces.join(", "))),
     }

@@ -21,6 +21,8 @@ pub struct Neighbours {
     pub sources: Vec<(PathBuf, SourceTarget)>,
     /// Each link, and the canonical path that it leads to.
     pub links: Vec<(PathBuf, PathBuf)>,
+    /// The files for `init -backend-config`.
+    pub backend_files: Vec<PathBuf>,
 }
 
 pub enum SourceTarget {
@@ -43,6 +45,9 @@ impl Neighbours {
             let path = entry.path();
             if entry.path_is_symlink() {
                 found.links.extend(path.canonicalize().map(|target| (path.to_owned(), target)));
+            }
+            if path.extension().is_some_and(|it| it == "tfbackend") {
+                found.backend_files.push(path.to_owned());
             }
             for source in sources_in(path) {
                 let target = found.target(path, &source);

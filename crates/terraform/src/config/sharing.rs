@@ -7,6 +7,7 @@ use anyhow::{Context, Result};
 
 use super::neighbours::{Neighbours, SourceTarget};
 use super::{Call, Config, relative};
+use crate::backend::has_code;
 
 pub struct Sharing<'a> {
     base: &'a Path,
@@ -48,6 +49,8 @@ impl<'a> Sharing<'a> {
         } else if self.own.iter().any(|own| directory.starts_with(own)) {
             None
         } else if let Some(why) = self.other_user(call, &name) {
+            Some(why)
+        } else if let Some(why) = self.other_backend().filter(|_| directory == self.base) {
             Some(why)
         } else if !directory.starts_with(self.base) {
             Some(format!(
@@ -96,6 +99,20 @@ impl<'a> Sharing<'a> {
                 Some(format!("{} is a link that leads to {name}", self.shown(link)))
             }
         }
+    }
+
+    /// Settings for two backends, in TFDIR or in folders of it that have no code of their own.
+    fn other_backend(&self) -> Option<String> {
+        let is_ours = |file: &&PathBuf| {
+            let mut folders = file.ancestors().skip(1).take_while(|it| *it != self.base);
+            file.starts_with(self.base) && !folders.any(has_code)
+        };
+        let mut files = self.neighbours.backend_files.iter().filter(is_ours);
+        let (first, second) = (self.shown(files.next()?), self.shown(files.next()?));
+        Some(format!(
+            "{first} and {second} suggest that several states run TFDIR (if only one does, pass --own-module {})",
+            self.base.display()
+        ))
     }
 
     fn shown(&self, path: &Path) -> String {

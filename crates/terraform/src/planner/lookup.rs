@@ -6,6 +6,7 @@ use serde_json::Value;
 use tf2kcc_core::state::address::BlockName;
 
 use super::scope::{ModuleScope, ScopeMember, label};
+use super::secret_source::SecretSource;
 use crate::config::references::{Paths, Reference, TraversalStep, prefixed, within};
 use crate::config::syntax::Kind;
 use crate::config::{Call, Repetition};
@@ -27,6 +28,7 @@ pub struct ModuleInstance<'a> {
 pub struct Lookup<'a> {
     pub schemas: &'a Schemas<'a>,
     outputs: &'a HashMap<String, StoredOutput>,
+    /// How many outputs and local values lie between the reference and what is read.
     depth: usize,
 }
 
@@ -40,6 +42,9 @@ impl<'a> Lookup<'a> {
         let members = place.scope.blocks.get(name).into_iter().flatten();
         let read =
             |member: &ScopeMember, paths: &Paths| match (member, place.call.children.get(name)) {
+                (ScopeMember::Resource(instance), _) if self.depth == 0 => {
+                    SecretSource { place, instance, schemas: self.schemas }.term(paths)
+                }
                 (ScopeMember::Resource(instance), _) => self.schemas.term(instance, paths),
                 (ScopeMember::Module(scope), Some(call)) => {
                     self.module(ModuleInstance { call, scope }, paths)

@@ -1,14 +1,17 @@
 //! From a configuration and its state to the edits that make Terraform forget some instances.
 
 pub mod demand;
-mod literal;
+pub mod literal;
 pub mod lookup;
 mod outputs;
 pub mod refusal;
 mod repeater;
 mod rewrite;
 pub mod scope;
+mod secret_source;
 mod select;
+mod spares;
+mod stored_paths;
 pub mod values_file;
 
 use std::collections::{BTreeSet, HashMap, HashSet};
@@ -23,6 +26,8 @@ use self::refusal::{Adviser, Refusal};
 use self::rewrite::{Discoveries, Rewriter, Round};
 use self::scope::ModuleScope;
 use self::select::{Extent, InstanceSelector, Selection, Site};
+use self::spares::Spares;
+use self::stored_paths::StoredPaths;
 use self::values_file::{INSTANCE, ValuesFile, instance_code};
 use crate::blocks::Block;
 use crate::config::sharing::Sharing;
@@ -72,11 +77,18 @@ impl Planner<'_> {
         let config = adviser.config;
         let root = ModuleScope::root(adviser.instances);
         let removals = &moves::removals(config);
+        let stored_paths = &StoredPaths::of(adviser.instances);
         let (mut obstacles, mut trimmed) = (HashMap::new(), self.copied_modules());
         loop {
-            let selection = Selection::default();
-            let selector =
-                InstanceSelector { sharing, may_copy, removals, obstacles: &obstacles, selection };
+            let selector = InstanceSelector {
+                sharing,
+                may_copy,
+                removals,
+                obstacles: &obstacles,
+                stored_paths,
+                spares: Spares::new(&config.root, &root, removals),
+                selection: Selection::default(),
+            };
             let selection = selector.select(&config.root, &root);
             let (extents, blocks) = (&selection.extents, selection.blocks.iter().collect());
             let demand = Demand::of(&config.root, &trimmed, extents);

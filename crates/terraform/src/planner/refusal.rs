@@ -4,6 +4,7 @@ use std::fmt;
 
 use tf2kcc_core::state::address::{Address, BlockName, Key, Quoted};
 
+use super::spares::key_of;
 use crate::blocks::Block;
 use crate::config::Config;
 use crate::instance::Instance;
@@ -17,6 +18,11 @@ pub enum Obstacle {
     /// Which file of TFDIR is shared through a link.
     Linked(String),
     NotInstalled(Address),
+    /// A remote module, and an instance that a copy of it would change.
+    StoredPath {
+        module: Address,
+        holder: Address,
+    },
     HalfReleased,
     UnappliedKeys,
     Reference {
@@ -67,6 +73,13 @@ impl Adviser<'_> {
                 format!("`terraform init` has not installed the code of {module}"),
                 vec!["Run `terraform init`.".into()],
             ),
+            Obstacle::StoredPath { module, holder } => (
+                format!("{holder} stays and holds the path of {module}, which a copy of that module would change"),
+                vec![format!(
+                    "Hand over the rest of the module too. Or, if Terraform need not manage it any more, give --forget {}.",
+                    script::quote(&holder.to_string())
+                )],
+            ),
             Obstacle::HalfReleased => (
                 format!("a release has edited {block}, but its `moved` and `removed` blocks are gone"),
                 vec!["Restore that release's tf2kcc_released file from Git: as things are, the next apply destroys these instances.".into()],
@@ -78,7 +91,7 @@ impl Adviser<'_> {
             Obstacle::Reference { position, target } => (
                 format!("{position} refers to {target}"),
                 vec![format!(
-                    "At {position}, take the value from a variable or a data source instead, and see that the plan stays empty."
+                    "At {position}, take the value from a variable or a data source instead, and see that the plan stays empty. In a module that is not yours, stop reading the output that has this value."
                 )],
             ),
             Obstacle::ComputedKey(position) => (
@@ -134,12 +147,9 @@ impl Adviser<'_> {
         let labels: Vec<_> = first.address.0.iter().map(|it| it.name.label.as_str()).collect();
         let spare =
             BlockName::new(first.terraform_type(), format!("{}_released", labels.join("_")));
-        let moved = leaving.iter().map(|instance| {
-            let key = Key::ForEach(instance.address.to_string().replace('"', ""));
-            Block::Moved {
-                from: instance.address.clone(),
-                to: Address::default().join(&spare, Some(key)),
-            }
+        let moved = leaving.iter().map(|instance| Block::Moved {
+            from: instance.address.clone(),
+            to: Address::default().join(&spare, Some(key_of(&instance.address))),
         });
         let blocks = moved.chain([Block::Removed { from: Address::default().join(&spare, None) }]);
         let blocks: String = blocks.map(|block| block.to_string()).collect();

@@ -7,6 +7,8 @@ use tf2kcc_core::state::address::{Address, BlockName, Key};
 use super::refusal::Obstacle;
 use super::repeater;
 use super::scope::{ModuleScope, ScopeMember, instance_name, label};
+use super::spares::Spares;
+use super::stored_paths::StoredPaths;
 use crate::blocks::Block;
 use crate::config::moves::Removal;
 use crate::config::references::{Reference, TraversalStep};
@@ -65,6 +67,8 @@ pub struct InstanceSelector<'a> {
     pub removals: &'a HashMap<Address, Removal>,
     /// Blocks whose edits have failed in an earlier round.
     pub obstacles: &'a HashMap<Address, Obstacle>,
+    pub stored_paths: &'a StoredPaths,
+    pub spares: Spares<'a>,
     pub selection: Selection<'a>,
 }
 
@@ -139,7 +143,11 @@ impl<'a> InstanceSelector<'a> {
         if call.is_unread() {
             return Some(Obstacle::NotInstalled(call.address.clone()));
         }
-        self.sharing.objection(call).filter(|_| !self.may_copy).map(Obstacle::Shared)
+        if !self.may_copy {
+            return self.sharing.objection(call).map(Obstacle::Shared);
+        }
+        let holder = self.stored_paths.holder(call)?.clone();
+        Some(Obstacle::StoredPath { module: call.address.clone(), holder })
     }
 
     /// A copy, and telling a module's instances apart, both take an edit of the call.
@@ -154,8 +162,8 @@ impl<'a> InstanceSelector<'a> {
     fn take_out(&mut self, call: &Call, group: &mut Group<'a>) -> Result<(), Obstacle> {
         if group.members.iter().all(|(_, _, member)| member.leaves_wholly()) {
             self.selection.extents.insert(group.block.clone(), Extent::Whole);
-            self.selection.blocks.push(Block::Removed { from: group.block.clone() });
-            group.members.clear();
+            let all: Vec<_> = group.members.drain(..).map(|(scope, key, _)| (scope, key)).collect();
+            self.selection.blocks.extend(self.spares.forget_block(call, group.name, &all));
             return Ok(());
         }
         let staying = group.members.iter().filter(|(_, _, member)| !member.leaves_wholly());
@@ -176,17 +184,12 @@ impl<'a> InstanceSelector<'a> {
             (Repetition::Single, true) => return Ok(()),
         };
         group.check_cut(call, cut)?;
-        let spare = self.spare_name(call, group);
         let mut keys: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
         let taken = group.members.extract_if(.., |(scope, key, member)| {
             member.leaves_wholly() && (cut != Cut::LastIndexes || is_last(scope, key))
         });
-        for (scope, key, _) in taken {
-            // Without a key on either side, Terraform would take it for a move of the whole block.
-            let to = scope.address.join(&spare, key.clone().or(Some(Key::Count(0))));
-            self.selection
-                .blocks
-                .push(Block::Moved { from: scope.address.join(group.name, key.clone()), to });
+        let taken: Vec<_> = taken.map(|(scope, key, _)| (scope, key)).collect();
+        for &(scope, key) in &taken {
             keys.entry(instance_name(&scope.address)).or_default().insert(key.clone());
         }
         for (scope, key, _) in group.members.iter().filter(|_| cut.renames()) {
@@ -197,25 +200,12 @@ impl<'a> InstanceSelector<'a> {
                 .push(Block::Moved { from: at((*key).clone()), to: at(Some(new)) });
         }
         if !keys.is_empty() {
-            self.selection.blocks.push(Block::Removed { from: call.address.join(&spare, None) });
+            self.selection.blocks.extend(self.spares.forget_instances(call, group.name, &taken));
             self.selection
                 .extents
                 .insert(group.block.clone(), Extent::Part(BlockPart { cut, keys }));
         }
         Ok(())
-    }
-
-    /// `removed` takes no key, so single instances first move to a name of their own.
-    fn spare_name(&self, call: &Call, group: &Group) -> BlockName {
-        let is_free = |name: &BlockName| {
-            call.module.declaration(name).is_none()
-                && !self.removals.contains_key(&call.address.join(name, None))
-                && group.members.iter().all(|(scope, ..)| !scope.blocks.contains_key(name))
-        };
-        let BlockName { kind, label } = group.name;
-        let numbered = (2..).map(|number| format!("{label}_released_{number}"));
-        let labels = [format!("{label}_released")].into_iter().chain(numbered);
-        labels.map(|label| BlockName::new(kind, label)).find(is_free).unwrap_or(group.name.clone())
     }
 
     /// The block has gone, in an earlier wave or by hand. Without `removed` it would be destroyed.

@@ -1,6 +1,6 @@
 //! The file that a release adds to a module, for the values that would not fit where they are read.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use tf2kcc_core::state::address::BlockName;
 
@@ -22,12 +22,23 @@ pub struct ValuesFile<'a> {
     locals: BTreeMap<String, Snippet>,
     /// By the value's code.
     names: HashMap<String, String>,
+    data_sources: BTreeSet<String>,
     pub needs_instance: bool,
 }
 
 impl<'a> ValuesFile<'a> {
     pub fn new(call: &'a Call) -> Self {
-        Self { call, locals: BTreeMap::new(), names: HashMap::new(), needs_instance: false }
+        Self { call, locals: BTreeMap::new(), names: HashMap::new(), data_sources: BTreeSet::new(), needs_instance: false }
+    }
+
+    fn snippet(&mut self, term: &Term) -> Result<Snippet, String> {
+        let snippet = Snippet::of(term)?;
+        for part in term.parts() {
+            if let Term::Computed { block: Some(block), .. } = part {
+                self.data_sources.insert(block.clone());
+            }
+        }
+        Ok(snippet)
     }
 
     /// The value itself if it is short, or else a local value that is named after `subject`.
@@ -59,10 +70,11 @@ impl<'a> ValuesFile<'a> {
         otherwise: Option<&str>,
     ) -> Result<String, String> {
         if !self.call.is_repeated {
-            let only = values.pop_first().map(|(_, only)| Snippet::of(&only)).transpose()?;
+            let only = values.pop_first().map(|(_, only)| self.snippet(&only)).transpose()?;
             return Ok(only.map_or(otherwise.unwrap_or("null").into(), |it| self.code(subject, it)));
         }
-        let values = self.code(subject, Snippet::of(&Term::Object(values))?);
+        let values = self.snippet(&Term::Object(values))?;
+        let values = self.code(subject, values);
         self.needs_instance = true;
         Ok(match otherwise {
             Some(otherwise) => format!("lookup({values}, var.{INSTANCE}, {otherwise})"),
@@ -77,7 +89,7 @@ impl<'a> ValuesFile<'a> {
         values: BTreeMap<String, Term>,
     ) -> Result<String, String> {
         match values.values().next().filter(|first| values.values().all(|it| it == *first)) {
-            Some(same) => Ok(self.code(subject, Snippet::of(same)?)),
+            Some(same) => self.snippet(same).map(|same| self.code(subject, same)),
             None => self.by_instance(subject, values, None),
         }
     }
@@ -94,6 +106,7 @@ impl<'a> ValuesFile<'a> {
                 "\nvariable \"{INSTANCE}\" {{\n  description = \"The keys in this module instance's address.\"\n  type        = string\n}}\n"
             );
         }
+        text.extend(self.data_sources.iter().map(|block| format!("\n{block}")));
         let locals = self.locals.iter().map(|(name, value)| (Some(name.clone()), value.clone()));
         if !self.locals.is_empty() {
             text += &format!("\nlocals {{\n{}}}\n", print::body(&locals.collect::<Vec<_>>(), 1));

@@ -24,6 +24,8 @@ pub enum Term {
     Map(Box<Term>, BTreeMap<String, Term>),
     /// A collection whose members can be read, but which cannot be written, and its name.
     Untyped(String, Box<Term>),
+    /// Code that has a secret, and a block that the code needs.
+    Computed { code: String, block: Option<String> },
     /// Why it cannot be written, to follow the words "refers to".
     Withheld(String),
 }
@@ -110,6 +112,21 @@ impl Term {
         }
     }
 
+    /// Itself, and all that is in it.
+    pub fn parts(&self) -> Vec<&Self> {
+        let inner = match self {
+            Self::Tuple(items) | Self::List(_, items) | Self::Set(_, items) => items.iter().collect(),
+            Self::Object(members) | Self::Map(_, members) => members.values().collect(),
+            Self::Untyped(_, inner) => vec![&**inner],
+            _ => Vec::new(),
+        };
+        [self].into_iter().chain(inner.into_iter().flat_map(Self::parts)).collect()
+    }
+
+    pub fn is_withheld(&self) -> bool {
+        self.parts().iter().any(|part| matches!(part, Self::Withheld(_)))
+    }
+
     pub fn member(&self, label: &str) -> Option<&Self> {
         match self {
             Self::Tuple(items) | Self::List(_, items) => items.get(label.parse::<usize>().ok()?),
@@ -176,7 +193,7 @@ impl Term {
                 let members = members.iter().map(|(key, it)| (key.clone(), it.narrowed(&paths)));
                 Self::Map(sample.narrowed(&paths).into(), members.collect())
             }
-            Self::Scalar(_) | Self::Set(..) | Self::Withheld(_) => self.clone(),
+            Self::Scalar(_) | Self::Set(..) | Self::Computed { .. } | Self::Withheld(_) => self.clone(),
         }
     }
 }

@@ -74,6 +74,7 @@ impl Snippet {
                 Self::write(inner, gap)?;
                 missing(format!("{name}, whose type only the installed provider can tell"))?
             }
+            Term::Computed { code, .. } => Self::Word(code.clone()),
             Term::Withheld(why) => missing(why.clone())?,
         })
     }

@@ -46,6 +46,10 @@ impl<'a> Schemas<'a> {
         Self { secrets, source, installed: OnceCell::new() }
     }
 
+    pub fn is_forecast(&self) -> bool {
+        matches!(self.source, TypeSource::Guess)
+    }
+
     /// The part of an instance that these paths read.
     pub fn term(&self, instance: &Instance, paths: &Paths) -> Term {
         let provenance = Provenance {
@@ -69,16 +73,24 @@ impl<'a> Schemas<'a> {
             let names = ["input", "output", "triggers_replace"];
             return ValueType::Object(names.map(|it| (it.to_owned(), ValueType::Dynamic)).into());
         }
-        let installed = self.installed.get_or_init(|| self.ask().unwrap_or_default());
-        let schema =
-            installed.get(terraform_type).map(|it| serde_json::from_str::<Value>(it.get()));
-        match schema {
-            Some(Ok(schema)) => ValueType::of_block(&schema["block"]),
+        match self.installed_schema(terraform_type) {
+            Some(schema) => ValueType::of_block(&schema["block"]),
             _ => {
                 let mapping = self.secrets.catalog.mapping_of_type(terraform_type);
                 ValueType::of_attributes(mapping.map_or(&[], |mapping| &mapping.attributes))
             }
         }
+    }
+
+    /// For an attribute that the newest provider marks, which older ones may not.
+    pub fn provider_marks(&self, terraform_type: &str, attribute: &str) -> bool {
+        let schema = self.installed_schema(terraform_type);
+        schema.is_none_or(|it| it["block"]["attributes"][attribute]["sensitive"] == true)
+    }
+
+    fn installed_schema(&self, terraform_type: &str) -> Option<Value> {
+        let installed = self.installed.get_or_init(|| self.ask().unwrap_or_default());
+        serde_json::from_str(installed.get(terraform_type)?.get()).ok()
     }
 
     fn ask(&self) -> Option<HashMap<String, Box<RawValue>>> {
