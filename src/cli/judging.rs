@@ -20,7 +20,7 @@ pub struct JudgingArgs {
     /// Leave out what matches, in the same form (repeatable)
     #[arg(long, value_name = "SELECTOR")]
     pub exclude: Vec<Selector>,
-    /// The Config Connector release to judge hazards for [default: the catalog's]
+    /// The Config Connector release to write and judge manifests for [default: the catalog's]
     #[arg(long, value_name = "X.Y.Z", value_parser = parse_version)]
     pub kcc_version: Option<semver::Version>,
     /// The CRDs that your cluster has: a file or a folder, such as from `kubectl get crds -o yaml`
@@ -78,7 +78,7 @@ impl JudgingArgs {
             secret_marks: config.secret_marks(),
             ..Settings::new(stated_version.unwrap_or_else(|| catalog.kcc_version()))
         };
-        Ok((catalog, settings))
+        Ok((catalog.for_release(&settings.kcc_version), settings))
     }
 }
 

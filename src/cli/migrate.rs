@@ -80,6 +80,7 @@ struct OutputArgs {
 pub fn run(args: &MigrateArgs, console: Console) -> Result<Status> {
     let config = args.judging.config(args.output.out.as_deref())?;
     let (catalog, mut settings) = args.judging.resolve(&config)?;
+    catalog.warning_for(&settings.kcc_version).inspect(|warning| console.warning(warning));
     args.output.apply_to(&mut settings)?;
     let out = args.output.out.clone().or_else(|| config.out.as_ref().map(|out| config.path(out)));
     if out.is_none() && (args.output.check || args.output.write_secrets) {

@@ -32,6 +32,7 @@ pub struct VerifyArgs {
 pub fn run(args: &VerifyArgs, console: Console) -> Result<Status> {
     let config = args.judging.config(Some(&args.dir))?;
     let (catalog, mut settings) = args.judging.resolve(&config)?;
+    catalog.warning_for(&settings.kcc_version).inspect(|warning| console.warning(warning));
     let folder = Folder::read_any(&args.dir)?;
     let sources = args.sources.load(&config, Some(&args.dir), &catalog, console)?;
     let mut reports = args.reports.prepare(&config, &sources, Some(&args.dir), console)?;

@@ -9,6 +9,7 @@ mod overwrites;
 mod partial;
 mod real_files;
 mod references;
+mod releases;
 mod secrets;
 mod settings;
 mod states;

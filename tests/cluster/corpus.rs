@@ -7,7 +7,7 @@ use std::process::Command;
 use rayon::prelude::*;
 use serde_json::Value;
 
-use crate::rig::api_server::{API, text};
+use crate::rig::api_server::{API, other_release, text};
 use crate::rig::{Ran, folder_from_env, manifests_under};
 
 const NAMESPACE: &str = "corpus";
@@ -55,9 +55,8 @@ fn every_manifest_of_the_corpus_passes_a_strict_dry_run() {
 fn migrate(state: &Path) -> Vec<Value> {
     let out = tempfile::tempdir().unwrap();
     let mut command = Command::new(env!("CARGO_BIN_EXE_tf2kcc"));
-    let ran = Ran::of(
-        command.env_clear().args(["migrate", "--state"]).arg(state).arg("--out").arg(out.path()),
-    );
+    command.env_clear().args(["migrate", "--state"]).arg(state).arg("--out").arg(out.path());
+    let ran = Ran::of(command.args(other_release().map(|(it, _)| format!("--kcc-version={it}"))));
     assert!(matches!(ran.code, Some(0 | 1)), "{}: {}", state.display(), ran.text);
     manifests_under(&out.path().join("manifests"), NAMESPACE)
 }

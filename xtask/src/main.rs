@@ -18,6 +18,8 @@ enum Task {
     Parse { file: PathBuf },
     /// Write crates/catalog/generated from upstream sources and crates/catalog/rules
     Catalog(catalog::CatalogArgs),
+    /// Write crates/catalog/releases.json from Config Connector's tags
+    Releases(catalog::releases::ReleasesArgs),
     /// Have Config Connector's real controller adopt made-up resources of each kind
     Probe(probe::ProbeLaunchArgs),
     /// Time the reading of 1,000 resources from a server that answers after 50 ms
@@ -29,6 +31,7 @@ fn main() -> anyhow::Result<()> {
         Task::Parse { file } => bench::parse(&file),
         Task::Bench(args) => bench::run(&args),
         Task::Catalog(args) => catalog::run(&args),
+        Task::Releases(args) => catalog::releases::run(&args),
         Task::Probe(args) => probe::run(&args),
         Task::BenchLive(args) => bench_live::run(&args),
     }

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use crate::Catalog;
-use crate::model::Mapping;
+use crate::model::{Mapping, ReleaseGap};
 
 pub type Observations = BTreeMap<String, Observation>;
 
@@ -62,6 +62,7 @@ impl Mapping {
     pub fn evidence(&self) -> Evidence {
         match self.why_unobserved() {
             _ if self.omitted.is_none() => Evidence::Unread,
+            _ if matches!(self.release_gap, Some(ReleaseGap::NoKind { .. })) => Evidence::Unread,
             Some(_) => Evidence::Read,
             None => Evidence::Observed,
         }
@@ -79,6 +80,9 @@ impl Mapping {
     pub fn why_unobserved_by(&self, observation: Option<&Observation>) -> Option<String> {
         if self.omitted.is_none() {
             return Some("its controller has not been read".into());
+        }
+        if self.release_gap.is_some() {
+            return Some("the target release's controller is not the one that was probed".into());
         }
         let Some(observation) = observation else { return Some("it has not been probed".into()) };
         match observation.wrong.first_key_value() {

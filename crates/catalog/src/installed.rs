@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use super::crd::Crd;
 use super::model::{Field, Mapping};
+use super::restrict::restrict;
 
 pub struct InstalledCrds {
     /// By kind: the API version to write, the others that are served, and the spec.
@@ -52,35 +53,4 @@ impl InstalledCrds {
             restrict(&mut mapping.spec, spec);
         }
     }
-}
-
-/// An attribute whose field goes here becomes one that the kind cannot express.
-fn restrict(field: &mut Field, installed: &Field) {
-    field.required = installed.required;
-    field.allowed.clone_from(&installed.allowed);
-    field.pattern.clone_from(&installed.pattern);
-    field.one_of.clone_from(&installed.one_of);
-    let is_alike = |ours: &Field, theirs: &Field| {
-        (ours.shape, ours.list, ours.secret, ours.reference.is_some())
-            == (theirs.shape, theirs.list, theirs.secret, theirs.reference.is_some())
-    };
-    let mut known = std::mem::take(&mut field.fields);
-    for theirs in &installed.fields {
-        let ours = known.iter().position(|ours| ours.name == theirs.name && is_alike(ours, theirs));
-        field.fields.push(match ours {
-            Some(position) => {
-                let mut ours = known.swap_remove(position);
-                restrict(&mut ours, theirs);
-                ours
-            }
-            None => theirs.clone(),
-        });
-    }
-    // Without one of these the object would name another resource, which must not pass unseen.
-    field.fields.extend(
-        known
-            .into_iter()
-            .filter(|ours| ours.identity)
-            .map(|ours| Field { not_installed: true, ..ours }),
-    );
 }

@@ -8,60 +8,147 @@ pub mod evidence;
 pub mod import_ids;
 mod installed;
 pub mod model;
+mod newer_fields;
 pub mod read;
+pub mod releases;
+mod restrict;
+mod target;
 pub mod template;
 pub mod transform;
 pub mod value;
 
 use std::collections::{BTreeMap, HashMap};
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use include_dir::{Dir, include_dir};
+use semver::Version;
 use serde_json::value::RawValue;
 
 pub use installed::InstalledCrds;
-use model::{Attribute, Index, Mapping, TypeEntry};
+use model::{Attribute, Index, Mapping, ReleaseGap, TypeEntry};
+use releases::{KindHistory, minor};
 
 static FILES: Dir = include_dir!("$CARGO_MANIFEST_DIR/generated");
 
 type ServiceFile = BTreeMap<&'static str, &'static RawValue>;
 
 pub struct Catalog {
-    pub index: Index,
+    pub index: Arc<Index>,
     services: HashMap<String, OnceLock<ServiceFile>>,
-    /// By name: the mapping's service, and the mapping once it is parsed.
-    mappings: HashMap<String, (String, OnceLock<Mapping>)>,
-    installed: Option<InstalledCrds>,
+    /// By the mapping's name.
+    mappings: HashMap<String, MappingSlot>,
+    installed: Option<Arc<InstalledCrds>>,
+    /// The release that the mappings are for, unless it is the catalog's own.
+    target: Option<Version>,
+}
+
+#[derive(Default)]
+struct MappingSlot {
+    service: String,
+    parsed: OnceLock<Mapping>,
+    by_release: OnceLock<Vec<(&'static Version, Mapping)>>,
 }
 
 impl Catalog {
     /// With `installed`, each mapping is cut down to what those CRDs have.
     pub fn load(installed: Option<InstalledCrds>) -> Self {
-        let index: Index = parse(built_in("index"));
+        Self::new(Arc::new(parse(built_in("index"))), installed.map(Arc::new), None)
+    }
+
+    /// The catalog of another release. Installed CRDs still say which kinds and fields there are.
+    pub fn for_release(&self, release: &Version) -> Self {
+        let target = Some(release.clone()).filter(|release| *release != self.kcc_version());
+        Self::new(self.index.clone(), self.installed.clone(), target)
+    }
+
+    fn new(
+        index: Arc<Index>,
+        installed: Option<Arc<InstalledCrds>>,
+        target: Option<Version>,
+    ) -> Self {
         let kinds = || index.kinds.values();
         let slots = kinds().flat_map(|kind| {
-            kind.mappings.iter().map(|name| (name.clone(), (kind.service.clone(), OnceLock::new())))
+            let slot = || MappingSlot { service: kind.service.clone(), ..MappingSlot::default() };
+            kind.mappings.iter().map(move |name| (name.clone(), slot()))
         });
         Self {
             services: kinds().map(|kind| (kind.service.clone(), OnceLock::new())).collect(),
             mappings: slots.collect(),
             index,
             installed,
+            target,
         }
     }
 
     pub fn mapping(&self, name: &str) -> Option<&Mapping> {
-        let (service, slot) = self.mappings.get(name)?;
-        let raw = self.services.get(service)?.get_or_init(|| parse(built_in(service))).get(name)?;
-        Some(slot.get_or_init(|| {
+        let raw = self.raw_mapping(name)?;
+        Some(self.mappings.get(name)?.parsed.get_or_init(|| {
             let mut mapping: Mapping = parse(raw.get());
             if let Some(installed) = &self.installed {
                 installed.restrict(&mut mapping);
+            }
+            if let Some(target) = &self.target {
+                self.fit(&mut mapping, target);
             }
             shrink_fields(&mut mapping.spec);
             shrink_attributes(&mut mapping.attributes);
             mapping
         }))
+    }
+
+    fn raw_mapping(&self, name: &str) -> Option<&'static RawValue> {
+        let service = &self.mappings.get(name)?.service;
+        self.services.get(service)?.get_or_init(|| parse(built_in(service))).get(name).copied()
+    }
+
+    fn fit(&self, mapping: &mut Mapping, target: &Version) {
+        let (history, release) = (KindHistory::of(&mapping.kind), releases::nearest(target));
+        if self.installed.is_none() {
+            target::fit_crd(mapping, &history, release);
+        }
+        newer_fields::describe(mapping, &history, release);
+        target::fit_controller(mapping, &history, release);
+        if !self.knows_release(target) {
+            mapping.release_gap.get_or_insert(ReleaseGap::OtherCode);
+        }
+    }
+
+    /// A mapping with the CRD of the target release, then with each later one that is another.
+    /// There are none for the catalog's own release.
+    pub fn mapping_by_release(&self, name: &str) -> &[(&'static Version, Mapping)] {
+        let (Some(target), Some(raw)) = (&self.target, self.raw_mapping(name)) else { return &[] };
+        self.mappings[name].by_release.get_or_init(|| {
+            let newest: Mapping = parse(raw.get());
+            let (history, first) = (KindHistory::of(&newest.kind), releases::nearest(target));
+            let fitted = |release| {
+                let mut mapping = Mapping { attributes: Vec::new(), ..newest.clone() };
+                target::fit_crd(&mut mapping, &history, release);
+                (release, mapping)
+            };
+            [first].into_iter().chain(history.steps_after(first)).map(fitted).collect()
+        })
+    }
+
+    fn knows_release(&self, release: &Version) -> bool {
+        let own = self.kcc_version();
+        *release == own || (minor(&releases::known()[0])..=minor(&own)).contains(&minor(release))
+    }
+
+    /// What a user must be told of a release whose differences are not known.
+    pub fn warning_for(&self, release: &Version) -> Option<String> {
+        if self.knows_release(release) {
+            return None;
+        }
+        let (oldest, newest) = (&releases::known()[0], self.kcc_version());
+        let nearest = releases::nearest(release);
+        let advice = match self.installed {
+            Some(_) => "Try",
+            None => "Give its CRDs with --crds, and try",
+        };
+        Some(format!(
+            "tf2kcc knows Config Connector {oldest} to {newest}, and takes {release} for {nearest}. \
+             {advice} the manifests on its controller with `tf2kcc rehearse`."
+        ))
     }
 
     pub fn entry(&self, terraform_type: &str) -> Option<&TypeEntry> {
@@ -86,7 +173,8 @@ impl Catalog {
         self.installed.as_ref().map(|installed| installed.has(kind))
     }
 
-    pub fn kcc_version(&self) -> semver::Version {
+    /// The release that the catalog was made from, whatever the target is.
+    pub fn kcc_version(&self) -> Version {
         self.index.kcc_version.parse().expect("the generator writes a release's version")
     }
 }

@@ -126,6 +126,8 @@ sparse! {
         /// What the first reconcile does to omitted fields. None if the controller has not been
         /// read, or has changed since.
         omitted: Option<Omitted>,
+        /// Only for another release than the catalog's.
+        release_gap: Option<ReleaseGap>,
         /// Whether a write sends the whole resource, without what the kind cannot express.
         resends_everything: bool,
         /// Whether adoption itself makes such a write, which drops what the catalog does not know.
@@ -148,6 +150,17 @@ sparse! {
         spec: Field,
         attributes: Vec<Attribute>,
     }
+}
+
+/// How the target release's controller is not the one that a mapping was made from.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum ReleaseGap {
+    /// It has no working kind: the mapping's own, or that of a grant's target.
+    NoKind { kind: String, since: semver::Version },
+    /// Another controller runs, or one that reads fields which the catalog does not know.
+    OtherController { since: semver::Version },
+    /// It is the same controller, but its code for the kind differs or is not known.
+    OtherCode,
 }
 
 sparse! {
@@ -305,8 +318,12 @@ sparse! {
         maximum: Option<f64>,
         /// Fields of which it takes exactly one; with an empty name among them, at most one.
         one_of: Vec<String>,
-        /// Whether the CRD given with `--crds` lacks it.
+        /// Whether the target's CRD lacks it: the one given with `--crds`, or an older release's.
         not_installed: bool,
+        /// If so, the first release that has it, where that is known.
+        since: Option<semver::Version>,
+        /// Its fields that the target's CRD lacks. They hold nothing, and only explain findings.
+        lacking: Vec<Field>,
         /// For a map: one nameless field that describes its values.
         fields: Vec<Field>,
     }

@@ -43,7 +43,7 @@ pub fn finding(path: &str, state: Value, live: Value) -> Finding {
 
 /// The attributes whose fields are left out because GCP moves them by itself.
 fn collect_unsteady(block: &Field, at: &str, paths: &mut HashSet<String>) {
-    for field in &block.fields {
+    for field in block.fields.iter().chain(&block.lacking) {
         for from in &field.from {
             let path = match from.strip_prefix('/') {
                 Some(path) => path.to_owned(),

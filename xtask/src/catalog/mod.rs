@@ -16,6 +16,7 @@ mod losses;
 mod mapping;
 mod provenance;
 mod references;
+pub mod releases;
 mod rules;
 mod upstream;
 mod write;

@@ -82,6 +82,7 @@ impl<'c> Grounds<'c> {
                 filter: Filter::default(),
                 ..settings.clone()
             };
+            let catalog = &catalog.for_release(version);
             let report =
                 engine::verify(self.sources.clone(), Job { catalog, settings: &settings, folder });
             problems.extend(selection::unverified(&members, &folder.ledger, &report));

@@ -5,7 +5,7 @@ mod grounds;
 mod operator;
 mod rehearsed;
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
 
 use anyhow::Result;
@@ -144,13 +144,8 @@ impl Handover<'_> {
                 .hear(HandoverEvent::Serves { version: &version, namespace, server }, ledger)?;
             versions.insert(namespace.clone(), version);
         }
-        let known = self.catalog.kcc_version();
-        let is_later =
-            |version: &Version| (version.major, version.minor) > (known.major, known.minor);
-        if versions.values().any(is_later) {
-            let warning = format!(
-                "tf2kcc knows Config Connector up to {known}. A later release may treat a kind differently."
-            );
+        let releases = BTreeSet::from_iter(versions.values());
+        for warning in releases.into_iter().filter_map(|it| self.catalog.warning_for(it)) {
             operator.hear(HandoverEvent::Warning(&warning), ledger)?;
         }
         Ok(versions)

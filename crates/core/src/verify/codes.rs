@@ -5,7 +5,7 @@ crate::model::finding::codes! {
         "The API server would refuse the object.",
         "Mend the field in the manifest. If the source lacks the value, read it with `--refresh`.";
     KIND_NOT_INSTALLED = "kind-not-installed", Blocked,
-        "The CRDs given with `--crds` do not have this kind.",
+        "The target release has no working kind for it, or the CRDs given with `--crds` do not have it.",
         "Install the CRD or upgrade Config Connector, or leave the resource with Terraform.";
     ALPHA_KIND = "alpha-kind", Note,
         "The kind is alpha, and its CRD is not installed by default.",

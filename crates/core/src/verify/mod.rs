@@ -12,6 +12,7 @@ mod labels;
 mod manifest_values;
 pub mod pairing;
 pub mod reconcile;
+mod release;
 mod rows;
 mod schema;
 mod source_values;
@@ -57,7 +58,14 @@ impl Verifier<'_> {
         let mut comparison =
             compare::compare(subject, object, circumstances, self, is_applied_as_a_whole);
 
-        let mut findings = schema::check(mapping, object, self.catalog);
+        let mut findings =
+            release::check_kind(mapping, self.catalog).into_iter().collect::<Vec<_>>();
+        findings.extend(release::date_refusals(
+            schema::check(mapping, object),
+            object,
+            mapping,
+            self.catalog,
+        ));
         findings.extend(identity::check(subject, &comparison.leaves));
         let mut unseen = std::mem::take(&mut comparison.unseen);
         let unaccounted = source_values::check(subject, &comparison, &mut unseen);

@@ -17,7 +17,8 @@ pub fn check(mapping: &Mapping, leaves: &[Leaf]) -> Vec<Finding> {
             "What the controller of {} does on its first reconcile has not been checked.",
             mapping.kind
         );
-        findings.push(Finding::new(codes::UNCHECKED_CONTROLLER, message));
+        let finding = Finding::new(codes::UNCHECKED_CONTROLLER, message);
+        findings.push(super::release::date_controller(finding, mapping));
     }
     findings
 }

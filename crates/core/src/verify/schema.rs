@@ -3,7 +3,6 @@
 use std::fmt::Write;
 
 use serde_json::{Map, Value};
-use tf2kcc_catalog::Catalog;
 use tf2kcc_catalog::model::{Field, Mapping, Reference, Shape};
 use tf2kcc_catalog::value::is_zero;
 
@@ -11,21 +10,8 @@ use super::codes;
 use crate::manifest::{Object, names};
 use crate::model::finding::{Code, Finding};
 
-pub fn check(mapping: &Mapping, object: &Object, catalog: &Catalog) -> Vec<Finding> {
+pub fn check(mapping: &Mapping, object: &Object) -> Vec<Finding> {
     let mut check = Check { path: String::new(), findings: Vec::new() };
-    match catalog.is_installed(&mapping.kind) {
-        Some(false) => check.findings.push(Finding::new(
-            codes::KIND_NOT_INSTALLED,
-            format!("The cluster has no CRD for {}.", mapping.kind),
-        )),
-        None if mapping.api_version.ends_with("alpha1") => {
-            check.findings.push(Finding::new(
-                codes::ALPHA_KIND,
-                format!("{} is alpha; its CRD may need installing.", mapping.kind),
-            ));
-        }
-        _ => {}
-    }
     let api_version = object.api_version();
     if api_version != mapping.api_version
         && !mapping.also_served.iter().any(|served| served == api_version)
@@ -111,8 +97,8 @@ impl Check {
     }
 
     fn field(&mut self, field: &Field, value: &Value) {
-        self.require(!field.not_installed, "is not in the cluster's CRD");
         match value {
+            _ if field.not_installed => self.refuse("is not a field of the kind"),
             Value::Array(items) if field.list => {
                 let length = self.path.len();
                 for (index, item) in items.iter().enumerate() {

@@ -9,6 +9,7 @@ use tf2kcc_catalog::value::{coerce, elements, equivalent, is_blank, is_zero, las
 
 use super::codes;
 use super::compare::{Comparison, Relation};
+use super::release;
 use super::unseen::Unseen;
 use crate::estate::Subject;
 use crate::manifest::MANAGED_LABEL;
@@ -18,11 +19,13 @@ pub fn check(subject: &Subject, comparison: &Comparison, unseen: &mut Unseen) ->
     let mapping = subject.mapping;
     let labels =
         mapping.labels.iter().filter_map(|path| subject.values.scope().get(path)).collect();
-    let (path, findings) = Default::default();
-    let mut walk = SourceWalk { subject, comparison, unseen, labels, path, findings };
+    let (path, in_cleared_list, findings) = Default::default();
+    let mut walk =
+        SourceWalk { subject, comparison, unseen, labels, path, in_cleared_list, findings };
     walk.block(&subject.values.attributes, &mapping.attributes);
     for leaf in comparison.leaves.iter().filter(|leaf| leaf.relation == Relation::Lost) {
         let finding = unheld(mapping, mapping.clears_unknown).at(&leaf.path);
+        let finding = release::date_setting(finding, leaf.field);
         walk.findings.push(finding.values(leaf.source.clone(), None));
     }
     walk.findings
@@ -46,6 +49,8 @@ struct SourceWalk<'a> {
     /// The maps that the check of the labels accounts for.
     labels: Vec<&'a Value>,
     path: String,
+    /// Whether adoption drops what no field holds from the elements of a list around it.
+    in_cleared_list: bool,
     findings: Vec<Finding>,
 }
 
@@ -86,7 +91,9 @@ impl SourceWalk<'_> {
             (_, Some(reason)) => self.left_out(attribute, value, reason),
             // A block without attributes means something by being there.
             _ if attribute.shape == Shape::Object && !attribute.attributes.is_empty() => {
-                let length = self.path.len();
+                let (length, was_in_cleared_list) = (self.path.len(), self.in_cleared_list);
+                self.in_cleared_list |=
+                    attribute.list && attribute.attributes.iter().any(|inner| inner.cleared);
                 for (index, element) in elements(value).iter().enumerate() {
                     if attribute.list || index > 0 {
                         let _ = write!(self.path, "[{index}]");
@@ -94,9 +101,20 @@ impl SourceWalk<'_> {
                     self.block(element, &attribute.attributes);
                     self.path.truncate(length);
                 }
+                self.in_cleared_list = was_in_cleared_list;
             }
-            _ => self.report(unheld(self.subject.mapping, attribute.cleared), value),
+            _ => self.report(self.without_field(attribute, value), value),
         }
+    }
+
+    fn without_field(&self, attribute: &Attribute, value: &Value) -> Finding {
+        let mapping = self.subject.mapping;
+        let Some(field) = self.comparison.lacking_field(value) else {
+            return unheld(mapping, attribute.cleared);
+        };
+        // The catalog marks only the attributes that its own release has no field for.
+        let is_cleared = attribute.cleared || mapping.clears_unknown || self.in_cleared_list;
+        release::date_setting(unheld(mapping, is_cleared), field)
     }
 
     fn left_out(&mut self, attribute: &Attribute, value: &Value, reason: Reason) {

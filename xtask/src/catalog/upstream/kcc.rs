@@ -115,7 +115,7 @@ impl Kcc {
             .into_iter()
             .filter_map(|document| Some((Crd::parse(&document)?.kind.to_owned(), document)))
             .collect();
-        let controllers = controllers(checkout)?;
+        let controllers = controllers(&read(&checkout.join(CONTROLLER_TABLE))?)?;
         let resource_configs = resource_configs(checkout, &crds, &controllers)?;
         Ok(Self {
             version: read(&checkout.join("version/VERSION"))
@@ -139,8 +139,10 @@ impl Kcc {
     }
 }
 
-fn controllers(checkout: &Path) -> Result<BTreeMap<String, Controller>> {
-    let text = read(&checkout.join("pkg/controller/resourceconfig/static_config.go"))?;
+pub const CONTROLLER_TABLE: &str = "pkg/controller/resourceconfig/static_config.go";
+
+/// The default controller of each kind in the text of that table.
+pub fn controllers(table: &str) -> Result<BTreeMap<String, Controller>> {
     let row = Regex::new(r#"Kind: "(\w+)"\}:\s+\{DefaultController: k8s\.ReconcilerType(\w+)"#)?;
     let controller = |name: &str| match name {
         "Terraform" => Controller::Terraform,
@@ -148,7 +150,7 @@ fn controllers(checkout: &Path) -> Result<BTreeMap<String, Controller>> {
         "Direct" => Controller::Direct,
         _ => Controller::Iam,
     };
-    Ok(row.captures_iter(&text).map(|found| (found[1].to_owned(), controller(&found[2]))).collect())
+    Ok(row.captures_iter(table).map(|found| (found[1].to_owned(), controller(&found[2]))).collect())
 }
 
 /// Hand-written mappings win over generated ones, and a generated one has IAM support only for a beta kind that runs on it.

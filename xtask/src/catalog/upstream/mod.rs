@@ -18,13 +18,16 @@ pub fn read(path: &Path) -> Result<String> {
 }
 
 pub fn read_yaml<T: DeserializeOwned>(path: &Path) -> Result<T> {
+    parse_yaml(&read(path)?).with_context(|| format!("cannot parse {}", path.display()))
+}
+
+pub fn parse_yaml<T: DeserializeOwned>(text: &str) -> Result<T> {
     let options = serde_saphyr::options! {
         budget: None,
         strict_booleans: true,
         duplicate_keys: serde_saphyr::DuplicateKeyPolicy::LastWins,
     };
-    serde_saphyr::from_str_with_options(&read(path)?, options)
-        .with_context(|| format!("cannot parse {}", path.display()))
+    Ok(serde_saphyr::from_str_with_options(text, options)?)
 }
 
 /// The files below a folder whose names end so, in a fixed order. There must be some.

@@ -66,18 +66,25 @@ impl<'a> FieldWalk<'a> {
             !is_zero(value) && !reads(parent, key) && !is_keyed_output(attributes, key, false)
         };
         for (key, value) in members.iter().filter(is_lost) {
+            let lacking = parent.lacking.iter().find(|field| reads_key(field, key));
+            if lacking.is_some_and(|field| self.needs_no_field(field, scope)) {
+                continue;
+            }
             // JSON that is a whole resource carries these with it.
             if self.at.path != "spec" || !["name", "etag"].contains(&key.as_str()) {
                 self.descend(|walk| {
                     walk.at.path.extend([".", key]);
-                    walk.push(parent, Relation::Lost, Some(value), None);
+                    walk.push(lacking.unwrap_or(parent), Relation::Lost, Some(value), None);
                 });
             }
         }
     }
 }
 
-fn addresses<'f>(field: &'f Field, scope: Scope<'f>) -> impl Iterator<Item = usize> + 'f {
+pub(super) fn addresses<'f>(
+    field: &'f Field,
+    scope: Scope<'f>,
+) -> impl Iterator<Item = usize> + 'f {
     let names = field.from.iter().flat_map(|from| variables(from)).filter(|name| *name != ".");
     names.filter_map(move |name| scope.get(name)).map(address)
 }
@@ -99,12 +106,11 @@ fn is_keyed_output(attributes: &[Attribute], name: &str, is_keyed: bool) -> bool
 }
 
 fn reads(parent: &Field, key: &str) -> bool {
-    let reads_key = |field: &Field| {
-        field
-            .from
-            .iter()
-            .flat_map(|from| variables(from))
-            .any(|name| name.split('.').next() == Some(key))
-    };
-    parent.fields.iter().any(|field| reads_key(field) || (field.is_virtual() && reads(field, key)))
+    parent.fields.iter().any(|field| reads_key(field, key))
+}
+
+fn reads_key(field: &Field, key: &str) -> bool {
+    let mut names = field.from.iter().flat_map(|from| variables(from));
+    names.any(|name| name.split('.').next() == Some(key))
+        || (field.is_virtual() && reads(field, key))
 }

@@ -2,6 +2,7 @@
 
 mod accounts;
 mod indirect;
+mod lacking;
 mod leaf;
 mod lists;
 
@@ -32,6 +33,8 @@ pub struct Comparison<'a> {
     accounted: Vec<usize>,
     /// Those of the values that the catalog has a reason to leave out.
     left_out: Vec<(usize, Reason)>,
+    /// Those of the values whose field the target's CRD lacks.
+    lacking: Vec<(usize, &'a Field)>,
     pub unseen: Unseen,
     pub secrets: Vec<[String; 3]>,
 }
@@ -44,6 +47,11 @@ impl Comparison<'_> {
     pub fn leaves_out(&self, value: &Value) -> Option<Reason> {
         let position = self.left_out.binary_search_by_key(&address(value), |(own, _)| *own);
         Some(self.left_out[position.ok()?].1)
+    }
+
+    pub fn lacking_field(&self, value: &Value) -> Option<&Field> {
+        let position = self.lacking.binary_search_by_key(&address(value), |(own, _)| *own);
+        Some(self.lacking[position.ok()?].1)
     }
 }
 
@@ -86,7 +94,9 @@ pub fn compare<'a>(
         };
         walk.field(field, block, stated.as_deref());
     }
+    walk.note_lacking(&mapping.spec.lacking, block);
     walk.check_leftovers(&mapping.spec, block);
+    walk.found.lacking.sort_by_key(|(address, _)| *address);
     walk.found.accounted.sort_unstable();
     walk.found.left_out.sort_unstable_by_key(|(address, _)| *address);
     walk.found
@@ -315,6 +325,7 @@ impl<'a> FieldWalk<'a> {
         for field in &parent.fields {
             self.field(field, scope, manifest.get(&field.name));
         }
+        self.note_lacking(&parent.lacking, scope);
         self.check_leftovers(parent, scope);
     }
 
