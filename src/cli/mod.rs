@@ -10,6 +10,7 @@ mod explain;
 mod generated_docs;
 mod handover;
 mod heartbeat;
+mod init;
 mod judging;
 mod kinds;
 mod meter;
@@ -21,6 +22,7 @@ mod release;
 mod reporting;
 mod rollback;
 mod sources;
+mod state_paths;
 mod terraform_dirs;
 mod verify;
 
@@ -55,6 +57,7 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Init(init::InitArgs),
     Migrate(Box<migrate::MigrateArgs>),
     Verify(Box<verify::VerifyArgs>),
     Rehearse(Box<rehearse::RehearseArgs>),
@@ -77,10 +80,18 @@ enum Status {
     Failed,
 }
 
+fn parse() -> Cli {
+    Cli::try_parse().unwrap_or_else(|error| {
+        let other_reading = state_paths::with_folder_apart(std::env::args_os().collect());
+        other_reading.and_then(|it| Cli::try_parse_from(it).ok()).unwrap_or_else(|| error.exit())
+    })
+}
+
 pub fn run() -> ExitCode {
-    let Cli { command, console } = Cli::parse();
+    let Cli { command, console } = parse();
     let _heartbeat = heartbeat::Heartbeat::start(console);
     let status: anyhow::Result<Status> = match command {
+        Command::Init(args) => init::run(&args, console),
         Command::Migrate(args) => migrate::run(&args, console),
         Command::Verify(args) => verify::run(&args, console),
         Command::Rehearse(args) => rehearse::run(&args, console),

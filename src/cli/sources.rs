@@ -13,6 +13,7 @@ use tf2kcc_terraform::backend;
 
 use super::console::Console;
 use super::meter::TerminalMeter;
+use super::state_paths;
 use crate::settings_file::SettingsFile;
 
 /// The name of the source that `--resource` makes.
@@ -21,9 +22,9 @@ pub const NAMED_RESOURCES: &str = "live";
 #[derive(clap::Args, Clone, Default)]
 #[command(next_help_heading = "Sources")]
 pub struct SourceArgs {
-    /// A state or its `show -json`, `-`, gs://BUCKET/OBJECT or PREFIX, or a Terraform directory or
-    /// Terragrunt tree (repeatable)
-    #[arg(long, value_name = "STATE")]
+    /// A state or its `show -json`, `-`, gs://BUCKET/OBJECT or PREFIX, a Terraform directory, a
+    /// folder of states or roots, or a pattern with * and ** (repeatable)
+    #[arg(long, value_name = "STATE", num_args = 1..)]
     pub state: Vec<String>,
     /// A resource in GCP, by its full name, such as //storage.googleapis.com/logs (repeatable)
     #[arg(long, value_name = "//HOST/PATH")]
@@ -107,7 +108,7 @@ impl SourceArgs {
         catalog: &Catalog,
         console: Console,
     ) -> Result<Vec<Source>> {
-        let wanted = self.wanted(config);
+        let wanted = self.wanted(config)?;
         wanted.check()?;
         let read = |(name, path): &(String, PathBuf)| {
             Ok((name.clone(), inventory::parse(name, &files::read_bytes(path)?)?))
@@ -132,20 +133,21 @@ impl SourceArgs {
         Ok(sources)
     }
 
-    fn wanted<'a>(&'a self, config: &'a SettingsFile) -> Wanted<'a> {
+    fn wanted<'a>(&'a self, config: &'a SettingsFile) -> Result<Wanted<'a>> {
         let (base, states, assets, resources, scopes) = match self.names_a_source() {
             true => (Path::new(""), &self.state, &self.assets, &self.resource, &self.scope),
             false => {
                 (&*config.base, &config.states, &config.assets, &config.resources, &config.scopes)
             }
         };
-        Wanted {
-            states: states.iter().map(|state| (state.clone(), base.join(state))).collect(),
+        let states = state_paths::expand(base, states)?;
+        Ok(Wanted {
+            states: states.into_iter().map(|state| (state.clone(), base.join(state))).collect(),
             assets: assets.iter().map(|it| (it.display().to_string(), base.join(it))).collect(),
             resources: resources.iter().collect(),
             scopes: scopes.iter().collect(),
             refresh: self.refresh || config.refresh,
-        }
+        })
     }
 
     async fn states(

@@ -167,7 +167,5 @@ fn home_of(path: &Path) -> Option<PathBuf> {
     if path.is_dir() {
         return Some(path.to_owned());
     }
-    let home = path.parent().filter(|_| path.ends_with("terraform.tfstate"))?;
-    let workspaces = home.parent().filter(|parent| parent.ends_with("terraform.tfstate.d"));
-    Some(workspaces.and_then(Path::parent).unwrap_or(home).to_owned())
+    tf2kcc_terraform::discovery::home_of(path).map(Path::to_owned)
 }

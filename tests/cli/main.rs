@@ -5,6 +5,7 @@ mod support;
 
 mod folder;
 mod hand_written;
+mod many_states;
 mod overwrites;
 mod partial;
 mod real_files;

@@ -13,7 +13,7 @@ pub fn selection(entry: &Entry) -> [String; 2] {
 }
 
 /// A TOML writer would leave the characters that cannot be shown, and so not be copied, as they are.
-fn toml_string(text: &str) -> String {
+pub fn toml_string(text: &str) -> String {
     let escape = |it: char| match it {
         '"' | '\\' => format!("\\{it}"),
         _ if is_hidden(it) => format!("\\u{:04X}", u32::from(it)),

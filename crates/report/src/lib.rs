@@ -1,6 +1,6 @@
 //! The report, and one file per format.
 
-mod acceptance;
+pub mod acceptance;
 pub mod causes;
 pub mod format;
 pub mod html;

@@ -76,7 +76,7 @@ pub fn tree(root: &Path, program: Option<&Path>) -> Result<Vec<PathBuf>> {
     Ok(found)
 }
 
-fn units(root: &Path) -> Result<Vec<PathBuf>> {
+pub(crate) fn units(root: &Path) -> Result<Vec<PathBuf>> {
     // Caches hold copies of units, and a stack's own units are in a hidden folder.
     let is_own = |entry: &walkdir::DirEntry| {
         let name = entry.file_name().to_string_lossy();
@@ -99,6 +99,16 @@ fn units(root: &Path) -> Result<Vec<PathBuf>> {
         !has_units || has_code(directory) || names_a_source(directory)
     };
     Ok(directories.iter().enumerate().filter(is_unit).map(|(_, it)| it.to_path_buf()).collect())
+}
+
+/// Whether it is a Terragrunt unit, or has one below it.
+pub fn is_terragrunt(directory: &Path) -> Result<bool> {
+    Ok(!units(directory)?.is_empty())
+}
+
+/// Whether [`from_directory`] is the way to its states. Otherwise they must be searched for.
+pub fn is_pulled(directory: &Path) -> Result<bool> {
+    Ok(has_code(directory) || directory.join(".terraform").is_dir() || is_terragrunt(directory)?)
 }
 
 /// Whether Terraform or Terragrunt can be run there.

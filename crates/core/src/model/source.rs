@@ -23,6 +23,20 @@ pub struct Source {
     pub resources: Vec<Resource>,
     /// Remarks on the source as a whole.
     pub notes: Vec<String>,
+    /// The states that it reads through `terraform_remote_state`.
+    pub reads: Vec<RemoteRead>,
+    /// A digest of its outputs, if it has any. It is never stored: they may be secrets.
+    pub outputs: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct RemoteRead {
+    /// A `gs://` URL, or what else the backend calls the state.
+    pub place: String,
+    /// Whether `place` is a path from the reader's directory.
+    pub is_local: bool,
+    /// As [`Source::outputs`], of what was read.
+    pub outputs: Option<String>,
 }
 
 /// A managed instance or a live resource: one entry of the report.
@@ -47,4 +61,16 @@ pub struct Resource {
     pub skipped: bool,
     /// What the reader found. A resource with a finding and no attributes is not converted.
     pub findings: Vec<Finding>,
+}
+
+/// What tells a state's path from another's, in lower case: `envs/prod/terraform.tfstate` and
+/// `envs-prod.json` both give `envs` and `prod`.
+pub fn path_words(path: &str) -> Vec<String> {
+    let path = path.strip_prefix("gs://").and_then(|it| it.split_once('/')).map_or(path, |it| it.1);
+    let path = path.replace("terraform.tfstate.d", "").to_ascii_lowercase();
+    let words = path.split(|it: char| !it.is_alphanumeric()).filter(|it| !it.is_empty());
+    let mut words: Vec<String> = words.map(str::to_owned).collect();
+    let is_usual = |word: &mut String| ["json", "tfstate", "terraform", "default"].contains(&&**word);
+    while words.pop_if(is_usual).is_some() {}
+    words
 }

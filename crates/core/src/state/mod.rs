@@ -6,6 +6,7 @@ mod compact;
 mod document;
 mod instance;
 mod raw;
+pub mod remote;
 mod shown;
 
 use anyhow::{Context, Result};

@@ -8,8 +8,8 @@ use serde_json::value::RawValue;
 
 use super::address::Key;
 use super::instance::{Mode, StateInstance, merge_deposed};
-use super::{Document, damaged, member};
-use crate::model::source::{Resource, Source};
+use super::{Document, damaged, member, remote};
+use crate::model::source::{RemoteRead, Resource, Source};
 
 #[derive(Deserialize)]
 struct RawResource<'a> {
@@ -39,7 +39,7 @@ struct RawInstance<'a> {
 
 pub fn read(document: &Document) -> Result<Source> {
     let blocks = document.resources.as_deref().unwrap_or_default();
-    let instances: Vec<_> = blocks
+    let (instances, reads): (Vec<_>, Vec<_>) = blocks
         .par_iter()
         .enumerate()
         .map(|(position, block)| read_block(position, block))
@@ -49,15 +49,21 @@ pub fn read(document: &Document) -> Result<Source> {
         serial: member(document, "serial").unwrap_or_default(),
         terraform_version: member(document, "terraform_version")?,
         resources: merge_deposed(instances.into_iter().flatten().collect()),
+        reads: reads.into_iter().flatten().collect(),
+        outputs: remote::outputs_digest(document.members.get("outputs").copied()),
         ..Source::default()
     })
 }
 
-fn read_block(position: usize, block: &RawValue) -> Result<Vec<(Resource, bool)>> {
+/// The managed instances, each with whether it is deposed, and the other states that are read.
+type BlockContent = (Vec<(Resource, bool)>, Vec<RemoteRead>);
+
+fn read_block(position: usize, block: &RawValue) -> Result<BlockContent> {
     let block: RawResource = serde_json::from_str(block.get())
         .map_err(|_| damaged(&format!("resources[{position}]")))?;
     if block.mode != Mode::Managed {
-        return Ok(Vec::new());
+        let reads = block.instances.iter().flatten().filter(|_| block.r#type == remote::TYPE);
+        return Ok((Vec::new(), reads.filter_map(|it| remote::read(it.attributes?)).collect()));
     }
     let separator = if block.module.is_empty() { "" } else { "." };
     let read = |instance: &RawInstance| {
@@ -80,7 +86,7 @@ fn read_block(position: usize, block: &RawValue) -> Result<Vec<(Resource, bool)>
         }
         .read()
     };
-    Ok(block.instances.as_deref().unwrap_or_default().par_iter().map(read).collect())
+    Ok((block.instances.as_deref().unwrap_or_default().par_iter().map(read).collect(), Vec::new()))
 }
 
 /// A step is `{"value": NAME}`, or for an index `{"value": {"value": KEY}}`.

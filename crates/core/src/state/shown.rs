@@ -8,7 +8,7 @@ use serde_json::value::RawValue;
 
 use super::address::Key;
 use super::instance::{Mode, StateInstance, merge_deposed};
-use super::{Document, member};
+use super::{Document, member, remote};
 use crate::hint::hinted;
 use crate::model::source::Source;
 
@@ -22,6 +22,8 @@ struct PriorState<'a> {
 struct ShownValues<'a> {
     #[serde(borrow)]
     root_module: Option<ShownModule<'a>>,
+    #[serde(borrow)]
+    outputs: Option<&'a RawValue>,
 }
 
 #[derive(Deserialize)]
@@ -86,23 +88,28 @@ fn read(document: &Document, values: Option<ShownValues>) -> Result<Source> {
             "give the output of `terraform state pull`, or upgrade tf2kcc",
         ));
     }
+    let outputs = remote::outputs_digest(values.as_ref().and_then(|values| values.outputs));
     let root = values.and_then(|values| values.root_module);
     let mut instances = Vec::new();
     if let Some(root) = &root {
         collect(root, &mut instances);
     }
+    let data = instances.extract_if(.., |(_, shown)| shown.mode != Mode::Managed);
+    let reads = data.filter(|(_, shown)| shown.r#type == remote::TYPE);
+    let reads = reads.filter_map(|(_, shown)| remote::read(shown.values?)).collect();
     let instances =
         instances.into_par_iter().map(|(module, shown)| instance(module, shown).read()).collect();
     Ok(Source {
         terraform_version: member(document, "terraform_version")?,
         resources: merge_deposed(instances),
+        reads,
+        outputs,
         ..Source::default()
     })
 }
 
 fn collect<'a>(module: &'a ShownModule<'a>, instances: &mut Vec<(&'a str, &'a ShownInstance<'a>)>) {
-    let managed = module.resources.iter().flatten().filter(|shown| shown.mode == Mode::Managed);
-    instances.extend(managed.map(|shown| (module.address.as_str(), shown)));
+    instances.extend(module.resources.iter().flatten().map(|shown| (module.address.as_str(), shown)));
     for child in module.child_modules.iter().flatten() {
         collect(child, instances);
     }
