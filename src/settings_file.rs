@@ -103,11 +103,13 @@ impl SettingsFile {
                 "say in `reason` why the finding is harmless here",
             ));
         }
-        let names_nothing = |it: &&Acceptance| it.resources.is_empty() && it.addresses.is_empty();
+        let names_nothing = |it: &&Acceptance| {
+            it.resources.is_empty() && it.addresses.is_empty() && it.select.is_empty()
+        };
         if let Some(bare) = config.accept.iter().find(names_nothing) {
             return Err(hinted(
                 format!("the acceptance of `{}` names no resource", bare.code),
-                "list them in `addresses`, or as patterns in `resources`",
+                "list them in `addresses`, as patterns in `resources`, or as selectors in `select`",
             ));
         }
         Ok(config)

@@ -194,6 +194,9 @@ impl Reports {
                 (_, Some(file)) => self.write(file, &text)?,
             }
         }
+        for warning in tf2kcc_report::text::warnings(report) {
+            self.console.warning(terminal::plain(&warning));
+        }
         let fails = report.resources.iter().any(|entry| self.fail_on.is_reached_by(entry));
         Ok(if fails { Status::Failed } else { Status::Fine })
     }

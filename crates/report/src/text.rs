@@ -55,6 +55,22 @@ pub fn rehearsal(report: &Report) -> Option<String> {
     Some(format!("Rehearsed{with}: {}.", counts.join(", ")))
 }
 
+/// What is amiss with the run as a whole.
+pub fn warnings(report: &Report) -> Vec<String> {
+    let unused = report.acceptances.iter().enumerate().filter_map(|(position, acceptance)| {
+        let (code, why) = (&acceptance.code, acceptance.unused.as_ref()?);
+        Some(format!("Acceptance {}, of `{code}`, matches nothing: {why}.", position + 1))
+    });
+    let shared = report.resources.iter().filter(|entry| entry.has_two_owners()).count();
+    let shared = (shared > 0).then(|| {
+        format!(
+            "Both Terraform and Config Connector own {}. Apply nothing but their release; `tf2kcc status` has the command.",
+            counted(shared, "resource")
+        )
+    });
+    shared.into_iter().chain(unused).collect()
+}
+
 pub fn phase(phase: Phase) -> &'static str {
     match phase {
         Phase::Generated => "generated",

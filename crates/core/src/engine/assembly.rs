@@ -133,6 +133,7 @@ pub fn report(
         entry.evidence = kinds.map(|kind| *by_kind.entry(kind).or_insert_with_key(of_kind)).min();
     }
     Report {
+        acceptances: super::acceptance::uses(&resources, &released, job),
         version: report::VERSION,
         kcc_version: job.settings.kcc_version.to_string(),
         sources: estate

@@ -4,10 +4,10 @@
 use std::collections::{HashMap, HashSet};
 
 use super::Job;
+use super::acceptance::accept;
 use super::assembly::Verified;
-use crate::estate::{self, Estate, Member, Standing};
+use crate::estate::{self, Estate, Standing};
 use crate::model::finding::{Finding, Severity};
-use crate::model::settings::Acceptance;
 use crate::verify::codes;
 
 /// The findings of each member of the estate.
@@ -20,7 +20,7 @@ pub struct Judgement {
 impl Judgement {
     /// `outcomes` has one for each subject.
     pub fn new(estate: &Estate, outcomes: &[Verified], job: Job) -> Self {
-        let (ledger, acceptances) = (&job.folder.ledger, &job.settings.acceptances);
+        let ledger = &job.folder.ledger;
         let mut located = Vec::new();
         let mut findings: Vec<Vec<Finding>> =
             estate.members.iter().map(|member| member.resource.findings.clone()).collect();
@@ -50,10 +50,10 @@ impl Judgement {
             }
         }
         for (findings, member) in findings.iter_mut().zip(&estate.members) {
-            findings.iter_mut().for_each(|finding| accept(finding, estate, member, acceptances));
+            findings.iter_mut().for_each(|finding| accept(finding, estate, member, job));
         }
         let mut judgement = Self { findings, located };
-        judgement.report_conflicts(estate, acceptances);
+        judgement.report_conflicts(estate, job);
         while judgement.hold_together(estate) {}
         judgement
     }
@@ -81,7 +81,7 @@ impl Judgement {
             .max()
     }
 
-    fn report_conflicts(&mut self, estate: &Estate, acceptances: &[Acceptance]) {
+    fn report_conflicts(&mut self, estate: &Estate, job: Job) {
         let stays = |member: usize| {
             estate.members[member].standing != Standing::Converted || self.holds_back(member)
         };
@@ -114,7 +114,7 @@ impl Judgement {
                 estate.members[*ruler].resource.address
             );
             let mut finding = Finding::new(estate::codes::IAM_CONFLICT, message);
-            accept(&mut finding, estate, &estate.members[own], acceptances);
+            accept(&mut finding, estate, &estate.members[own], job);
             self.findings[own].push(finding);
         }
     }
@@ -141,35 +141,4 @@ impl Judgement {
         }
         !newly_held.is_empty()
     }
-}
-
-/// Gives a `review` finding its fingerprint, and the reason of an acceptance that repeats it.
-fn accept(finding: &mut Finding, estate: &Estate, member: &Member, acceptances: &[Acceptance]) {
-    if finding.severity != Severity::Review {
-        return;
-    }
-    // Without values, the message is what names the kind or the other resource.
-    let message = finding.source_value.is_none().then_some(&finding.message);
-    let values = serde_json::json!([
-        finding.code,
-        finding.field,
-        finding.source_value,
-        finding.manifest_value,
-        finding.live_value,
-        message
-    ]);
-    let fingerprint = crate::digest::hex(values.to_string(), 10);
-    let (source, address) = (&estate.sources[member.source].name, &member.resource.address);
-    let mut covering = acceptances
-        .iter()
-        .filter(|acceptance| acceptance.covers(&finding.code, source, address))
-        .peekable();
-    let has_lapsed = covering.peek().is_some();
-    finding.accepted = covering
-        .find(|acceptance| acceptance.values.contains(&fingerprint))
-        .map(|acceptance| acceptance.reason.clone());
-    if has_lapsed && finding.accepted.is_none() {
-        finding.fix = format!("Its acceptance was given for other values, and has lapsed. If these are fine too, add \"{fingerprint}\" to its `values`.").into();
-    }
-    finding.fingerprint = Some(fingerprint);
 }

@@ -1,5 +1,6 @@
 //! The two pure jobs: a migration's files and report from sources, and a folder's report.
 
+mod acceptance;
 mod assembly;
 mod doubts;
 mod existing;

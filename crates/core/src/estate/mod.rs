@@ -185,15 +185,8 @@ impl Member {
         catalog: &Catalog,
         filter: &Filter,
     ) -> Self {
-        // A part of another resource ends up in an object of that one's kind.
-        let own = catalog.entry(&resource.terraform_type);
-        let entry = own.and_then(|own| catalog.entry(&own.fold.as_ref()?.into)).or(own);
-        let candidate = Candidate {
-            source: source_name,
-            address: &resource.address,
-            terraform_type: &resource.terraform_type,
-            kind: entry.and_then(|entry| entry.kind.as_deref()).unwrap_or_default(),
-        };
+        let candidate =
+            Candidate::new(source_name, &resource.address, &resource.terraform_type, catalog);
         let standing = match () {
             () if resource.skipped => Standing::Skipped,
             () if filter.excludes(candidate) => Standing::Excluded,

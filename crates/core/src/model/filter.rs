@@ -2,6 +2,7 @@
 
 use std::str::FromStr;
 
+use tf2kcc_catalog::Catalog;
 use wildmatch::WildMatch;
 
 /// What a filter is asked about.
@@ -11,6 +12,21 @@ pub struct Candidate<'a> {
     pub address: &'a str,
     pub terraform_type: &'a str,
     pub kind: &'a str,
+}
+
+impl<'a> Candidate<'a> {
+    pub fn new(
+        source: &'a str,
+        address: &'a str,
+        terraform_type: &'a str,
+        catalog: &'a Catalog,
+    ) -> Self {
+        // A part of another resource ends up in an object of that one's kind.
+        let own = catalog.entry(terraform_type);
+        let entry = own.and_then(|own| catalog.entry(&own.fold.as_ref()?.into)).or(own);
+        let kind = entry.and_then(|entry| entry.kind.as_deref()).unwrap_or_default();
+        Self { source, address, terraform_type, kind }
+    }
 }
 
 #[derive(Clone, Debug, Default)]

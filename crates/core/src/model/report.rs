@@ -21,6 +21,27 @@ pub struct Report {
     pub secrets: Vec<NeededSecret>,
     /// Resources that Terraform has forgotten, and that only the ledger still knows.
     pub released: Vec<Entry>,
+    /// The settings' `[[accept]]` entries.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub acceptances: Vec<AcceptanceUse>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct AcceptanceUse {
+    pub code: String,
+    pub reason: String,
+    /// Whether it holds whatever the values are.
+    pub policy: bool,
+    pub covered: Vec<CoveredResource>,
+    /// Why it matches nothing, unless it is for resources that this run has not judged.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unused: Option<String>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct CoveredResource {
+    pub source: String,
+    pub address: String,
 }
 
 impl Report {
@@ -82,6 +103,11 @@ impl Entry {
     pub fn is_ready(&self) -> bool {
         matches!(self.verdict, Verdict::Equal | Verdict::Review)
             && !self.findings.iter().any(Finding::holds_back)
+    }
+
+    /// For an entry of a run's own: whether a state has it although it is in the cluster.
+    pub fn has_two_owners(&self) -> bool {
+        self.is_under_way() && !self.address.starts_with("//")
     }
 
     /// Whether its handover has begun.

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 use wildmatch::WildMatch;
 
-use crate::model::filter::Filter;
+use crate::model::filter::{Candidate, Filter, Selector};
 
 #[derive(Clone, Debug)]
 pub struct Settings {
@@ -103,17 +103,33 @@ pub struct Acceptance {
     /// Addresses, to the letter.
     #[serde(default)]
     pub addresses: Vec<String>,
+    /// Selectors, as for `include`.
+    #[serde(default)]
+    pub select: Vec<Selector>,
     pub reason: String,
     /// The fingerprints of the findings that were looked at. With other values it lapses.
-    pub values: Vec<String>,
+    /// Without them, or with `*`, it is a policy, which holds whatever the values are.
+    pub values: Option<Vec<String>>,
 }
 
 impl Acceptance {
-    pub fn covers(&self, code: &str, source: &str, address: &str) -> bool {
-        self.code == code
-            && self.source.as_ref().is_none_or(|own| own == source)
-            && (self.addresses.iter().any(|own| own == address)
-                || matches(&self.resources, address))
+    pub fn covers(&self, code: &str, candidate: Candidate) -> bool {
+        self.code == code && self.selects(candidate)
+    }
+
+    pub fn selects(&self, candidate: Candidate) -> bool {
+        self.source.as_ref().is_none_or(|own| own == candidate.source)
+            && (self.addresses.iter().any(|own| own == candidate.address)
+                || matches(&self.resources, candidate.address)
+                || self.select.iter().any(|selector| selector.matches(candidate)))
+    }
+
+    pub fn is_policy(&self) -> bool {
+        self.values.as_ref().is_none_or(|values| values.iter().any(|value| value == "*"))
+    }
+
+    pub fn admits(&self, fingerprint: &str) -> bool {
+        self.is_policy() || self.values.iter().flatten().any(|value| value == fingerprint)
     }
 }
 

@@ -26,6 +26,8 @@ pub struct Data<'a> {
     headline: String,
     sources: Vec<SourceData<'a>>,
     outdated: Vec<&'a str>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    warnings: Vec<String>,
     causes: Vec<CauseData<'a>>,
     resources: Vec<ResourceData<'a>>,
     secrets: Vec<[String; 4]>,
@@ -112,6 +114,7 @@ impl<'a> Data<'a> {
             headline: progress::headline(report.entries()),
             sources: sources.collect(),
             outdated: places.outdated(),
+            warnings: text::warnings(report).iter().map(|it| visible(it).into()).collect(),
             causes: causes.iter().map(describe).collect(),
             resources,
             secrets: report.secrets.iter().map(secret).collect(),

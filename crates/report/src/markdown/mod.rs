@@ -49,7 +49,7 @@ impl MarkdownPage<'_> {
         let of = |is_wanted: fn(&Cause) -> bool| {
             causes.iter().filter(move |cause| is_wanted(cause)).map(|cause| self.cause(cause))
         };
-        let mut sections = vec![self.summary(), self.outdated(), self.sources()];
+        let mut sections = vec![self.summary(), self.warnings(), self.outdated(), self.sources()];
         sections.extend(of(|cause| cause.severity > Severity::Note && !cause.accepted));
         sections.extend(of(|cause| cause.accepted));
         sections.extend([self.secrets(), self.handover()]);
@@ -78,6 +78,10 @@ impl MarkdownPage<'_> {
             self.report.kcc_version,
             String::from_iter(sentences.into_iter().flatten().map(|it| format!(" {it}")))
         )
+    }
+
+    fn warnings(&self) -> String {
+        section("### Warnings", &self.list(text::warnings(self.report).iter(), |it| prose(it)))
     }
 
     fn outdated(&self) -> String {

@@ -10,7 +10,7 @@
  *   cloud_names: string[], phase: string | null, evidence: string | null, declared_at: string | null,
  *   rehearsal?: string, selection: string | null, objects: Manifest[], findings: Finding[]}} Resource
  * @typedef {{version: string, kcc_version: string, sources: {name: string, notes: string[]}[],
- *   outdated: string[], causes: Cause[], resources: Resource[], secrets: string[][],
+ *   outdated: string[], warnings?: string[], causes: Cause[], resources: Resource[], secrets: string[][],
  *   texts: string[]}} Data
  */
 

@@ -47,6 +47,7 @@ export function showNotices() {
     const files = counted(data.outdated.length, "file");
     notice("blocked", prose(`The output folder is out of date in ${files}, such as \`${data.outdated[0]}\`. This report is on what \`tf2kcc migrate\` would write.`));
   }
+  for (const warning of data.warnings ?? []) notice("review", prose(warning));
   for (const { name, notes } of data.sources) {
     for (const note of notes) notice("note", code(name), ": ", prose(note));
   }
