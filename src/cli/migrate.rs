@@ -22,6 +22,7 @@ use super::judging::JudgingArgs;
 use super::one_shot::OneShotArgs;
 use super::reporting::ReportArgs;
 use super::sources::SourceArgs;
+use super::state_paths;
 
 /// Convert resources to Config Connector manifests, and prove that adoption changes nothing
 #[derive(clap::Args)]
@@ -128,7 +129,8 @@ pub fn run(args: &MigrateArgs, console: Console) -> Result<Status> {
     let diff = if args.output.check { changes.diff(&folder) } else { String::new() };
     let next = match written {
         Some(out) => handover_hint(&report, out).filter(|_| kept_sources.is_none()),
-        None => (!args.output.check || !diff.is_empty()).then(|| writing_hint(out.is_some())),
+        None => (!args.output.check || !diff.is_empty())
+            .then(|| writing_hint(out.is_some(), &args.sources.state)),
     };
     let status = reports.publish(&report, next.as_ref())?;
     if let (Some(sources), Some(root), Some(lock)) = (kept_sources, written, &lock) {
@@ -207,16 +209,28 @@ fn command(words: impl IntoIterator<Item = String>) -> String {
         .unwrap_or_default()
 }
 
-/// The same command line, as one that writes.
-fn writing_hint(has_folder: bool) -> Next {
-    let typed = std::env::args_os()
-        .skip(1)
-        .map(|word| word.to_string_lossy().into_owned())
-        .filter(|word| word != "--check" && word != "--dry-run");
-    let folder = ["--out", "kcc"].into_iter().filter(|_| !has_folder).map(str::to_owned);
+/// The same command line, as one that writes. One that is too long to read is not repeated.
+fn writing_hint(has_folder: bool, states: &[String]) -> Next {
+    const LONGEST: usize = 160;
+    let typed = || std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned());
+    let is_holding = |word: &String| word == "--check" || word == "--dry-run";
+    let folder = || ["--out", "kcc"].into_iter().filter(|_| !has_folder).map(str::to_owned);
+    let writing = || typed().filter(|word| !is_holding(word)).chain(folder());
+    let by_folder = Some(states).filter(|it| it.len() > 2).and_then(state_paths::common_folder);
+    let line = match by_folder {
+        Some(states) => command(state_paths::without_states(writing()).chain(["--state".into(), states])),
+        None => command(writing()),
+    };
+    if line.len() <= LONGEST || states.len() < 2 {
+        return Next { why: "Nothing was written. To write the manifests:".into(), command: line };
+    }
+    let change = match typed().find(is_holding).filter(|_| has_folder) {
+        Some(flag) => format!("without {flag}"),
+        None => "with --out kcc".to_owned(),
+    };
     Next {
-        why: "Nothing was written. To write the manifests:".to_owned(),
-        command: command(typed.chain(folder)),
+        why: format!("Nothing was written: run it again {change}. To list the states in tf2kcc.toml instead:"),
+        command: command(["init".to_owned()]),
     }
 }
 

@@ -60,3 +60,27 @@ fn colour_is_for_terminals_and_users_text_cannot_steer_one() {
     );
     assert!(!project.run(&["migrate", "--state", "state.json"]).stdout.contains('\u{1b}'));
 }
+
+#[test]
+fn what_needs_action_comes_first_and_other_notes_are_folded() {
+    let project = Project::new(&fixture(EXAMPLE));
+    let text = project.run(&["migrate", "--state", "state.json"]).stdout;
+    assert!(text.starts_with("review not-expressible") && !text.contains("random_id"), "{text}");
+    assert!(text.contains("Notes that need no action: other-provider (1)."), "{text}");
+    let verbose = project.run(&["migrate", "--state", "state.json", "--verbose"]).stdout;
+    assert!(verbose.contains("note other-provider (1 resource)\n  random_id.release"));
+}
+
+#[test]
+fn the_closing_hint_does_not_repeat_many_states() {
+    let project = Project::of(&[]);
+    let files = Vec::from_iter((0..20).map(|number| format!("states/{number}.tfstate")));
+    files.iter().for_each(|file| project.write(file, crate::many_states::topic_state(&file[7..])));
+    let last_line = |files: &[String]| {
+        let flags = files.iter().flat_map(|file| ["--state", file]);
+        let output = project.run(&Vec::from_iter(["migrate"].into_iter().chain(flags)));
+        output.stdout.lines().last().unwrap().trim().to_owned()
+    };
+    assert_eq!(last_line(&files), "tf2kcc migrate --out kcc --state states");
+    assert_eq!(last_line(&files[1..]), "tf2kcc init");
+}

@@ -35,6 +35,12 @@ impl Cause<'_> {
             == (finding.severity, finding.accepted.is_some(), &*finding.code)
     }
 
+    /// A note needs none if its fix says so.
+    pub fn needs_action(&self) -> bool {
+        let asks = |(_, finding): &(&Entry, &Finding)| !finding.fix.starts_with("Nothing");
+        !self.accepted && (self.severity > Severity::Note || self.findings.iter().any(asks))
+    }
+
     /// Whether one example of it is enough.
     pub fn is_quiet(&self) -> bool {
         self.severity == Severity::Note && self.code != tf2kcc_core::estate::codes::UNSUPPORTED.id

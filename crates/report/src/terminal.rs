@@ -1,11 +1,12 @@
-//! The report for a person at a terminal: findings by cause, the counts, and what to run next.
+//! The report for a person at a terminal: what needs action, the worst first, then the rest in
+//! brief, the counts, and what to run next.
 
 use std::fmt::{Display, Write};
 
 use anstyle::{AnsiColor, Style};
 use serde_json::Value;
 use tf2kcc_core::model::finding::{Finding, Severity, Verdict};
-use tf2kcc_core::model::report::{Entry, Report};
+use tf2kcc_core::model::report::{Report, SourceSummary};
 
 use super::causes::{self, Cause};
 use super::places::Places;
@@ -25,18 +26,9 @@ pub struct Next {
 
 pub fn render(report: &Report, places: &Places, next: Option<&Next>, verbose: bool) -> String {
     let mut out = Screen { text: String::new(), places, names_source: report.sources.len() > 1 };
-    for (source, note) in
-        report.sources.iter().flat_map(|source| source.notes.iter().map(move |note| (source, note)))
-    {
-        out.line(format_args!("{}: {}\n", plain(&source.name), plain(note)));
-    }
     let causes = causes::group(report);
-    // The worst come last, next to the prompt.
-    for cause in causes
-        .iter()
-        .rev()
-        .filter(|cause| verbose || cause.code != tf2kcc_core::estate::codes::FILTERED.id)
-    {
+    let (open, settled): (Vec<&Cause>, Vec<&Cause>) = causes.iter().partition(|it| it.needs_action());
+    for cause in open {
         let examples = if cause.is_quiet() { 1 } else { EXAMPLES };
         out.cause(cause, if verbose { usize::MAX } else { examples });
     }
@@ -47,6 +39,13 @@ pub fn render(report: &Report, places: &Places, next: Option<&Next>, verbose: bo
             out.line(format_args!("  {}, key {}", plain(&secret.name), plain(&secret.key)))
         });
         out.line("");
+    }
+    out.source_notes(report, verbose);
+    if verbose {
+        settled.iter().for_each(|cause| out.cause(cause, usize::MAX));
+    } else {
+        out.accepted(report);
+        out.folded_notes(&settled);
     }
     if verbose {
         report.resources.iter().for_each(|entry| {
@@ -86,11 +85,10 @@ impl Screen<'_> {
             cause.code,
             counted(cause.resources(), "resource")
         ));
-        let most = if cause.accepted { usize::MAX } else { most };
         let shown = &cause.findings[..cause.findings.len().min(most)];
         for (position, (entry, finding)) in shown.iter().enumerate() {
             if position == 0 || !std::ptr::eq(shown[position - 1].0, *entry) {
-                self.address(entry);
+                self.address(&entry.source, &entry.address);
             }
             self.finding(finding);
             for place in
@@ -118,13 +116,57 @@ impl Screen<'_> {
         self.line("");
     }
 
-    fn address(&mut self, entry: &Entry) {
+    /// Of many states, those that Terraform can release whole are only counted.
+    fn source_notes(&mut self, report: &Report, verbose: bool) {
+        let notes = report.sources.iter().flat_map(|it| it.notes.iter().map(move |note| (it, note)));
+        let is_folded = |(source, note): &(&SourceSummary, &String)| {
+            let release = source.release.as_ref().filter(|it| it.is_whole && it.summary == **note);
+            release.is_some() && !verbose && report.sources.len() > 1
+        };
+        let (folded, shown): (Vec<_>, Vec<_>) = notes.partition(is_folded);
+        for (source, note) in shown {
+            self.line(format_args!("{}: {}\n", plain(&source.name), plain(note)));
+        }
+        if !folded.is_empty() {
+            let states = counted(folded.len(), "state");
+            self.line(format_args!("Terraform can release all that is ready in {states}.\n"));
+        }
+    }
+
+    fn accepted(&mut self, report: &Report) {
+        let style = style_of(Verdict::Equal);
+        for acceptance in report.acceptances.iter().filter(|it| !it.covered.is_empty()) {
+            let (count, how) = (acceptance.covered.len(), if acceptance.policy { ", as a policy" } else { "" });
+            self.line(format_args!(
+                "{style}accepted{style:#} {BOLD}{}{BOLD:#} ({}{how})",
+                plain(&acceptance.code),
+                counted(count, "resource")
+            ));
+            acceptance.covered.iter().take(EXAMPLES).for_each(|it| self.address(&it.source, &it.address));
+            if count > EXAMPLES {
+                let more = count - EXAMPLES;
+                self.line(format_args!("  {DIM}and {more} more; --verbose lists them{DIM:#}"));
+            }
+            self.line(format_args!("  {style}reason:{style:#} {}\n", plain(&acceptance.reason)));
+        }
+    }
+
+    fn folded_notes(&mut self, settled: &[&Cause]) {
+        let notes = settled.iter().filter(|cause| !cause.accepted);
+        let notes = Vec::from_iter(notes.map(|it| format!("{} ({})", it.code, it.resources())));
+        if !notes.is_empty() {
+            let notes = notes.join(", ");
+            self.line(format_args!("{DIM}Notes that need no action: {notes}. --verbose lists them.{DIM:#}\n"));
+        }
+    }
+
+    fn address(&mut self, source: &str, address: &str) {
         let source = if self.names_source {
-            format!(" {DIM}in {}{DIM:#}", plain(&entry.source))
+            format!(" {DIM}in {}{DIM:#}", plain(source))
         } else {
             String::new()
         };
-        self.line(format_args!("  {}{source}", plain(&entry.address)));
+        self.line(format_args!("  {}{source}", plain(address)));
     }
 
     fn finding(&mut self, finding: &Finding) {
@@ -181,9 +223,17 @@ impl Screen<'_> {
             self.line(format_args!("  {line}"));
         }
         self.line(format_args!(
-            "  values = {}\n  reason = \"why it is harmless here\"\n",
+            "  values = {}\n  reason = \"why it is harmless here\"",
             toml::Value::from(values)
         ));
+        let is_it = |cause: &&Cause| cause.covers(first) && cause.resources() > EXAMPLES;
+        if let Some(cause) = causes.iter().find(is_it) {
+            self.line(format_args!(
+                "For all {} as a policy, give only `code`, `reason` and `select = [\"*\"]`.",
+                cause.resources()
+            ));
+        }
+        self.line("");
     }
 
     fn summary(&mut self, report: &Report) {

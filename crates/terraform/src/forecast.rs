@@ -100,6 +100,10 @@ pub struct Forecast {
 }
 
 impl Forecast {
+    pub fn is_whole(&self) -> bool {
+        self.refusals.is_empty() && self.shared_code.is_none() && self.unread == 0
+    }
+
     /// By the address of each instance that is refused.
     pub fn reasons(&self) -> HashMap<String, &str> {
         let all = self

@@ -7,7 +7,7 @@ use tf2kcc_cluster::problem::Problem;
 use tf2kcc_cluster::wave::Wave;
 use tf2kcc_core::files;
 use tf2kcc_core::model::finding::Finding;
-use tf2kcc_core::model::ledger::{Ledger, Owner, Phase};
+use tf2kcc_core::model::ledger::{Ledger, Owner, Phase, ReleaseOutlook};
 use tf2kcc_core::model::report::{Entry, Report};
 use tf2kcc_core::model::source::Source;
 use tf2kcc_core::state::codes::RELEASE_REFUSED;
@@ -82,6 +82,11 @@ impl KnownCode {
             let forecast = self.forecast(index, &leaving.collect());
             let StateWithCode { directory, is_given, .. } = &self.states[index];
             summary.terraform_dir = is_given.then(|| files::relative_to(directory, &self.folder));
+            summary.release = Some(ReleaseOutlook {
+                directory: files::relative_to(directory, &self.folder),
+                summary: forecast.as_ref().map(Forecast::to_string).unwrap_or_default(),
+                is_whole: forecast.as_ref().is_some_and(Forecast::is_whole),
+            });
             let Some(forecast) = forecast else { continue };
             if *is_given || !forecast.refusals.is_empty() {
                 summary.notes.push(forecast.to_string());

@@ -141,6 +141,7 @@ pub fn report(
             .iter()
             .map(|source| SourceSummary {
                 terraform_dir: None,
+                release: None,
                 name: source.name.clone(),
                 notes: source.notes.clone(),
             })

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 use crate::estate::{Estate, Standing, Subject};
 use crate::model::ledger::{Ledger, Owner, Phase, Record, SourceRecord};
 use crate::model::report::ObjectSummary;
+use crate::model::source::{RemoteRead, Source};
 
 /// The identities of what was generated and never applied, and is now gone from its source or excluded.
 pub fn vanished<'a>(estate: &Estate, ledger: &'a Ledger) -> Vec<&'a str> {
@@ -76,6 +77,8 @@ pub fn record_sources(ledger: &mut Ledger, estate: &Estate) {
             lineage: source.lineage.clone(),
             serial: source.serial,
             terraform_version: source.terraform_version.clone(),
+            reads: source.reads.iter().map(|read| name_of(read, source, &estate.sources)).collect(),
+            release: ledger.sources.get(&source.name).and_then(|earlier| earlier.release.clone()),
         };
         ledger.sources.insert(source.name.clone(), record);
     }
@@ -86,4 +89,30 @@ pub fn record_sources(ledger: &mut Ledger, estate: &Estate) {
         .map(|owner| &owner.source)
         .collect();
     ledger.sources.retain(|name, _| owning.contains(name));
+}
+
+/// The source that is at that place, or else the only one with those outputs. Without either it is
+/// the place, spelt as a location, since a later run may bring that state.
+fn name_of(read: &RemoteRead, reader: &Source, sources: &[Source]) -> String {
+    let place = match reader.location.as_deref().filter(|_| read.is_local) {
+        Some(location) if !read.place.starts_with('/') => from_directory(location, &read.place),
+        _ => read.place.clone(),
+    };
+    let in_place = sources.iter().find(|source| source.location.as_ref() == Some(&place));
+    let mut alike = sources.iter().filter(|it| it.outputs.is_some() && it.outputs == read.outputs);
+    let only_alike = alike.next().filter(|_| alike.next().is_none());
+    in_place.or(only_alike).map_or(place, |source| source.name.clone())
+}
+
+/// Follows a path from the directory in which a state is, or from which it was pulled.
+fn from_directory(location: &str, path: &str) -> String {
+    let home = location.split("/terraform.tfstate.d/").next().unwrap_or(location);
+    let mut steps: Vec<&str> = home.split('/').filter(|step| *step != ".").collect();
+    steps.pop_if(|last| last.ends_with(".tfstate") || last.ends_with(".json"));
+    for step in path.split(['/', '\\']).filter(|step| !["", "."].contains(step)) {
+        if step != ".." || steps.pop_if(|last| *last != "..").is_none() {
+            steps.push(step);
+        }
+    }
+    steps.join("/")
 }

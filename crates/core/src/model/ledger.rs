@@ -50,6 +50,25 @@ pub struct SourceRecord {
     pub serial: Option<u64>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub terraform_version: Option<String>,
+    /// The states that it reads through `terraform_remote_state`: each one's name, or else its place.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub reads: BTreeSet<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub release: Option<ReleaseOutlook>,
+}
+
+/// What the last `migrate` foretold of a state's release.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ReleaseOutlook {
+    /// Where its code is, relative to the output folder.
+    pub directory: String,
+    /// Empty if nothing was ready, or the code could not be read.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub summary: String,
+    /// Whether Terraform can release all that is ready.
+    #[serde(rename = "whole")]
+    pub is_whole: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

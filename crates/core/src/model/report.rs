@@ -5,8 +5,8 @@ use serde_json::Value;
 use tf2kcc_catalog::evidence::Evidence;
 
 use crate::model::finding::{Finding, Location, Verdict};
-use crate::model::ledger::Phase;
 use crate::model::rehearsal::RehearsalSummary;
+use crate::model::ledger::{Phase, ReleaseOutlook};
 
 pub const VERSION: u32 = 1;
 
@@ -63,6 +63,9 @@ pub struct SourceSummary {
     /// Where its code is, if that was given. Relative to the output folder.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub terraform_dir: Option<String>,
+    /// Known where its code is, given or not. The ledger stores it.
+    #[serde(skip)]
+    pub release: Option<ReleaseOutlook>,
 }
 
 /// One managed instance or live resource, or a manifest that matches none.
