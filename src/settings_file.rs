@@ -44,6 +44,7 @@ pub struct SettingsFile {
     pub naming: Naming,
     pub name_prefix: String,
     pub layout: Layout,
+    pub units: Option<bool>,
     pub namespaces: Namespaces,
     pub annotations: BTreeMap<String, String>,
     /// Paths by format.

@@ -66,7 +66,7 @@ test("the GitOps examples are YAML, and take only manifests/", () => {
   }
 });
 
-for (const layout of ["service", "project", "module", "flat"]) {
+for (const layout of ["service", "project", "module", "source", "flat"]) {
   test(`kustomize builds the ${layout} layout, and changes no object`, () => {
     const { run, report, file } = project();
     report("json", "--state", EXAMPLE, "--layout", layout);
@@ -74,7 +74,7 @@ for (const layout of ["service", "project", "module", "flat"]) {
     assert.equal(built.status, 0, built.stderr);
     const names = fs.readdirSync(file("kcc/manifests"), { recursive: true, encoding: "utf8" });
     const written = names
-      .filter((name) => name.endsWith(".yaml") && name !== "kustomization.yaml")
+      .filter((name) => name.endsWith(".yaml") && !name.endsWith("kustomization.yaml"))
       .map((name) => YAML.parse(fs.readFileSync(file(`kcc/manifests/${name}`), "utf8")));
     assert.ok(written.length > 10);
     assert.deepEqual(new Set(YAML.parseAllDocuments(built.stdout).map((it) => it.toJS())), new Set(written));

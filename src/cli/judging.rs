@@ -72,6 +72,7 @@ impl JudgingArgs {
             naming: config.naming,
             name_prefix: config.name_prefix.clone(),
             layout: config.layout,
+            units: config.units,
             annotations: config.annotations.clone(),
             acceptances: config.accept.clone(),
             require_observed: config.require_observed,

@@ -97,7 +97,7 @@ pub fn run(args: &RollbackArgs, console: Console) -> Result<Status> {
         show_problem(console, describe(&leaver.name, leaver.record), problem)
     }))?;
     release::restore(&args.folder, &lock, &args.terraform, settings, &gone, true, console)?;
-    withdrawal.finish(&gone, ledger)?;
+    withdrawal.finish(&gone, &folder, ledger)?.iter().for_each(|it| console.message(plain(it)));
     console.message(format_args!(
         "{} given back, {} failed.",
         gone.len(),

@@ -12,6 +12,7 @@ use tf2kcc_core::hint::hinted;
 use tf2kcc_core::model::filter::Filter;
 use tf2kcc_core::model::ledger::{FILE_NAME, Ledger, Phase, Record};
 use tf2kcc_core::output::folder::Folder;
+use tf2kcc_core::output::kustomization::restate_namespaces;
 use tf2kcc_core::output::lock::FolderLock;
 
 use super::claims::Identifier;
@@ -78,10 +79,10 @@ impl Withdrawal<'_> {
         Ok(gone)
     }
 
-    /// Once Terraform's code has them back.
-    pub fn finish(&self, gone: &BTreeSet<String>, mut ledger: Ledger) -> Result<()> {
+    /// Once Terraform's code has them back. Gives what the user must know of the kustomizations.
+    pub fn finish(&self, gone: &BTreeSet<String>, folder: &Folder, mut ledger: Ledger) -> Result<Vec<String>> {
         gone.iter().for_each(|resource| ledger.set_phase(resource, Phase::Generated));
-        ledger.save(self.root)
+        restate_namespaces(self.root, folder, &mut ledger)
     }
 }
 

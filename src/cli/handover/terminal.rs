@@ -61,6 +61,7 @@ impl Operator for TerminalOperator<'_> {
                 "Config Connector {version} serves {namespace} in {server}."
             )),
             HandoverEvent::Warning(warning) => console.warning(plain(warning)),
+            HandoverEvent::Remark(remark) => console.message(plain(remark)),
             HandoverEvent::Checked(wave) => held_back(wave, ledger, console),
             HandoverEvent::Planned(wave) => plan(wave, ledger, console)?,
             HandoverEvent::Started(wave) => {

@@ -4,6 +4,8 @@ use std::collections::HashMap;
 
 use anyhow::Result;
 use tf2kcc_core::model::ledger::{Ledger, Phase};
+use tf2kcc_core::output::folder::Folder;
+use tf2kcc_core::output::kustomization::restate_namespaces;
 
 use super::grounds::Grounds;
 use super::{Destination, Ending, Handover, HandoverEvent, Operator};
@@ -20,10 +22,11 @@ impl Handover<'_> {
         wave: &Wave,
         destination: &Destination<'_>,
         grounds: &Grounds<'_>,
-        mut ledger: Ledger,
+        folder: &Folder,
         operator: &mut dyn Operator,
     ) -> Result<Ending> {
         let Destination { cluster, installation, survey } = destination;
+        let mut ledger = folder.ledger.clone();
         let (journal, earlier) = Journal::open(self.lock)?;
         let (readings, late) = remember(wave, survey, grounds, &journal, earlier.readings)?;
         if late > 0 {
@@ -39,7 +42,11 @@ impl Handover<'_> {
                 phases::mark_applied(&mut ledger, member, &cluster.server, !self.applies());
             }
         }
-        ledger.save(self.root)?;
+        // A GitOps tool must find the namespaces there before it applies anything.
+        let remarks = restate_namespaces(self.root, folder, &mut ledger)?;
+        for remark in &remarks {
+            operator.hear(HandoverEvent::Remark(remark), &ledger)?;
+        }
 
         let cloud = grounds.cloud.as_ref().map(|cloud| (cloud, &readings));
         let adoption =
@@ -50,7 +57,7 @@ impl Handover<'_> {
             .await;
 
         self.record(&results, wave, survey, &mut ledger);
-        ledger.save(self.root)?;
+        restate_namespaces(self.root, folder, &mut ledger)?;
         let was_compared = cloud.is_some();
         operator
             .hear(HandoverEvent::Finished { wave, results: &results, was_compared }, &ledger)?;

@@ -108,7 +108,7 @@ impl Handover<'_> {
         if self.applies() && count > 0 && !operator.consents(count, &cluster.server)? {
             return Ok(Ending::Declined);
         }
-        runtime.block_on(self.adopt(&wave, &destination, &grounds, ledger.clone(), operator))
+        runtime.block_on(self.adopt(&wave, &destination, &grounds, &folder, operator))
     }
 
     fn applies(&self) -> bool {

@@ -37,6 +37,8 @@ pub enum HandoverEvent<'a> {
     /// The checks are over, and the wave says what they have held back.
     Checked(&'a Wave),
     Planned(&'a Wave),
+    /// Of the kustomizations, which state the objects' namespaces.
+    Remark(&'a str),
     Started(&'a Wave),
     Finished {
         wave: &'a Wave,

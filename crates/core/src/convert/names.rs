@@ -11,20 +11,13 @@ use crate::model::settings::{Naming, Settings};
 
 const DIGEST_DIGITS: usize = 8;
 
-pub fn namespace(subject: &Subject, settings: &Settings) -> Option<String> {
+pub fn namespace(project: Option<&str>, settings: &Settings) -> Option<String> {
     let namespaces = &settings.namespaces;
-    let of_project = |project: String| {
-        namespaces
-            .projects
-            .get(&project)
-            .cloned()
-            .or_else(|| namespaces.per_project.then(|| slug(&project, MAX_LABEL_LENGTH)))
+    let of_project = |project: &str| {
+        let own_name = || namespaces.per_project.then(|| slug(project, MAX_LABEL_LENGTH));
+        namespaces.projects.get(project).cloned().or_else(own_name)
     };
-    let is_by_project = namespaces.per_project || !namespaces.projects.is_empty();
-    is_by_project
-        .then(|| subject.project().and_then(of_project))
-        .flatten()
-        .or_else(|| namespaces.default.clone())
+    project.and_then(of_project).or_else(|| namespaces.default.clone())
 }
 
 /// The name that an object gets unless another wants it too.

@@ -16,6 +16,8 @@ pub struct Ledger {
     /// Of the kustomization that tf2kcc wrote.
     #[serde(default)]
     pub kustomization_digest: String,
+    #[serde(default, skip_serializing_if = "Scaffolding::is_unused")]
+    pub scaffolding: Scaffolding,
     /// By the source's name.
     pub sources: BTreeMap<String, SourceRecord>,
     /// By the cloud resource's identity. Each has one object.
@@ -24,6 +26,25 @@ pub struct Ledger {
     /// By the source's name.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub releases: BTreeMap<String, ReleaseRecord>,
+}
+
+/// What tf2kcc writes for Kustomize, besides the list in `manifests/kustomization.yaml`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Scaffolding {
+    /// Whether each folder of `manifests/` has a kustomization of its own.
+    pub units: bool,
+    /// Whether the kustomizations state the namespaces that objects were handed over to.
+    pub namespaces: bool,
+    /// Of the files that hold no object of their own, by path.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub digests: BTreeMap<String, String>,
+}
+
+impl Scaffolding {
+    fn is_unused(&self) -> bool {
+        *self == Self::default()
+    }
 }
 
 /// What the plan check must know of a state's release, besides the phases.

@@ -16,6 +16,8 @@ pub struct Settings {
     pub naming: Naming,
     pub name_prefix: String,
     pub layout: Layout,
+    /// Whether each folder of `manifests/` builds alone. None leaves that to the layout and the folder.
+    pub units: Option<bool>,
     /// Added to every generated object.
     pub annotations: BTreeMap<String, String>,
     pub acceptances: Vec<Acceptance>,
@@ -36,6 +38,7 @@ impl Settings {
             naming: Naming::default(),
             name_prefix: String::new(),
             layout: Layout::default(),
+            units: None,
             annotations: BTreeMap::new(),
             acceptances: Vec::new(),
             secret_marks: SecretMarks::default(),
@@ -86,6 +89,8 @@ pub enum Layout {
     Project,
     /// A folder for each Terraform module
     Module,
+    /// A folder for each state
+    Source,
     /// All files in one folder
     Flat,
 }

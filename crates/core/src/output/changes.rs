@@ -67,7 +67,10 @@ impl Changes {
         let by_file: HashMap<&String, _> = earlier.map(|entry| (&entry.1.file, entry)).collect();
         let sentence = |path: &String| {
             let Some((identity, record)) = by_file.get(path) else {
-                return format!("{path}, which an unfinished run left");
+                return match folder.scaffold.contains_key(path) {
+                    true => format!("{path}, which nothing needs any more"),
+                    false => format!("{path}, which an unfinished run left"),
+                };
             };
             match (self.ledger.resources.get(*identity), record.owners.first()) {
                 (Some(now), _) => format!("{path}, which moves to {}", now.file),
@@ -115,6 +118,22 @@ impl Changes {
         leftovers.try_for_each(|path| remove(&path, root))
     }
 
+    /// Replaces some of the scaffold's files, and saves a ledger that has their digests.
+    pub(super) fn rewrite(
+        root: &Path,
+        folder: &Folder,
+        writes: &BTreeMap<String, String>,
+        ledger: &Ledger,
+    ) -> Result<()> {
+        if writes.is_empty() {
+            return ledger.save(root);
+        }
+        announce(root, folder, &Vec::from_iter(writes))?;
+        ledger.save(root)?;
+        writes.iter().try_for_each(|(path, text)| files::write(&root.join(path), text))?;
+        remove(&root.join(PENDING), root)
+    }
+
     fn record(&self, root: &Path, folder: &Folder, report: &Report) -> Result<()> {
         if self.ledger != folder.ledger || !root.join(ledger::FILE_NAME).exists() {
             self.ledger.save(root)?;
@@ -128,7 +147,7 @@ type FileText<'a> = (&'a String, &'a String);
 
 /// Notes the old and the new digests, so that the next run knows either for tf2kcc's own.
 fn announce(root: &Path, folder: &Folder, writes: &[FileText]) -> Result<()> {
-    let own = folder.files.iter().chain(&folder.kustomization).filter(|file| file.is_replaceable);
+    let own = folder.files.iter().chain(folder.scaffold.values()).filter(|file| file.is_replaceable);
     let old = own.filter_map(|file| Some((&file.path, file.text.as_ref().ok()?)));
     let texts: Vec<FileText> = old.chain(writes.iter().copied()).collect();
     let digests = texts.into_par_iter().map(|(path, text)| (path.clone(), digest::of_text(text)));

@@ -1,6 +1,6 @@
 //! Reads an output folder, and tells the files that tf2kcc may replace from those of the user.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::layout::{Area, KUSTOMIZATION, REPORT};
+use super::layout::{self, Area, KUSTOMIZATION, REPORT};
 use crate::manifest::lines::Lines;
 use crate::model::ledger::{self, Ledger, Phase};
 use crate::{digest, files};
@@ -20,7 +20,8 @@ pub struct Folder {
     pub ledger: Ledger,
     /// Every YAML and JSON file in the three areas, in order.
     pub files: Vec<File>,
-    pub kustomization: Option<File>,
+    /// The kustomizations, and the bases of overlays, by path.
+    pub scaffold: BTreeMap<String, File>,
     /// What a killed run was writing.
     pub(super) unfinished: Vec<PathBuf>,
 }
@@ -98,6 +99,7 @@ impl Folder {
             .map(|record| (record.file.as_str(), record.file_digest.as_str()));
         let written: HashSet<(&str, &str)> = recorded
             .chain([(KUSTOMIZATION, ledger.kustomization_digest.as_str())])
+            .chain(ledger.scaffolding.digests.iter().map(|(path, it)| (path.as_str(), it.as_str())))
             .chain(pending.files.iter().map(|(path, digest)| (path.as_str(), digest.as_str())))
             .collect();
         let own: HashSet<&str> = written
@@ -131,22 +133,19 @@ impl Folder {
                 && file.text.as_ref().is_ok_and(is_as_written);
             file
         };
-        let mut files: Vec<File> = paths
+        let (scaffold, files): (Vec<File>, Vec<File>) = paths
             .par_iter()
             .filter(|path| is_manifest(path) && **path != root.join(REPORT))
             .map(read)
-            .collect();
-        let kustomization = files
-            .iter()
-            .position(|file| file.path == KUSTOMIZATION)
-            .map(|position| files.remove(position));
-        Ok(Self { ledger, files, kustomization, unfinished })
+            .partition(|file| layout::is_kustomization(&file.path));
+        let scaffold = scaffold.into_iter().map(|file| (file.path.clone(), file)).collect();
+        Ok(Self { ledger, files, scaffold, unfinished })
     }
 
     pub(super) fn texts(&self) -> HashMap<&str, &str> {
         self.files
             .iter()
-            .chain(&self.kustomization)
+            .chain(self.scaffold.values())
             .filter_map(|file| Some((file.path.as_str(), file.text.as_deref().ok()?)))
             .collect()
     }

@@ -1,16 +1,11 @@
 //! Where each file goes. Every part of a path is a slug, so none can leave the folder, and none
 //! differs from another only in case.
 
-use std::collections::BTreeSet;
-
-use serde_json::json;
-
-use super::folder::File;
-use crate::estate::Subject;
 use crate::manifest::names::{MAX_LABEL_LENGTH, slug};
 use crate::model::finding::Severity;
-use crate::model::name::Name;
+use crate::model::report::ObjectSummary;
 use crate::model::settings::Layout;
+use crate::model::source::path_words;
 
 pub const KUSTOMIZATION: &str = "manifests/kustomization.yaml";
 pub const REPORT: &str = "report.json";
@@ -50,15 +45,24 @@ impl Area {
     }
 }
 
+/// What an object's folder can be named after.
+pub struct Origin<'a> {
+    pub service: &'a str,
+    pub project: Option<&'a str>,
+    pub module: &'a str,
+    pub source: &'a str,
+}
+
 /// The path of an object's file, without `.yaml`.
-pub fn stem(area: Area, subject: &Subject, module: &str, name: &Name, layout: Layout) -> String {
+pub fn stem(area: Area, origin: &Origin, name: &ObjectSummary, layout: Layout) -> String {
     let group = match layout {
-        Layout::Service => subject.mapping.service().to_owned(),
-        Layout::Project => folder_name(&subject.project().unwrap_or_default(), "no-project"),
-        Layout::Module => folder_name(&module.replace("module.", ""), "root"),
+        Layout::Service => origin.service.to_owned(),
+        Layout::Project => folder_name(origin.project.unwrap_or_default(), "no-project"),
+        Layout::Module => folder_name(&origin.module.replace("module.", ""), "root"),
+        Layout::Source => source_folder(origin.source),
         Layout::Flat => String::new(),
     };
-    let kind = subject.mapping.kind.to_lowercase();
+    let kind = name.kind.to_lowercase();
     let object = if name.name.len() <= LONGEST_NAME {
         name.name.clone()
     } else {
@@ -76,6 +80,29 @@ pub fn stem(area: Area, subject: &Subject, module: &str, name: &Name, layout: La
         .join("/")
 }
 
+/// Of a long path it keeps the end, which is what tells states apart.
+pub fn source_folder(source: &str) -> String {
+    let mut words = path_words(source);
+    while words.len() > 1 && words.join("-").len() > MAX_LABEL_LENGTH {
+        words.remove(0);
+    }
+    folder_name(&words.join("-"), "root")
+}
+
+/// The folder of `manifests/` that a file is in or below.
+pub fn unit_of(path: &str) -> Option<&str> {
+    Some(path.strip_prefix("manifests/")?.split_once('/')?.0)
+}
+
+/// Without a unit, it is the one of all `manifests/`.
+pub fn kustomization_of(unit: Option<&str>) -> String {
+    unit.map_or(KUSTOMIZATION.to_owned(), |unit| format!("manifests/{unit}/kustomization.yaml"))
+}
+
+pub fn is_kustomization(path: &str) -> bool {
+    path.ends_with("/kustomization.yaml") && path == kustomization_of(unit_of(path))
+}
+
 fn folder_name(text: &str, otherwise: &str) -> String {
     let name = slug(text, MAX_LABEL_LENGTH);
     let stem = name.trim_end_matches(|c: char| c.is_ascii_digit());
@@ -87,34 +114,4 @@ fn folder_name(text: &str, otherwise: &str) -> String {
     } else {
         name
     }
-}
-
-/// It adds no labels, since Config Connector would send them to GCP.
-pub fn kustomization(files: &BTreeSet<&str>) -> String {
-    let resources: Vec<&str> =
-        files.iter().filter_map(|path| path.strip_prefix("manifests/")).collect();
-    let comment =
-        "Written by tf2kcc. Add no labels here: those without a prefix would reach GCP.".to_owned();
-    crate::manifest::write::document(
-        &[comment],
-        &json!({"apiVersion": "kustomize.config.k8s.io/v1beta1", "kind": "Kustomization", "resources": resources}),
-    )
-}
-
-/// A warning if a kustomization that the user has taken over leaves files out.
-pub fn unlisted_in_kustomization(kustomization: &File, files: &BTreeSet<&str>) -> Option<String> {
-    let text = kustomization.text.as_deref().unwrap_or_default();
-    let listed: BTreeSet<&str> = text
-        .split([' ', '\n', '\r', '"', '\'', '[', ']', ','])
-        .map(|word| word.trim_start_matches("./"))
-        .collect();
-    let mut unlisted = files
-        .iter()
-        .filter_map(|path| path.strip_prefix("manifests/"))
-        .filter(|path| !listed.contains(path));
-    let first = unlisted.next()?;
-    Some(format!(
-        "{KUSTOMIZATION} was edited and is kept, but lacks {first} and {} more. Add them, or delete it to have it written again.",
-        unlisted.count()
-    ))
 }

@@ -2,6 +2,7 @@
 
 pub mod changes;
 pub mod folder;
+pub mod kustomization;
 pub mod layout;
 mod ledger_file;
 pub mod lock;

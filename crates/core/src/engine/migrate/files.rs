@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use rayon::prelude::*;
 
 use super::rounds::Draft;
+use super::scaffold::Scaffold;
 use super::slots::{Slot, SlotOrigin};
 use crate::digest;
 use crate::engine::assembly::Verified;
@@ -14,7 +15,7 @@ use crate::engine::{Job, ledger_update};
 use crate::estate::Estate;
 use crate::model::ledger::{Ledger, Phase, Record};
 use crate::output::changes::Changes;
-use crate::output::layout::{self, Area};
+use crate::output::layout::{self, Area, Origin};
 
 pub fn plan(
     estate: &Estate,
@@ -65,19 +66,13 @@ pub fn plan(
         .files
         .iter()
         .filter(|file| file.is_replaceable && !recorded.contains(file.path.as_str()));
-    let remove = outdated.map(|file| file.path.clone()).collect();
+    let mut remove: Vec<String> = outdated.map(|file| file.path.clone()).collect();
     let mut warnings = dangling_references(&ledger, &wanted, job);
     let listed = applied_files(&ledger, &wanted, existing, job);
-    match &job.folder.kustomization {
-        Some(file) if !file.is_replaceable => {
-            warnings.extend(layout::unlisted_in_kustomization(file, &listed))
-        }
-        _ => {
-            let text = layout::kustomization(&listed);
-            ledger.kustomization_digest = digest::of_text(&text);
-            wanted.insert(layout::KUSTOMIZATION.to_owned(), text);
-        }
-    }
+    let scaffold = Scaffold::plan(&listed, &mut ledger, job);
+    wanted.extend(scaffold.files);
+    remove.extend(scaffold.remove);
+    warnings.extend(scaffold.warnings);
     Changes::new(job.folder, wanted, remove, ledger, warnings)
 }
 
@@ -100,13 +95,15 @@ pub fn place(
         let owners = slot.subjects.iter().flat_map(|subject| &estate.subjects[*subject].owners);
         let area = Area::for_severity(owners.filter_map(|owner| judgement.severity(*owner)).max());
         let subject = &estate.subjects[slot.subjects[0]];
-        let stem = layout::stem(
-            area,
-            subject,
-            &estate.members[subject.owners[0]].resource.module,
-            &slot.name,
-            job.settings.layout,
-        );
+        let Some(object) = &outcomes[slot.subjects[0]].object else { continue };
+        let member = &estate.members[subject.owners[0]];
+        let origin = Origin {
+            service: subject.mapping.service(),
+            project: slot.project.as_deref(),
+            module: &member.resource.module,
+            source: &estate.sources[member.source].name,
+        };
+        let stem = layout::stem(area, &origin, object, job.settings.layout);
         // No object's name has an underscore, so these are no other object's files.
         let mut paths = std::iter::once(format!("{stem}.yaml"))
             .chain((2..).map(|number| format!("{stem}_{number}.yaml")));
@@ -131,12 +128,12 @@ fn record(estate: &Estate, slot: &Slot, text: &str, outcomes: &[Verified]) -> Op
 }
 
 /// The files in `manifests/` that will hold objects.
-fn applied_files<'a>(
-    ledger: &'a Ledger,
+fn applied_files(
+    ledger: &Ledger,
     wanted: &BTreeMap<String, String>,
-    existing: &'a Existing,
+    existing: &Existing,
     job: Job,
-) -> BTreeSet<&'a str> {
+) -> BTreeSet<String> {
     let on_disk: HashSet<&str> = job.folder.files.iter().map(|file| file.path.as_str()).collect();
     let recorded = ledger
         .resources
@@ -145,7 +142,8 @@ fn applied_files<'a>(
         .filter(|path| wanted.contains_key(*path) || on_disk.contains(path));
     let users =
         existing.paired.values().chain(&existing.unpaired).map(|placed| placed.file.path.as_str());
-    recorded.chain(users).filter(|path| Area::of(path) == Area::Manifests).collect()
+    let is_listed = |path: &&str| Area::of(path) == Area::Manifests && !layout::is_kustomization(path);
+    recorded.chain(users).filter(is_listed).map(str::to_owned).collect()
 }
 
 /// An object that leaves `manifests/` may still be named by a file that this run does not write.

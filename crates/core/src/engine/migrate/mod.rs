@@ -1,7 +1,9 @@
 //! Converts sources, verifies the result from its text, and plans the folder's files.
 
 mod files;
+mod homes;
 mod rounds;
+mod scaffold;
 mod slots;
 
 use rayon::prelude::*;
@@ -31,7 +33,8 @@ pub fn migrate(sources: Vec<Source>, job: Job) -> Migration {
     let existing = Existing::read(users_files, &estate, job);
     let vanished = ledger_update::vanished(&estate, &job.folder.ledger);
 
-    let slots = slots::assign(&estate, &existing, job);
+    let projects = homes::projects(&estate, job);
+    let slots = slots::assign(&estate, &projects, &existing, job);
     let rounds::Settled { drafts, mut outcomes, judgement } =
         rounds::settle(&estate, &slots, &vanished, job);
     let secret_values = drafts

@@ -15,6 +15,8 @@ pub struct Slot<'a> {
     /// Positions of the subjects that are this resource. The first is converted; all are verified.
     pub subjects: Vec<usize>,
     pub name: Name,
+    /// Known only where the layout or the namespaces go by it.
+    pub project: Option<String>,
     pub origin: SlotOrigin<'a>,
     pub record: Option<&'a Record>,
 }
@@ -28,7 +30,8 @@ pub enum SlotOrigin<'a> {
     Missing,
 }
 
-pub fn assign<'a>(estate: &Estate, existing: &'a Existing, job: Job<'a>) -> Vec<Slot<'a>> {
+/// `projects` has one for each subject.
+pub fn assign<'a>(estate: &Estate, projects: &[Option<String>], existing: &'a Existing, job: Job<'a>) -> Vec<Slot<'a>> {
     let ledger = &job.folder.ledger;
     let users_files: HashSet<&str> = job
         .folder
@@ -51,7 +54,8 @@ pub fn assign<'a>(estate: &Estate, existing: &'a Existing, job: Job<'a>) -> Vec<
                 (None, Some(record)) if is_users => (SlotOrigin::Missing, record.object_name()),
                 (None, _) => (SlotOrigin::Generated, Name::default()),
             };
-            slots.push(Slot { subjects: Vec::new(), name, origin, record });
+            let project = projects[position].clone();
+            slots.push(Slot { subjects: Vec::new(), name, project, origin, record });
         }
         slots[slot].subjects.push(position);
     }
@@ -63,7 +67,7 @@ pub fn assign<'a>(estate: &Estate, existing: &'a Existing, job: Job<'a>) -> Vec<
 fn name_generated(slots: &mut [Slot], estate: &Estate, existing: &Existing, job: Job) {
     let wish = |slot: &mut Slot| {
         let subject = &estate.subjects[slot.subjects[0]];
-        let namespace = names::namespace(subject, job.settings);
+        let namespace = names::namespace(slot.project.as_deref(), job.settings);
         if let Some(record) = slot.record.filter(|record| record.namespace == namespace) {
             slot.name = record.object_name();
             return None;
