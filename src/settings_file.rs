@@ -45,6 +45,7 @@ pub struct SettingsFile {
     pub name_prefix: String,
     pub layout: Layout,
     pub units: Option<bool>,
+    pub overlays: BTreeMap<String, Vec<String>>,
     pub namespaces: Namespaces,
     pub annotations: BTreeMap<String, String>,
     /// Paths by format.

@@ -73,6 +73,7 @@ impl JudgingArgs {
             name_prefix: config.name_prefix.clone(),
             layout: config.layout,
             units: config.units,
+            overlays: config.overlays.clone(),
             annotations: config.annotations.clone(),
             acceptances: config.accept.clone(),
             require_observed: config.require_observed,

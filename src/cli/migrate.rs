@@ -171,6 +171,18 @@ impl OutputArgs {
         settings.references = self.references.unwrap_or(settings.references);
         settings.naming = self.naming.unwrap_or(settings.naming);
         settings.layout = self.layout.unwrap_or(settings.layout);
+        if !settings.overlays.is_empty() && (settings.layout != Layout::Source || settings.units == Some(false)) {
+            return Err(hinted(
+                "an overlay is the folder of one state, and this layout has none",
+                "set `layout = \"source\"` in tf2kcc.toml, and leave `units` out",
+            ));
+        }
+        if let Some(base) = settings.overlays.keys().find(|base| !names::is_namespace(base)) {
+            return Err(hinted(
+                format!("{base:?} is no valid name for a base"),
+                "use at most 63 lower-case letters, digits and dashes",
+            ));
+        }
         let mut namespaces =
             settings.namespaces.default.iter().chain(settings.namespaces.projects.values());
         if let Some(namespace) = namespaces.find(|namespace| !names::is_namespace(namespace)) {

@@ -63,7 +63,17 @@ impl Verified {
             &placed.file.lines,
         );
         outcome.set_file(&placed.file.path);
+        if placed.file.patch.is_some() {
+            outcome.point_at_top();
+        }
         outcome
+    }
+
+    /// For a patch, whose lines are not those of the object.
+    pub fn point_at_top(&mut self) {
+        let locations = self.findings.iter_mut().filter_map(|finding| finding.location.as_mut());
+        let lines = locations.map(|it| &mut it.line).chain(self.object.as_mut().map(|it| &mut it.line));
+        lines.for_each(|line| *line = 1);
     }
 
     pub fn set_file(&mut self, file: &str) {

@@ -3,6 +3,7 @@
 mod ambiguity;
 pub mod lines;
 pub mod names;
+pub mod patch;
 pub mod read;
 pub mod read_back;
 pub mod write;

@@ -18,6 +18,8 @@ pub struct Settings {
     pub layout: Layout,
     /// Whether each folder of `manifests/` builds alone. None leaves that to the layout and the folder.
     pub units: Option<bool>,
+    /// By the name of a base: patterns for the states that are overlays on it.
+    pub overlays: BTreeMap<String, Vec<String>>,
     /// Added to every generated object.
     pub annotations: BTreeMap<String, String>,
     pub acceptances: Vec<Acceptance>,
@@ -39,6 +41,7 @@ impl Settings {
             name_prefix: String::new(),
             layout: Layout::default(),
             units: None,
+            overlays: BTreeMap::new(),
             annotations: BTreeMap::new(),
             acceptances: Vec::new(),
             secret_marks: SecretMarks::default(),
@@ -138,7 +141,7 @@ impl Acceptance {
     }
 }
 
-fn matches(patterns: &[String], address: &str) -> bool {
+pub fn matches(patterns: &[String], address: &str) -> bool {
     patterns.iter().any(|pattern| WildMatch::new(pattern).matches(address))
 }
 

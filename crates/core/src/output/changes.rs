@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use rayon::prelude::*;
 
 use super::folder::{Folder, PENDING, Pending};
-use super::layout::{Area, REPORT};
+use super::layout::{Area, REPORT, base_of};
 use super::lock::FolderLock;
 use crate::model::ledger::{self, Ledger, Owner};
 use crate::model::report::Report;
@@ -93,8 +93,10 @@ impl Changes {
     ) -> Result<()> {
         let is_new = |area: &Area| root.join(area.name()).symlink_metadata().is_err();
         let new_areas: Vec<Area> = Area::ALL.into_iter().filter(is_new).collect();
+        let is_in_new_area =
+            |(path, _): &FileText| base_of(path).is_none() && new_areas.contains(&Area::of(path));
         let (in_new_areas, in_place): (Vec<_>, Vec<_>) =
-            self.write.iter().partition(|(path, _)| new_areas.contains(&Area::of(path)));
+            self.write.iter().partition(is_in_new_area);
         if !in_place.is_empty() || !self.remove.is_empty() {
             announce(root, folder, &in_place)?;
         }
@@ -148,8 +150,8 @@ type FileText<'a> = (&'a String, &'a String);
 /// Notes the old and the new digests, so that the next run knows either for tf2kcc's own.
 fn announce(root: &Path, folder: &Folder, writes: &[FileText]) -> Result<()> {
     let own = folder.files.iter().chain(folder.scaffold.values()).filter(|file| file.is_replaceable);
-    let old = own.filter_map(|file| Some((&file.path, file.text.as_ref().ok()?)));
-    let texts: Vec<FileText> = old.chain(writes.iter().copied()).collect();
+    let old = own.filter_map(|file| Some((&file.path, file.stored()?)));
+    let texts: Vec<_> = old.chain(writes.iter().map(|(path, text)| (*path, text.as_str()))).collect();
     let digests = texts.into_par_iter().map(|(path, text)| (path.clone(), digest::of_text(text)));
     let pending = Pending { version: 1, files: digests.collect() };
     files::write(&root.join(PENDING), serde_json::to_vec(&pending)?)

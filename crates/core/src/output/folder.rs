@@ -34,11 +34,26 @@ pub struct File {
     /// Whether tf2kcc wrote it, nobody has edited it, and it has not been applied.
     pub is_replaceable: bool,
     pub lines: OnceLock<Lines>,
+    /// In an overlay, where `text` is what Kustomize builds of the file.
+    pub patch: Option<Patch>,
+}
+
+pub struct Patch {
+    pub base: String,
+    /// The kind and the name of the base's object that the file is a patch for.
+    pub target: Option<(String, String)>,
+    /// What is on the disk.
+    pub stored: String,
 }
 
 impl File {
     pub fn new(path: String, text: Result<String, String>) -> Self {
-        Self { path, text, is_replaceable: false, lines: OnceLock::new() }
+        Self { path, text, is_replaceable: false, lines: OnceLock::new(), patch: None }
+    }
+
+    /// What is on the disk.
+    pub fn stored(&self) -> Option<&str> {
+        self.patch.as_ref().map(|patch| &*patch.stored).or(self.text.as_deref().ok())
     }
 
     pub fn is_held_back(&self) -> bool {
@@ -60,8 +75,10 @@ impl Folder {
         Self::read_parts(
             root,
             Area::ALL
-                .map(|area| root.join(area.name()))
+                .map(Area::name)
                 .into_iter()
+                .chain([layout::BASES])
+                .map(|part| root.join(part))
                 .filter(|area| area.is_dir())
                 .collect(),
         )
@@ -87,6 +104,7 @@ impl Folder {
 
     fn read_parts(root: &Path, parts: Vec<PathBuf>) -> Result<Self> {
         let ledger = Ledger::load(root)?;
+        let has_areas = parts.iter().all(|part| part != root);
         let (unfinished, paths): (Vec<_>, Vec<_>) =
             list(parts)?.into_iter().partition(|path| has_prefix(path, files::UNFINISHED_PREFIX));
         let pending: Pending = files::read_text(&root.join(PENDING))
@@ -133,20 +151,27 @@ impl Folder {
                 && file.text.as_ref().is_ok_and(is_as_written);
             file
         };
+        // In a folder that is not tf2kcc's own, `bases` may hold anything.
+        let is_scaffold = |file: &File| {
+            layout::is_kustomization(&file.path) || (has_areas && file.path.starts_with("bases/"))
+        };
         let (scaffold, files): (Vec<File>, Vec<File>) = paths
             .par_iter()
             .filter(|path| is_manifest(path) && **path != root.join(REPORT))
             .map(read)
-            .partition(|file| layout::is_kustomization(&file.path));
+            .partition(is_scaffold);
         let scaffold = scaffold.into_iter().map(|file| (file.path.clone(), file)).collect();
-        Ok(Self { ledger, files, scaffold, unfinished })
+        let mut folder = Self { ledger, files, scaffold, unfinished };
+        super::overlay::resolve(&mut folder);
+        Ok(folder)
     }
 
-    pub(super) fn texts(&self) -> HashMap<&str, &str> {
+    /// As they are on the disk.
+    pub fn texts(&self) -> HashMap<&str, &str> {
         self.files
             .iter()
             .chain(self.scaffold.values())
-            .filter_map(|file| Some((file.path.as_str(), file.text.as_deref().ok()?)))
+            .filter_map(|file| Some((file.path.as_str(), file.stored()?)))
             .collect()
     }
 }

@@ -8,6 +8,8 @@ use crate::model::settings::Layout;
 use crate::model::source::path_words;
 
 pub const KUSTOMIZATION: &str = "manifests/kustomization.yaml";
+/// Outside `manifests/`, since a base is never applied by itself.
+pub const BASES: &str = "bases";
 pub const REPORT: &str = "report.json";
 /// Leaves room in a file system's 255 bytes.
 const LONGEST_NAME: usize = 150;
@@ -97,6 +99,11 @@ pub fn unit_of(path: &str) -> Option<&str> {
 /// Without a unit, it is the one of all `manifests/`.
 pub fn kustomization_of(unit: Option<&str>) -> String {
     unit.map_or(KUSTOMIZATION.to_owned(), |unit| format!("manifests/{unit}/kustomization.yaml"))
+}
+
+/// The base that a file is a part of.
+pub fn base_of(path: &str) -> Option<&str> {
+    Some(path.strip_prefix(BASES)?.strip_prefix('/')?.split_once('/')?.0)
 }
 
 pub fn is_kustomization(path: &str) -> bool {

@@ -6,5 +6,6 @@ pub mod kustomization;
 pub mod layout;
 mod ledger_file;
 pub mod lock;
+pub mod overlay;
 pub mod report_file;
 pub mod secret_file;

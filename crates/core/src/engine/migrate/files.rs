@@ -1,6 +1,6 @@
 //! Decides which files a run writes and removes, and the ledger that goes with them.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use rayon::prelude::*;
 
@@ -21,7 +21,7 @@ pub fn plan(
     estate: &Estate,
     slots: &[Slot],
     drafts: Vec<Draft>,
-    outcomes: &[Verified],
+    outcomes: &mut [Verified],
     judgement: &Judgement,
     (existing, vanished): (&Existing, &[&str]),
     job: Job,
@@ -35,7 +35,7 @@ pub fn plan(
             estate.subjects[slot.subjects[0]].identity.clone(),
             Record {
                 exports: draft.exports.into_iter().collect(),
-                ..record(estate, slot, &draft.text, outcomes)?
+                ..record(estate, slot, outcomes)?
             },
             draft.text,
         ))
@@ -69,7 +69,14 @@ pub fn plan(
     let mut remove: Vec<String> = outdated.map(|file| file.path.clone()).collect();
     let mut warnings = dangling_references(&ledger, &wanted, job);
     let listed = applied_files(&ledger, &wanted, existing, job);
-    let scaffold = Scaffold::plan(&listed, &mut ledger, job);
+    let scaffold = Scaffold::plan(&mut wanted, &listed, &mut ledger, job);
+    let digests: HashMap<&String, String> =
+        wanted.par_iter().map(|(path, text)| (path, digest::of_text(text))).collect();
+    for record in ledger.resources.values_mut() {
+        digests.get(&record.file).inspect(|digest| record.file_digest.clone_from(digest));
+    }
+    let is_patch = |it: &&mut Verified| it.object.as_ref().is_some_and(|it| scaffold.patches.contains(&it.file));
+    outcomes.iter_mut().filter(is_patch).for_each(Verified::point_at_top);
     wanted.extend(scaffold.files);
     remove.extend(scaffold.remove);
     warnings.extend(scaffold.warnings);
@@ -112,18 +119,13 @@ pub fn place(
     }
 }
 
-fn record(estate: &Estate, slot: &Slot, text: &str, outcomes: &[Verified]) -> Option<Record> {
+/// A file that is written gets its digest later.
+fn record(estate: &Estate, slot: &Slot, outcomes: &[Verified]) -> Option<Record> {
     let object = outcomes[slot.subjects[0]].object.as_ref()?;
     let subjects: Vec<_> = slot.subjects.iter().map(|subject| &estate.subjects[*subject]).collect();
-    let file_digest = match slot.origin {
-        SlotOrigin::Generated => digest::of_text(text),
-        // A file that the user has moved is theirs, even if its text is unchanged.
-        _ => slot
-            .record
-            .filter(|record| record.file == object.file)
-            .map(|record| record.file_digest.clone())
-            .unwrap_or_default(),
-    };
+    // A file that the user has moved is theirs, even if its text is unchanged.
+    let in_place = slot.record.filter(|record| record.file == object.file);
+    let file_digest = in_place.map(|record| record.file_digest.clone()).unwrap_or_default();
     Some(Record { file_digest, ..ledger_update::record(&subjects, object, estate, slot.record) })
 }
 

@@ -6,14 +6,19 @@ use tf2kcc_catalog::value::last_segment;
 
 use crate::engine::Job;
 use crate::estate::{Estate, Subject, identity};
+use crate::model::ledger::Record;
 use crate::model::settings::Layout;
 
-/// A folder from before there were units stays as it is, unless the settings ask for them.
+/// A folder that had its layout before there were units stays as it is, unless the settings ask for them.
 pub fn has_units(job: Job) -> bool {
     let ledger = &job.folder.ledger;
+    let is_by_service = |record: &Record| {
+        let folders = record.file.split('/').skip(1).filter(|step| !step.ends_with(".yaml"));
+        folders.take(1).all(|folder| record.api_version.split('.').next() == Some(folder))
+    };
     job.settings.units.unwrap_or(match job.settings.layout {
         Layout::Source => true,
-        Layout::Project | Layout::Module if ledger.resources.is_empty() => true,
+        Layout::Project | Layout::Module if ledger.resources.values().all(is_by_service) => true,
         _ => ledger.scaffolding.units,
     })
 }

@@ -2,6 +2,7 @@
 
 mod files;
 mod homes;
+mod overlays;
 mod rounds;
 mod scaffold;
 mod slots;
@@ -46,7 +47,7 @@ pub fn migrate(sources: Vec<Source>, job: Job) -> Migration {
     // The sources' values are most of a run's memory, which the ledger and the report now reuse.
     estate.subjects.par_iter_mut().for_each(|subject| drop(std::mem::take(&mut subject.values)));
     let changes =
-        files::plan(&estate, &slots, drafts, &outcomes, &judgement, (&existing, &vanished), job);
+        files::plan(&estate, &slots, drafts, &mut outcomes, &judgement, (&existing, &vanished), job);
 
     // A file that someone edited outlives its resource, and applying it would create that again.
     let strays = assembly::strays(
