@@ -8,7 +8,7 @@ use serde::Deserialize;
 use tf2kcc_core::hint::hinted;
 use tf2kcc_core::model::filter::Selector;
 use tf2kcc_core::model::settings::{
-    Acceptance, FailOn, Layout, Namespaces, Naming, References, SecretKeys, SecretMarks,
+    Acceptance, FailOn, Iam, Layout, Namespaces, Naming, References, SecretKeys, SecretMarks,
 };
 use tf2kcc_report::format::Format;
 
@@ -41,6 +41,7 @@ pub struct SettingsFile {
     pub require_observed: bool,
     pub require_rehearsal: bool,
     pub references: References,
+    pub iam: Iam,
     pub naming: Naming,
     pub name_prefix: String,
     pub layout: Layout,

@@ -69,6 +69,7 @@ impl JudgingArgs {
             },
             namespaces: config.namespaces.clone(),
             references: config.references,
+            iam: config.iam,
             naming: config.naming,
             name_prefix: config.name_prefix.clone(),
             layout: config.layout,

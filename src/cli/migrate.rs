@@ -8,7 +8,7 @@ use tf2kcc_core::hint::hinted;
 use tf2kcc_core::manifest::names;
 use tf2kcc_core::model::ledger::Phase;
 use tf2kcc_core::model::report::Report;
-use tf2kcc_core::model::settings::{Layout, Naming, References, Settings};
+use tf2kcc_core::model::settings::{Iam, Layout, Naming, References, Settings};
 use tf2kcc_core::output::folder::Folder;
 use tf2kcc_core::output::lock::FolderLock;
 use tf2kcc_core::output::report_file;
@@ -64,6 +64,9 @@ struct OutputArgs {
     /// How objects refer to each other [default: name]
     #[arg(long, value_enum, ignore_case = true)]
     references: Option<References>,
+    /// How IAM grants are written [default: members]
+    #[arg(long, value_enum, ignore_case = true)]
+    iam: Option<Iam>,
     /// What new objects are named after [default: resource]
     #[arg(long, value_enum, ignore_case = true)]
     naming: Option<Naming>,
@@ -169,6 +172,7 @@ impl OutputArgs {
             };
         }
         settings.references = self.references.unwrap_or(settings.references);
+        settings.iam = self.iam.unwrap_or(settings.iam);
         settings.naming = self.naming.unwrap_or(settings.naming);
         settings.layout = self.layout.unwrap_or(settings.layout);
         if !settings.overlays.is_empty() && (settings.layout != Layout::Source || settings.units == Some(false)) {

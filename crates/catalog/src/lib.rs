@@ -5,6 +5,7 @@ pub mod condition;
 pub mod crd;
 pub mod data_sources;
 pub mod evidence;
+pub mod grouping;
 pub mod import_ids;
 mod installed;
 pub mod model;
@@ -161,7 +162,8 @@ impl Catalog {
 
     pub fn mappings_of_kind(&self, kind: &str) -> impl Iterator<Item = &Mapping> {
         let names = self.index.kinds.get(kind).into_iter().flat_map(|kind| &kind.mappings);
-        names.filter_map(|name| self.mapping(name))
+        let policy = Some(&grouping::GROUPING.policy).filter(|policy| policy.kind == kind);
+        names.filter_map(|name| self.mapping(name)).chain(policy)
     }
 
     pub fn all_mappings(&self) -> impl Iterator<Item = &Mapping> {

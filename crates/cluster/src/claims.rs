@@ -10,7 +10,7 @@ use tf2kcc_catalog::model::Field;
 use tf2kcc_catalog::value::last_segment;
 use tf2kcc_core::estate::identity;
 use tf2kcc_core::estate::target::Exports;
-use tf2kcc_core::manifest::Object;
+use tf2kcc_core::manifest::{Object, grouped};
 use tf2kcc_core::model::ledger::{Ledger, Record};
 
 use super::cluster::Cluster;
@@ -49,21 +49,27 @@ impl<'a> Identifier<'a> {
         Self { catalog, records: records.collect(), known }
     }
 
-    /// `parent` finds an object that the ledger does not know.
-    pub fn identify<'p>(
+    /// One for each grant of a policy, and else one. `parent` finds an object that the ledger does not know.
+    pub fn identify_all<'p>(
         &self,
         object: &Value,
         parent: impl Fn(&ObjectName) -> Option<&'p Value>,
-    ) -> Option<String> {
+    ) -> Vec<Option<String>> {
         let namespace = text(&object["metadata"]["namespace"]);
-        self.identify_with(object, |field, value| {
+        let resolve = |field: &Field, value: &Value| {
             let reference = field.reference.as_ref()?;
             let name = references::target(reference, value, namespace)?;
             match self.records.get(&name) {
                 Some(record) => Exports::Kept(&record.exports).render(reference.resolves.as_ref()?),
                 None => Some(self.spelling_of(parent(&name)?)),
             }
-        })
+        };
+        if !grouped::is_policy(text(&object["kind"])) {
+            return vec![self.identify_with(object, resolve)];
+        }
+        let grants = grouped::grants(&Object::new(object.clone()));
+        let identify = |grant| self.identify_with(&grouped::with_member(grant, resolve).json, resolve);
+        grants.iter().map(identify).collect()
     }
 
     fn identify_with(
@@ -98,7 +104,7 @@ impl<'a> Identifier<'a> {
     ) -> Result<Claims> {
         let needed = RefCell::new(BTreeSet::new());
         for object in objects.values() {
-            self.identify(object, |name| {
+            self.identify_all(object, |name| {
                 needed.borrow_mut().insert(name.clone());
                 Some(&Value::Null)
             });
@@ -109,7 +115,7 @@ impl<'a> Identifier<'a> {
             let parent = |name: &ObjectName| {
                 parents.get(name).map(Seen::value).filter(|parent| !parent.is_null())
             };
-            if let Some(resource) = self.identify(object, parent) {
+            for resource in self.identify_all(object, parent).into_iter().flatten() {
                 claims.entry(resource).or_default().insert(name.clone());
             }
         }
@@ -159,11 +165,11 @@ mod tests {
         let (catalog, mut ledger) = (Catalog::load(None), Ledger::default());
         let ours = grant(json!({"kind": parent["kind"], "external": external}));
         let resource =
-            Identifier::new(&catalog, &ledger, "team").identify(&ours, |_| None).unwrap();
+            Identifier::new(&catalog, &ledger, "team").identify_all(&ours, |_| None).remove(0).unwrap();
         ledger.resources.insert(resource.clone(), crate::phases::tests::record("ours"));
         let theirs = grant(json!({"kind": parent["kind"], "name": "parent"}));
-        Identifier::new(&catalog, &ledger, "team").identify(&theirs, |_| Some(&parent)).unwrap()
-            == resource
+        Identifier::new(&catalog, &ledger, "team").identify_all(&theirs, |_| Some(&parent))
+            == [Some(resource)]
     }
 
     fn in_project(kind: &str, project: &str, id: &str) -> Value {

@@ -30,7 +30,8 @@ pub fn confirm_cluster<'a>(
 }
 
 pub fn mark_applied(ledger: &mut Ledger, member: &WaveMember, server: &str, gitops: bool) {
-    if let Some(record) = ledger.resources.get_mut(&member.resource) {
+    for resource in member.resources() {
+        let Some(record) = ledger.resources.get_mut(resource) else { continue };
         record.phase = Phase::Applied;
         let namespace = member.name.namespace.clone();
         record.placement = Some(Placement { cluster: server.to_owned(), namespace, gitops });

@@ -1,6 +1,6 @@
 //! Which objects a rollback takes out of the cluster, and whether it may.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::Path;
 use std::time::Duration;
 
@@ -68,13 +68,15 @@ impl Withdrawal<'_> {
         ledger.save(self.root)?;
         let resources = leavers.iter().map(|leaver| leaver.resource.to_owned());
         journal.record(resources.map(|resource| JournalStep::Delete { resource }))?;
-        let delete = async |leaver: &Leaver<'_>| {
-            let result = leaver.withdraw(self.cluster, self.timeout).await;
-            result.map_err(|error| on_problem(leaver, &error.into())).ok()?;
-            Some(leaver.resource.to_owned())
+        let mut objects: BTreeMap<&ObjectName, Vec<&Leaver>> = BTreeMap::new();
+        leavers.iter().for_each(|leaver| objects.entry(&leaver.name).or_default().push(leaver));
+        let delete = async |sharers: Vec<&Leaver<'_>>| {
+            let result = sharers[0].withdraw(self.cluster, self.timeout).await;
+            let is_gone = result.map_err(|error| on_problem(sharers[0], &error.into())).is_ok();
+            Vec::from_iter(sharers.iter().filter(|_| is_gone).map(|it| it.resource.to_owned()))
         };
-        let deletions = stream::iter(leavers).map(delete).buffer_unordered(READS_AT_ONCE);
-        let gone: BTreeSet<String> = deletions.filter_map(async |gone| gone).collect().await;
+        let deletions = stream::iter(objects.into_values()).map(delete).buffer_unordered(READS_AT_ONCE);
+        let gone: BTreeSet<String> = deletions.concat().await.into_iter().collect();
         journal.record(gone.iter().cloned().map(|resource| JournalStep::Return { resource }))?;
         Ok(gone)
     }
@@ -88,8 +90,8 @@ impl Withdrawal<'_> {
 
 /// The identities of what is selected and has been handed over.
 pub fn select(ledger: &Ledger, filter: &Filter) -> Result<BTreeSet<String>> {
-    let selected: Vec<_> =
-        ledger.resources.iter().filter(|(_, record)| is_selected(record, filter)).collect();
+    let objects = ledger.by_object().into_iter().filter(|object| is_selected(object, filter));
+    let selected: Vec<_> = objects.flatten().collect();
     if selected.is_empty() {
         return Err(hinted(
             format!("nothing in {FILE_NAME} is selected"),
@@ -122,10 +124,12 @@ pub async fn inspect<'a>(
     let identifier = Identifier::new(catalog, &folder.ledger, cluster.default_namespace());
     let referrers = staying_referrers(folder, resources, catalog);
     let mut may_delete = HashMap::new();
-    let mut leavers = Vec::new();
+    let (mut leavers, mut identities) = (Vec::new(), HashMap::new());
     for ((resource, record), (object_type, name)) in records.into_iter().zip(objects) {
         let (seen, served) = (&seen[&name], served.get(&object_type).cloned());
-        let mut problems = Vec::from_iter(unfit(seen, resource, &identifier));
+        let identify = || identifier.identify_all(seen.value(), |_| None).into_iter().flatten().collect();
+        let named = identities.entry(name.clone()).or_insert_with(identify);
+        let mut problems = Vec::from_iter(unfit(seen, resource, named));
         if let (Seen::Found(_), Some(served)) = (seen, &served) {
             let place = (object_type, name.namespace.clone());
             if !may_delete.contains_key(&place) {
@@ -165,13 +169,14 @@ fn placed(record: &Record) -> Result<(ObjectType, ObjectName)> {
     Ok((object_type, ObjectName::of_record(record, &placement.namespace)))
 }
 
-fn unfit(seen: &Seen, resource: &str, identifier: &Identifier) -> Option<Problem> {
+/// `named` has the resources that the object stands for now.
+fn unfit(seen: &Seen, resource: &str, named: &BTreeSet<String>) -> Option<Problem> {
     let live: &Value = match seen {
         Seen::Absent => return None,
         Seen::Hidden => return Some(Problem::new("you may not read it", ASK)),
         Seen::Found(live) => live,
     };
-    if identifier.identify(live, |_| None).is_some_and(|named| named != resource) {
+    if !named.is_empty() && !named.contains(resource) {
         return Some(Problem::new(
             "the object of this name now stands for another cloud resource",
             "leave it out with --exclude, and find out who has replaced it",

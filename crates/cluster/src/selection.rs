@@ -1,15 +1,16 @@
 //! Picks a wave from an output folder, and judges it by a report.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use anyhow::Result;
 use serde_json::Value;
 use tf2kcc_catalog::Catalog;
+use tf2kcc_catalog::grouping::GROUPING;
 use tf2kcc_catalog::model::{Controller, Mapping};
 use tf2kcc_core::hint::hinted;
-use tf2kcc_core::manifest::read;
+use tf2kcc_core::manifest::{grouped, read};
 use tf2kcc_core::model::filter::{Candidate, Filter};
-use tf2kcc_core::model::ledger::{Ledger, Owner, Phase, Record};
+use tf2kcc_core::model::ledger::{Ledger, ObjectRecords, Owner, Phase, Record};
 use tf2kcc_core::model::name::Name;
 use tf2kcc_core::model::report::{Entry, Report};
 use tf2kcc_core::output::folder::{File, Folder};
@@ -23,12 +24,19 @@ use super::wave::{Wave, WaveMember};
 
 const MIGRATE_AGAIN: &str = "run `tf2kcc migrate` again, which brings the folder up to date";
 
-pub fn is_selected(record: &Record, filter: &Filter) -> bool {
-    let candidates = record.owners.iter().map(|owner| Candidate {
+/// An object goes whole, so one of its owners selects it and one excludes it.
+pub fn is_selected(object: &ObjectRecords, filter: &Filter) -> bool {
+    let owners = object.iter().flat_map(|(_, record)| record.owners.iter().map(move |it| (record, it)));
+    let candidates = owners.map(|(record, owner)| Candidate {
         source: &owner.source,
         address: &owner.address,
         terraform_type: &owner.terraform_type,
         kind: &record.kind,
+    });
+    // A selector for grants holds whichever kind holds them.
+    let candidates = candidates.flat_map(|own| {
+        let kind = if grouped::is_policy(own.kind) { &GROUPING.grant_kind } else { own.kind };
+        [own, Candidate { kind, ..own }]
     });
     candidates.clone().any(|candidate| filter.selects(candidate))
         && !candidates.clone().any(|candidate| filter.excludes(candidate))
@@ -81,20 +89,23 @@ pub fn select(
 ) -> WaveSelection {
     let mut manifests = Manifests::of(folder);
     let (mut members, mut problems) = (Vec::new(), Vec::new());
-    for (resource, record) in &folder.ledger.resources {
+    for object in folder.ledger.by_object() {
+        let (resource, record) = object[0];
+        let is_adopted = object.iter().all(|(_, record)| record.phase >= Phase::Adopted);
         let name = ObjectName::of_record(record, namespace);
         let manifest = manifests.take(record, &name.namespace);
         let is_due = manifest.is_some() || Area::of(&record.file) == Area::Manifests;
-        if !is_due || record.phase >= Phase::Adopted || !is_selected(record, filter) {
+        if !is_due || is_adopted || !is_selected(&object, filter) {
             continue;
         }
         let manifest = manifest.unwrap_or_default();
         let mapping = references::mapping_of(&manifest, catalog);
-        let cause = match identifier.identify(&manifest, |_| None) {
+        let recorded = object.iter().map(|(identity, _)| Some((*identity).clone()));
+        let cause = match BTreeSet::from_iter(identifier.identify_all(&manifest, |_| None)) {
             _ if manifest.is_null() => {
                 Some(format!("{} is gone, cannot be read, or no longer holds it", record.file))
             }
-            Some(named) if named == *resource => None,
+            named if named == recorded.collect() => None,
             _ => Some(
                 "its manifest no longer names the cloud resource that the ledger has for it".into(),
             ),
@@ -103,13 +114,14 @@ pub fn select(
         let api_version = manifest["apiVersion"].as_str().unwrap_or(&record.api_version).to_owned();
         members.push(WaveMember {
             resource: resource.clone(),
+            further: object[1..].iter().map(|(identity, _)| (*identity).clone()).collect(),
             object_type: ObjectType { api_version, kind: record.kind.clone() },
             name,
             references: mapping
                 .map(|mapping| references::of(&manifest, mapping, catalog))
                 .unwrap_or_default(),
             controller: mapping.map(controller).unwrap_or_default(),
-            applied_before: record.phase == Phase::Applied,
+            applied_before: object.iter().any(|(_, record)| record.phase > Phase::Generated),
             manifest,
         });
     }
@@ -123,8 +135,8 @@ pub fn select(
 
 /// An empty wave is fine only if it is empty because its work is done.
 pub fn confirm_any_adopted(ledger: &Ledger, filter: &Filter) -> Result<()> {
-    let is_done = |record: &Record| record.phase >= Phase::Adopted && is_selected(record, filter);
-    if ledger.resources.values().any(is_done) {
+    let is_done = |it: &ObjectRecords| it[0].1.phase >= Phase::Adopted && is_selected(it, filter);
+    if ledger.by_object().iter().any(is_done) {
         return Ok(());
     }
     Err(hinted(
@@ -155,8 +167,10 @@ pub fn unverified(
         .collect();
     let mut problems = Vec::new();
     for (position, member) in members {
-        let record = &ledger.resources[&member.resource];
-        for owner in &record.owners {
+        let records = member.resources().map(|resource| &ledger.resources[resource]);
+        let mut seen = BTreeSet::new();
+        let owners = records.flat_map(|record| record.owners.iter().map(move |it| (record, it)));
+        for (record, owner) in owners.filter(|(_, owner)| seen.insert(*owner)) {
             let entry = entries.get(&(owner.source.as_str(), owner.address.as_str()));
             problems.extend(
                 objections(record, owner, entry.copied())

@@ -14,6 +14,8 @@ use super::problem::Problem;
 pub struct WaveMember {
     /// The cloud resource's identity: its key in the ledger.
     pub resource: String,
+    /// For a policy: its other grants.
+    pub further: Vec<String>,
     pub object_type: ObjectType,
     pub name: ObjectName,
     /// As it is applied, so with its namespace.
@@ -27,6 +29,10 @@ pub struct WaveMember {
 }
 
 impl WaveMember {
+    pub fn resources(&self) -> impl Iterator<Item = &String> {
+        [&self.resource].into_iter().chain(&self.further)
+    }
+
     /// The name of each Secret that it reads, and the key.
     pub fn secrets(&self) -> BTreeSet<(&str, &str)> {
         secrets_of(&self.manifest)
@@ -111,7 +117,7 @@ impl Wave {
 
     /// Who manages the members today.
     pub fn owners<'a>(&'a self, ledger: &'a Ledger) -> impl Iterator<Item = &'a Owner> {
-        self.members.iter().flat_map(|member| &ledger.resources[&member.resource].owners)
+        self.members.iter().flat_map(WaveMember::resources).flat_map(|it| &ledger.resources[it].owners)
     }
 
     pub fn is_going(&self, position: usize) -> bool {
@@ -144,6 +150,7 @@ pub mod tests {
         };
         WaveMember {
             resource: format!("topics/{name}"),
+            further: Vec::new(),
             name: named(name),
             manifest: json!({"kind": "PubSubTopic", "metadata": {"namespace": "team", "name": name}, "spec": {"resourceID": name}}),
             references: references.iter().map(|name| (object_type.clone(), named(name))).collect(),

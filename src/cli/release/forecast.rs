@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use tf2kcc_cluster::problem::Problem;
-use tf2kcc_cluster::wave::Wave;
+use tf2kcc_cluster::wave::{Wave, WaveMember};
 use tf2kcc_core::files;
 use tf2kcc_core::model::finding::Finding;
 use tf2kcc_core::model::ledger::{Ledger, Owner, Phase, ReleaseOutlook};
@@ -106,9 +106,11 @@ impl KnownCode {
     /// The members that are still going, and that Terraform could not forget afterwards.
     pub fn problems(&mut self, wave: &Wave, ledger: &Ledger) -> Vec<(usize, Problem)> {
         let going = wave.going();
-        let owners = |resource: &str| &ledger.resources[resource].owners;
+        let owners = |member: &WaveMember| {
+            Vec::from_iter(member.resources().flat_map(|it| &ledger.resources[it].owners))
+        };
         let adopted = ledger.resources.values().filter(|record| record.phase >= Phase::Adopted);
-        let due = going.iter().flat_map(|(_, member)| owners(&member.resource));
+        let due = going.iter().flat_map(|(_, member)| owners(member));
         let due: Vec<_> = due.chain(adopted.flat_map(|record| &record.owners)).collect();
         let mut problems = Vec::new();
         for index in 0..self.states.len() {
@@ -120,7 +122,7 @@ impl KnownCode {
             }
             let reasons = forecast.reasons();
             for (position, member) in &going {
-                let own = owners(&member.resource).iter().filter(|owner| owner.source == name);
+                let own = owners(member).into_iter().filter(|owner| owner.source == name);
                 problems.extend(own.filter_map(|it| reasons.get(&it.address)).map(|reason| {
                     let hint = "`tf2kcc release --preview` shows the way out; --allow-unreleasable hands it over all the same";
                     (*position, Problem::new(format!("Terraform could not forget it, because {reason}"), hint))

@@ -67,9 +67,9 @@ impl Handover<'_> {
     fn record(&self, results: &Results, wave: &Wave, survey: &Survey, ledger: &mut Ledger) {
         for (position, member) in wave.going() {
             if results.adopted.contains(&position) {
-                ledger.set_phase(&member.resource, Phase::Adopted);
+                member.resources().for_each(|it| ledger.set_phase(it, Phase::Adopted));
             } else if self.applies() && !survey.holds(member) && !results.sent.contains(&position) {
-                ledger.set_phase(&member.resource, Phase::Generated);
+                member.resources().for_each(|it| ledger.set_phase(it, Phase::Generated));
             }
         }
     }

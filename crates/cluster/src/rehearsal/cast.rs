@@ -8,7 +8,7 @@ use serde_json::Value;
 use tf2kcc_catalog::Catalog;
 use tf2kcc_catalog::model::Mapping;
 use tf2kcc_core::model::filter::Filter;
-use tf2kcc_core::model::ledger::{Ledger, Owner, Phase, Record};
+use tf2kcc_core::model::ledger::{Ledger, ObjectRecords, Owner, Phase};
 use tf2kcc_core::output::folder::Folder;
 use tf2kcc_core::output::layout::Area;
 use tf2kcc_core::output::secret_file;
@@ -22,8 +22,8 @@ use crate::{references, wave};
 const NAMESPACE: &str = "default";
 
 pub struct CastMember<'c> {
-    /// Its key in the ledger.
-    pub resource: String,
+    /// Its keys in the ledger: one, or a policy's grants.
+    pub resources: Vec<String>,
     pub name: ObjectName,
     pub manifest: Value,
     pub mapping: Option<&'c Mapping>,
@@ -54,11 +54,12 @@ impl<'c> Cast<'c> {
         let mut manifests =
             if with_held_back { Manifests::of_all(folder) } else { Manifests::of(folder) };
         let (mut members, mut others) = (Vec::new(), HashMap::new());
-        for (resource, record) in &folder.ledger.resources {
+        for object in folder.ledger.by_object() {
+            let record = object[0].1;
             let manifest = manifests.take(record, record.namespace.as_deref().unwrap_or(NAMESPACE));
             let is_due = manifest.is_some() || Area::of(&record.file) == Area::Manifests;
-            let member = CastMember::new(resource, record, manifest);
-            if is_due && record.phase < Phase::Adopted && is_selected(record, filter) {
+            let member = CastMember::new(&object, manifest);
+            if is_due && record.phase < Phase::Adopted && is_selected(&object, filter) {
                 members.push(member);
             } else if member.obstacle.is_none() {
                 others.insert(member.name.clone(), member);
@@ -131,7 +132,7 @@ impl<'c> Cast<'c> {
 
     /// Who manages the members today.
     pub fn owners<'a>(&'a self, ledger: &'a Ledger) -> impl Iterator<Item = &'a Owner> {
-        self.wave().iter().flat_map(|member| &ledger.resources[&member.resource].owners)
+        self.wave().iter().flat_map(|it| &it.resources).flat_map(|it| &ledger.resources[it].owners)
     }
 
     /// Those that need a CRD, a grant's target included.
@@ -144,10 +145,11 @@ impl<'c> Cast<'c> {
 }
 
 impl CastMember<'_> {
-    fn new(resource: &str, record: &Record, manifest: Option<Value>) -> Self {
+    fn new(object: &ObjectRecords, manifest: Option<Value>) -> Self {
+        let record = object[0].1;
         let gone = || format!("{} is gone, cannot be read, or no longer holds it", record.file);
         Self {
-            resource: resource.to_owned(),
+            resources: object.iter().map(|(identity, _)| (*identity).clone()).collect(),
             name: ObjectName {
                 kind: record.kind.clone(),
                 namespace: record.namespace.as_deref().unwrap_or(NAMESPACE).to_owned(),

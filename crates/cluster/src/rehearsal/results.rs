@@ -40,10 +40,12 @@ pub fn digest(manifest: &Value) -> String {
 impl RehearsalResults {
     pub fn of(cast: &Cast, seen: Performance, catalog: &Catalog, redactor: &Redactor) -> Self {
         let outcomes = cast.wave().iter().zip(judgement::outcomes(cast, &seen, catalog));
-        let objects = outcomes.map(|(member, outcome)| {
+        let objects = outcomes.flat_map(|(member, outcome)| {
             let (outcome, findings) = explained(outcome, redactor);
-            let (resource, digest) = (member.resource.clone(), digest(&member.manifest));
-            ObjectResult { resource, digest, outcome, findings }
+            let digest = digest(&member.manifest);
+            member.resources.iter().cloned().map(move |resource| {
+                ObjectResult { resource, digest: digest.clone(), outcome, findings: findings.clone() }
+            })
         });
         Self { objects: objects.collect(), release: seen.release }
     }

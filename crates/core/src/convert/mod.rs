@@ -6,6 +6,7 @@ pub mod references;
 
 use serde_json::{Map, Value, json};
 use tf2kcc_catalog::condition::Circumstances;
+use tf2kcc_catalog::grouping::GROUPING;
 
 use crate::estate::Subject;
 use crate::manifest::{
@@ -55,6 +56,28 @@ pub fn convert(
         converted.object["spec"] = spec;
     }
     converted
+}
+
+/// Puts `memberFrom` in place of a grant's member, if that is an account that it may name.
+pub fn name_account(
+    grant: &mut Converted,
+    (subject, own): (&Subject, &Name),
+    targets: &Referents,
+    may_name: &dyn Fn(usize) -> bool,
+) {
+    let (field, spec) = (GROUPING.account_field(), &mut grant.object["spec"]);
+    let account = spec["member"].as_str().and_then(|member| targets.find(subject, field, member));
+    let Some(account) = account.filter(|it| may_name(*it)) else { return };
+    let mut reference = json!({"name": targets.name(account).name});
+    match &targets.name(account).namespace {
+        namespace if *namespace == own.namespace => {}
+        Some(namespace) => reference["namespace"] = namespace.as_str().into(),
+        // Only the handover will say where it is.
+        None => return,
+    }
+    spec.as_object_mut().map(|spec| spec.remove("member"));
+    spec["memberFrom"] = json!({&field.name: reference});
+    grant.refers_to.push(account);
 }
 
 fn metadata(subject: &Subject, name: &Name, settings: &Settings) -> Value {

@@ -2,10 +2,13 @@
 
 use std::collections::{BTreeMap, HashSet};
 
+use tf2kcc_catalog::grouping::GROUPING;
+
 use super::Job;
 use super::existing::{Existing, Placed, locate};
 use super::judgement::Judgement;
 use crate::estate::{Estate, Standing, Subject};
+use crate::manifest::grouped::is_policy;
 use crate::model::finding::{Finding, Verdict};
 use crate::model::ledger::{Phase, Record};
 use crate::model::report::{self, Entry, NeededSecret, ObjectSummary, Report, SourceSummary};
@@ -42,7 +45,7 @@ impl Verified {
         let line = locate(&mut findings, object, lines, text);
         let name = object.name();
         let summary = ObjectSummary {
-            kind: object.kind().to_owned(),
+            kind: object.stored_kind().to_owned(),
             name: name.name,
             namespace: name.namespace,
             file: String::new(),
@@ -128,8 +131,14 @@ pub fn report(
             let entry = &mut resources[owner];
             entry.phase = Some(entry.phase.map_or(phase, |other| other.min(phase)));
             subject.mapping.service().clone_into(&mut entry.service);
-            entry.evidence = entry.evidence.into_iter().chain([subject.mapping.evidence()]).min();
-            entry.objects.push(object);
+            let of_policy = is_policy(&object.kind).then(|| GROUPING.policy.evidence());
+            let all = [entry.evidence, of_policy, Some(subject.mapping.evidence())];
+            entry.evidence = all.into_iter().flatten().min();
+            let is_it = |other: &&mut ObjectSummary| (&other.file, &other.name) == (&object.file, &object.name);
+            match entry.objects.last_mut().filter(is_it).filter(|_| of_policy.is_some()) {
+                Some(policy) => policy.fields.extend(object.fields),
+                None => entry.objects.push(object),
+            }
         }
     }
     secrets.sort();
@@ -228,7 +237,7 @@ pub fn strays<'a>(
             &placed.file.lines,
         );
         outcome.set_file(&placed.file.path);
-        let address = format!("{}/{}", placed.object.kind(), placed.object.name().name);
+        let address = format!("{}/{}", placed.object.stored_kind(), placed.object.name().name);
         Entry {
             objects: outcome.object.into_iter().collect(),
             ..bare_entry(&placed.file.path, &address, "", outcome.findings)
@@ -260,11 +269,11 @@ fn released(estate: &Estate, job: Job) -> Vec<Entry> {
             service: record.api_version.split('.').next().unwrap_or_default().to_owned(),
             ..bare_entry(&owner.source, &owner.address, &owner.terraform_type, Vec::new())
         };
-        entries
-            .entry((&owner.source, &owner.address))
-            .or_insert_with(new)
-            .objects
-            .push(summary(record));
+        let objects = &mut entries.entry((&owner.source, &owner.address)).or_insert_with(new).objects;
+        // The grants of a policy share it.
+        if objects.last().is_none_or(|last| (&last.file, &last.name) != (&record.file, &record.name)) {
+            objects.push(summary(record));
+        }
     }
     entries.into_values().collect()
 }

@@ -7,16 +7,39 @@ use rayon::prelude::*;
 use super::Job;
 use crate::estate::Estate;
 use crate::manifest::lines::Lines;
-use crate::manifest::{Object, read};
+use crate::manifest::{Object, grouped, read};
 use crate::model::finding::{Finding, Location};
 use crate::output::folder::File;
+use crate::verify::grouped::check_policy;
 use crate::verify::{codes, pairing};
+
+/// Each of a policy's grants repeats its findings.
+const MOST_OF_A_POLICY: usize = 5;
 
 pub struct Placed<'a> {
     pub file: &'a File,
     pub object: Object,
     /// What is wrong with it among the other objects.
     pub findings: Vec<Finding>,
+}
+
+impl Placed<'_> {
+    /// A policy gives its grants, and anything else itself.
+    fn taken_apart(mut self) -> Vec<Self> {
+        let grants = grouped::grants(&self.object);
+        if grants.is_empty() {
+            return vec![self];
+        }
+        self.findings.extend(check_policy(&self.object));
+        self.findings.truncate(MOST_OF_A_POLICY);
+        let placed = |object| Placed { file: self.file, object, findings: self.findings.clone() };
+        grants.into_iter().map(placed).collect()
+    }
+
+    /// The same for the grants of one policy.
+    fn stored_at(&self) -> (&str, usize, Option<usize>) {
+        (&self.file.path, self.object.document, self.object.item)
+    }
 }
 
 #[derive(Default)]
@@ -69,6 +92,7 @@ impl<'a> Existing<'a> {
             }
         }
         report_equal_names(&mut all);
+        let mut all: Vec<Placed> = all.into_iter().flat_map(Placed::taken_apart).collect();
         let subjects: Vec<_> = estate.subjects.iter().chain(&estate.left_out).collect();
         let objects: Vec<&Object> = all.iter().map(|placed| &placed.object).collect();
         let identities: Vec<Option<String>> =
@@ -76,6 +100,7 @@ impl<'a> Existing<'a> {
                 .into_iter()
                 .map(|identity| identity.map(str::to_owned))
                 .collect();
+        report_extra_grants(&mut all, &identities);
         for (placed, identity) in all.into_iter().zip(identities) {
             match identity.map(|identity| existing.paired.entry(identity)) {
                 None => existing.unpaired.push(placed),
@@ -91,6 +116,20 @@ impl<'a> Existing<'a> {
             }
         }
         existing
+    }
+}
+
+/// A policy is applied whole, so a grant that names nothing stops the others.
+fn report_extra_grants(all: &mut [Placed], identities: &[Option<String>]) {
+    let mut identities = identities.iter();
+    for policy in all.chunk_by_mut(|a, b| a.stored_at() == b.stored_at()) {
+        let own: Vec<_> = identities.by_ref().take(policy.len()).collect();
+        let Some(extra) = own.iter().position(|identity| identity.is_none()) else { continue };
+        let Some([binding, member]) = policy[extra].object.grant else { continue };
+        let finding = Finding::new(codes::EXTRA_GRANT, "No source has this grant of its policy.")
+            .at(format!("spec.bindings[{binding}].members[{member}]"));
+        let known = policy.iter_mut().zip(own).filter(|(_, identity)| identity.is_some());
+        known.for_each(|(placed, _)| placed.findings.push(finding.clone()));
     }
 }
 

@@ -7,6 +7,7 @@ use super::Job;
 use super::acceptance::accept;
 use super::assembly::Verified;
 use crate::estate::{self, Estate, Standing};
+use crate::manifest::grouped::is_policy;
 use crate::model::finding::{Finding, Severity};
 use crate::verify::codes;
 
@@ -54,7 +55,7 @@ impl Judgement {
         }
         let mut judgement = Self { findings, located };
         judgement.report_conflicts(estate, job);
-        while judgement.hold_together(estate) {}
+        while judgement.hold_together(estate, outcomes) {}
         judgement
     }
 
@@ -120,18 +121,23 @@ impl Judgement {
     }
 
     /// An object goes to `manifests/` only with all its owners. Says whether that held back any more.
-    fn hold_together(&mut self, estate: &Estate) -> bool {
+    fn hold_together(&mut self, estate: &Estate, outcomes: &[Verified]) -> bool {
         let held: Vec<bool> =
             (0..self.findings.len()).map(|member| self.holds_back(member)).collect();
         let owners = || {
-            estate.subjects.iter().flat_map(|subject| {
-                subject.owners.iter().map(|owner| (subject.identity.as_str(), *owner))
+            estate.subjects.iter().zip(outcomes).flat_map(|(subject, outcome)| {
+                let policy = outcome.object.as_ref().filter(|it| is_policy(&it.kind));
+                let object = match policy {
+                    Some(policy) => (policy.namespace.as_deref(), &*policy.name, &*policy.file),
+                    None => (None, &*subject.identity, ""),
+                };
+                subject.owners.iter().map(move |owner| (object, *owner))
             })
         };
-        let holders: HashMap<&str, usize> = owners().filter(|(_, owner)| held[*owner]).collect();
+        let holders: HashMap<_, usize> = owners().filter(|(_, owner)| held[*owner]).collect();
         let mut newly_held = HashSet::new();
-        for (identity, owner) in owners().filter(|(_, owner)| !held[*owner]) {
-            if let Some(holder) = holders.get(identity).filter(|_| newly_held.insert(owner)) {
+        for (object, owner) in owners().filter(|(_, owner)| !held[*owner]) {
+            if let Some(holder) = holders.get(&object).filter(|_| newly_held.insert(owner)) {
                 let message = format!(
                     "It shares an object with {}, which is held back.",
                     estate.members[*holder].resource.address

@@ -24,6 +24,7 @@ impl Lines {
     pub fn find(&self, object: &Object, path: &str) -> usize {
         let Some(document) = self.0.get(object.document) else { return 1 };
         let item = object.item.map(|item| format!("items[{item}].")).unwrap_or_default();
+        let path = super::grouped::stored_path(object, path);
         let path = format!("{item}{path}").replace('[', ".").replace(']', "");
         let (mut node, mut line, mut rest) =
             (&document.value, document.referenced.line() as usize, path.as_str());

@@ -1,6 +1,7 @@
 //! Config Connector objects, and the YAML that holds them.
 
 mod ambiguity;
+pub mod grouped;
 pub mod lines;
 pub mod names;
 pub mod patch;
@@ -11,6 +12,7 @@ pub mod write;
 use std::borrow::Cow;
 
 use serde_json::{Value, json};
+use tf2kcc_catalog::grouping::GROUPING;
 use tf2kcc_catalog::model::{Field, Mapping, Parent};
 
 use crate::model::name::Name;
@@ -28,15 +30,22 @@ pub struct Object {
     /// Which document of its file it is, and which item if that is a `List`.
     pub document: usize,
     pub item: Option<usize>,
+    /// For one grant of a policy, which stands here as an object of its own: its binding and member.
+    pub grant: Option<[usize; 2]>,
 }
 
 impl Object {
     pub fn new(json: Value) -> Self {
-        Self { json, document: 0, item: None }
+        Self { json, document: 0, item: None, grant: None }
     }
 
     pub fn kind(&self) -> &str {
         self.json["kind"].as_str().unwrap_or_default()
+    }
+
+    /// The kind of the object that is in the file.
+    pub fn stored_kind(&self) -> &str {
+        if self.grant.is_some() { &GROUPING.policy.kind } else { self.kind() }
     }
 
     pub fn api_version(&self) -> &str {

@@ -52,9 +52,10 @@ pub fn objects(text: &str) -> Result<Vec<Object>> {
                     json,
                     document,
                     item: Some(item),
+                    grant: None,
                 }));
             }
-            _ => objects.push(Object { json, document, item: None }),
+            _ => objects.push(Object { document, ..Object::new(json) }),
         }
     }
     Ok(objects)

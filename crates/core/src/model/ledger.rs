@@ -5,6 +5,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
+use tf2kcc_catalog::grouping::GROUPING;
 
 use crate::model::name::Name;
 use crate::model::rehearsal::RehearsalRecord;
@@ -20,7 +21,7 @@ pub struct Ledger {
     pub scaffolding: Scaffolding,
     /// By the source's name.
     pub sources: BTreeMap<String, SourceRecord>,
-    /// By the cloud resource's identity. Each has one object.
+    /// By the cloud resource's identity. Each has one object, which the grants of a policy share.
     #[serde(skip_serializing)]
     pub resources: BTreeMap<String, Record>,
     /// By the source's name.
@@ -161,7 +162,24 @@ impl Record {
     }
 }
 
+/// The records of one object: one, or the grants of a policy. Each comes with its identity.
+pub type ObjectRecords<'a> = Vec<(&'a String, &'a Record)>;
+
 impl Ledger {
+    pub fn by_object(&self) -> Vec<ObjectRecords<'_>> {
+        let (mut objects, mut policies) = (Vec::<ObjectRecords>::new(), BTreeMap::new());
+        for (identity, record) in &self.resources {
+            let mut position = objects.len();
+            if record.kind == GROUPING.policy.kind {
+                let name = (&record.file, &record.namespace, &record.name);
+                position = *policies.entry(name).or_insert(position);
+            }
+            objects.resize_with(objects.len().max(position + 1), Vec::new);
+            objects[position].push((identity, record));
+        }
+        objects
+    }
+
     pub fn set_phase(&mut self, resource: &str, phase: Phase) {
         if let Some(record) = self.resources.get_mut(resource) {
             record.phase = phase;

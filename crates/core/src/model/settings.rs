@@ -13,6 +13,7 @@ pub struct Settings {
     pub filter: Filter,
     pub namespaces: Namespaces,
     pub references: References,
+    pub iam: Iam,
     pub naming: Naming,
     pub name_prefix: String,
     pub layout: Layout,
@@ -37,6 +38,7 @@ impl Settings {
             filter: Filter::default(),
             namespaces: Namespaces::default(),
             references: References::default(),
+            iam: Iam::default(),
             naming: Naming::default(),
             name_prefix: String::new(),
             layout: Layout::default(),
@@ -70,6 +72,16 @@ pub enum References {
     Name,
     /// Always external
     External,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "kebab-case")]
+pub enum Iam {
+    /// An IAMPolicyMember for each grant
+    #[default]
+    Members,
+    /// An IAMPartialPolicy for each target
+    Grouped,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, clap::ValueEnum)]

@@ -80,8 +80,8 @@ impl<'a> NamespacePins<'a> {
         let places: BTreeSet<_> = records.iter().map(|it| pin(it).or(it.namespace.as_deref())).collect();
         let folder = path.trim_end_matches("kustomization.yaml");
         let files: HashSet<_> = records.iter().filter_map(|it| it.file.strip_prefix(folder)).collect();
-        let mut resources = list(&kustomization["resources"]).filter_map(Value::as_str);
-        let knows_all = resources.all(|it| files.contains(it) || it.starts_with("../"));
+        let is_known = |entry: &str| files.contains(entry) || entry.starts_with("../");
+        let knows_all = list(&kustomization["resources"]).filter_map(Value::as_str).all(is_known);
         match places.first() {
             Some(Some(only)) if places.len() == 1 && knows_all => kustomization["namespace"] = (*only).into(),
             _ => patches.extend(namespace_patches(records)),

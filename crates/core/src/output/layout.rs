@@ -14,7 +14,7 @@ pub const REPORT: &str = "report.json";
 /// Leaves room in a file system's 255 bytes.
 const LONGEST_NAME: usize = 150;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Area {
     Manifests,
     Review,

@@ -22,6 +22,9 @@ crate::model::finding::codes! {
     DUPLICATE_OBJECT = "duplicate-object", Blocked,
         "Two objects have the same name, or name the same cloud resource.",
         "Remove one of them.";
+    EXTRA_GRANT = "extra-grant", Blocked,
+        "The policy that holds this grant has another that no source has, or whose `memberFrom` cannot be followed. Adoption could grant it.",
+        "Take it out until after the handover, or give its source too. Of `memberFrom`, only `serviceAccountRef` is followed.";
     NAME_OVERWRITES = "name-overwrites", Blocked,
         "Config Connector writes the object's name to an attribute that has another value now.",
         "Rename the resource to a valid object name first.";

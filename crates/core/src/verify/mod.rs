@@ -6,6 +6,7 @@ mod annotations;
 pub mod codes;
 mod compare;
 pub mod directory;
+pub mod grouped;
 mod hazards;
 pub mod identity;
 mod labels;
@@ -52,7 +53,8 @@ impl Verifier<'_> {
         object: &Object,
         is_applied_as_a_whole: bool,
     ) -> Checked {
-        let mapping = subject.mapping;
+        let (object, of_policy) = grouped::resolve(subject, object, self, is_applied_as_a_whole);
+        let (mapping, object) = (subject.mapping, &*object);
         let circumstances =
             Circumstances { mapping, kcc_version: &self.settings.kcc_version, spec: object.spec() };
         let mut comparison =
@@ -66,6 +68,7 @@ impl Verifier<'_> {
             mapping,
             self.catalog,
         ));
+        findings.extend(of_policy);
         findings.extend(identity::check(subject, &comparison.leaves));
         let mut unseen = std::mem::take(&mut comparison.unseen);
         let unaccounted = source_values::check(subject, &comparison, &mut unseen);

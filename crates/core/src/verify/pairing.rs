@@ -3,12 +3,14 @@
 use std::collections::HashMap;
 
 use rayon::prelude::*;
+use serde_json::Value;
 use tf2kcc_catalog::Catalog;
+use tf2kcc_catalog::model::Field;
 
 use super::directory::{Directory, Listing};
 use crate::estate::target::Exports;
 use crate::estate::{Subject, identity};
-use crate::manifest::Object;
+use crate::manifest::{Object, grouped};
 use crate::model::ledger::Ledger;
 use crate::model::name::Name;
 
@@ -19,10 +21,11 @@ const DEEPEST_ANCESTRY: usize = 8;
 pub fn identity_of(object: &Object, catalog: &Catalog, directory: &Directory) -> Option<String> {
     let name = object.name();
     let resolve =
-        |field: &_, value: &_| directory.resolve(field, value, &name).map(|(text, _)| text);
+        |field: &Field, value: &Value| directory.resolve(field, value, &name).map(|(text, _)| text);
+    let object = grouped::with_member(object, resolve);
     catalog
         .mappings_of_kind(object.kind())
-        .find_map(|mapping| identity::of_object(mapping, object, resolve))
+        .find_map(|mapping| identity::of_object(mapping, &object, resolve))
 }
 
 /// For each object: the identity, among the subjects' and the ledger's, that it is meant to have.
@@ -83,7 +86,8 @@ pub fn pair<'a>(
         }
         open.retain(|position| pairs[*position].is_none());
     }
-    for &position in &open {
+    // The name of a policy says nothing of which grant is meant.
+    for &position in open.iter().filter(|position| objects[**position].grant.is_none()) {
         pairs[position] =
             recorded.get(&(objects[position].kind(), objects[position].name())).copied();
     }
@@ -108,7 +112,7 @@ fn pair_lookalikes<'a>(
             .or_default()
             .push(&subject.identity);
     }
-    for (object, pair) in objects.iter().zip(pairs).filter(|(_, pair)| pair.is_none()) {
+    for (object, pair) in objects.iter().zip(pairs).filter(|(it, pair)| pair.is_none() && it.grant.is_none()) {
         let ids = object.spec()["resourceID"]
             .as_str()
             .map(str::to_owned)

@@ -13,6 +13,7 @@ use crate::engine::existing::Existing;
 use crate::engine::judgement::Judgement;
 use crate::engine::{Job, ledger_update};
 use crate::estate::Estate;
+use crate::manifest::grouped::is_policy;
 use crate::model::ledger::{Ledger, Phase, Record};
 use crate::output::changes::Changes;
 use crate::output::layout::{self, Area, Origin};
@@ -20,7 +21,7 @@ use crate::output::layout::{self, Area, Origin};
 pub fn plan(
     estate: &Estate,
     slots: &[Slot],
-    drafts: Vec<Draft>,
+    (drafts, remainders): (Vec<Draft>, Vec<(String, String)>),
     outcomes: &mut [Verified],
     judgement: &Judgement,
     (existing, vanished): (&Existing, &[&str]),
@@ -52,10 +53,18 @@ pub fn plan(
         .filter(|(slot, _)| !is_frozen(slot))
         .filter_map(finish)
         .collect();
-    let mut wanted: BTreeMap<String, String> = BTreeMap::new();
+    let mut wanted: BTreeMap<String, String> = remainders.into_iter().collect();
+    let mut policy_files = HashMap::new();
     for (identity, record, text) in finished {
+        if is_policy(&record.kind) && !text.is_empty() {
+            policy_files.insert(record.object_name(), record.file.clone());
+        }
         wanted.extend((!text.is_empty()).then(|| (record.file.clone(), text)));
         ledger.resources.insert(identity, record);
+    }
+    // A policy takes along the grants that this run has not judged.
+    for record in ledger.resources.values_mut().filter(|record| is_policy(&record.kind)) {
+        policy_files.get(&record.object_name()).inspect(|file| record.file.clone_from(file));
     }
     ledger_update::record_sources(&mut ledger, estate);
 
@@ -98,6 +107,7 @@ pub fn place(
         .filter(|file| !file.is_replaceable)
         .map(|file| file.path.to_lowercase())
         .collect();
+    let mut policy_files: HashMap<_, String> = HashMap::new();
     for slot in slots.iter().filter(|slot| matches!(slot.origin, SlotOrigin::Generated)) {
         let owners = slot.subjects.iter().flat_map(|subject| &estate.subjects[*subject].owners);
         let area = Area::for_severity(owners.filter_map(|owner| judgement.severity(*owner)).max());
@@ -114,7 +124,11 @@ pub fn place(
         // No object's name has an underscore, so these are no other object's files.
         let mut paths = std::iter::once(format!("{stem}.yaml"))
             .chain((2..).map(|number| format!("{stem}_{number}.yaml")));
-        let path = paths.find(|path| !users_files.contains(path)).unwrap_or_default();
+        let mut path = paths.find(|path| !users_files.contains(path)).unwrap_or_default();
+        if is_policy(&object.kind) {
+            let name = (object.namespace.clone(), object.name.clone());
+            path = policy_files.entry(name).or_insert(path).clone();
+        }
         slot.subjects.iter().for_each(|subject| outcomes[*subject].set_file(&path));
     }
 }

@@ -3,6 +3,7 @@
 mod files;
 mod homes;
 mod overlays;
+mod policies;
 mod rounds;
 mod scaffold;
 mod slots;
@@ -36,7 +37,7 @@ pub fn migrate(sources: Vec<Source>, job: Job) -> Migration {
 
     let projects = homes::projects(&estate, job);
     let slots = slots::assign(&estate, &projects, &existing, job);
-    let rounds::Settled { drafts, mut outcomes, judgement } =
+    let rounds::Settled { drafts, mut outcomes, judgement, remainders } =
         rounds::settle(&estate, &slots, &vanished, job);
     let secret_values = drafts
         .iter()
@@ -47,7 +48,7 @@ pub fn migrate(sources: Vec<Source>, job: Job) -> Migration {
     // The sources' values are most of a run's memory, which the ledger and the report now reuse.
     estate.subjects.par_iter_mut().for_each(|subject| drop(std::mem::take(&mut subject.values)));
     let changes =
-        files::plan(&estate, &slots, drafts, &mut outcomes, &judgement, (&existing, &vanished), job);
+        files::plan(&estate, &slots, (drafts, remainders), &mut outcomes, &judgement, (&existing, &vanished), job);
 
     // A file that someone edited outlives its resource, and applying it would create that again.
     let strays = assembly::strays(

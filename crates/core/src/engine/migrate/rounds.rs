@@ -6,20 +6,23 @@
 use std::collections::HashSet;
 
 use rayon::prelude::*;
+use tf2kcc_catalog::grouping::GROUPING;
 
 use super::SecretValue;
+use super::policies::Grouper;
 use super::slots::{Slot, SlotOrigin};
 use crate::convert::references::{Referent, Referents};
-use crate::convert::{SecretUse, convert};
+use crate::convert::{SecretUse, convert, name_account};
 use crate::engine::Job;
 use crate::engine::assembly::Verified;
 use crate::engine::judgement::Judgement;
 use crate::estate::target::Exports;
 use crate::estate::{Estate, Subject};
 use crate::graph::in_cycles;
-use crate::manifest::{self, Object};
+use crate::manifest::{self, Object, grouped};
 use crate::model::finding::Finding;
 use crate::model::ledger::Phase;
+use crate::model::settings::Iam;
 use crate::output::layout::Area;
 use crate::secrets::Vault;
 use crate::verify::directory::{Directory, Listing};
@@ -31,6 +34,8 @@ pub struct Draft {
     pub text: String,
     /// For the ledger, which is made when the source's values are gone.
     pub exports: Vec<(String, String)>,
+    /// For a grant that is to go into a policy: the single object, and its comments.
+    pub grant: Option<(serde_json::Value, Vec<String>)>,
     refers_to: Vec<usize>,
     secrets: Vec<SecretUse>,
 }
@@ -58,6 +63,8 @@ pub struct Settled {
     /// One for each subject.
     pub outcomes: Vec<Verified>,
     pub judgement: Judgement,
+    /// By path: the policies that have lost this run's grants, and keep others.
+    pub remainders: Vec<(String, String)>,
 }
 
 pub fn settle(estate: &Estate, slots: &[Slot], vanished: &[&str], job: Job) -> Settled {
@@ -70,14 +77,15 @@ pub fn settle(estate: &Estate, slots: &[Slot], vanished: &[&str], job: Job) -> S
             Listing { exports: target.exports, held_back: *held_back },
         );
     }
-    let targets = Referents::new(all, estate.subjects.iter().map(|subject| subject.mapping));
+    let policy = Some(&GROUPING.policy).filter(|_| job.settings.iam == Iam::Grouped);
+    let targets = Referents::new(all, estate.subjects.iter().map(|it| it.mapping).chain(policy));
     let mut drafts: Vec<Draft> = slots.iter().map(|_| Draft::default()).collect();
     let mut outcomes: Vec<Verified> = estate.subjects.iter().map(|_| Verified::default()).collect();
     let mut cyclic = vec![false; held.len()];
     let mut redo: Vec<usize> = (0..slots.len()).collect();
     let by_name = job.settings.references == crate::model::settings::References::Name;
 
-    loop {
+    let judgement = loop {
         let round = Round {
             estate,
             targets: &targets,
@@ -136,9 +144,14 @@ pub fn settle(estate: &Estate, slots: &[Slot], vanished: &[&str], job: Job) -> S
         };
         redo = (0..slots.len()).filter(must_redo).collect();
         if redo.is_empty() {
-            return Settled { drafts, outcomes, judgement };
+            break judgement;
         }
-    }
+    };
+    let mut settled = Settled { drafts, outcomes, judgement, remainders: Vec::new() };
+    let verifier =
+        Verifier { catalog: job.catalog, settings: job.settings, vault: &estate.vault, directory: &directory };
+    Grouper { estate, slots, vanished, verifier, job }.merge(&mut settled);
+    settled
 }
 
 /// The slots, then what earlier runs left in the folder; and for each whether it is held back.
@@ -222,6 +235,7 @@ impl Round<'_> {
                 // Verification starts from the text, as the cluster will.
                 let object = manifest::read_back::object(&draft.text)
                     .unwrap_or_else(|| Object::new(serde_json::Value::Null));
+                let object = grouped::grants(&object).pop().unwrap_or(object);
                 let lines = std::sync::OnceLock::new();
                 let outcomes = subjects()
                     .map(|subject| {
@@ -239,28 +253,33 @@ impl Round<'_> {
     }
 
     fn draft(&self, subject: &Subject, slot: &Slot, may_name: &dyn Fn(usize) -> bool) -> Draft {
-        let converted =
-            convert(subject, &slot.name, self.verifier.settings, self.targets, may_name);
+        let settings = self.verifier.settings;
+        let mut converted = convert(subject, &slot.name, settings, self.targets, may_name);
+        let is_grouped = settings.iam == Iam::Grouped && GROUPING.takes(subject.mapping);
+        if is_grouped {
+            name_account(&mut converted, (subject, &slot.name), self.targets, may_name);
+        }
         let owners =
             slot.subjects.iter().flat_map(|position| &self.estate.subjects[*position].owners);
-        let comment = |owner: &usize| {
-            let resource = &self.estate.members[*owner].resource;
-            format!(
-                "{}: {}",
-                if resource.address.starts_with("//") { "Resource" } else { "Terraform" },
-                resource.address
-            )
-        };
-        let mut comments: Vec<String> = owners.map(comment).collect();
+        let addresses = owners.map(|owner| &self.estate.members[*owner].resource.address);
+        let mut comments: Vec<String> = addresses.map(|address| comment(address)).collect();
         comments.sort();
         comments.dedup();
+        // Until its verdict says which policy it goes to, a grant has one of its own.
+        let policy = is_grouped.then(|| grouped::policy(&[&converted.object], &slot.name.name));
         Draft {
-            text: manifest::write::document(&comments, &converted.object),
+            text: manifest::write::document(&comments, policy.as_ref().unwrap_or(&converted.object)),
+            grant: is_grouped.then_some((converted.object, comments)),
             refers_to: converted.refers_to,
             secrets: converted.secrets,
             exports: Vec::new(),
         }
     }
+}
+
+/// Says at the top of a file where its object is from.
+pub fn comment(address: &str) -> String {
+    format!("{}: {address}", if address.starts_with("//") { "Resource" } else { "Terraform" })
 }
 
 fn edited(is_held_back: bool, path: &str) -> Finding {

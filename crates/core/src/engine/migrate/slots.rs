@@ -68,12 +68,14 @@ fn name_generated(slots: &mut [Slot], estate: &Estate, existing: &Existing, job:
     let wish = |slot: &mut Slot| {
         let subject = &estate.subjects[slot.subjects[0]];
         let namespace = names::namespace(slot.project.as_deref(), job.settings);
-        if let Some(record) = slot.record.filter(|record| record.namespace == namespace) {
+        // The name of a grant's policy is not its own.
+        let record = slot.record.filter(|record| record.kind == subject.mapping.kind);
+        if let Some(record) = record.filter(|record| record.namespace == namespace) {
             slot.name = record.object_name();
             return None;
         }
         let address = &estate.members[subject.owners[0]].resource.address;
-        let name = slot.record.map_or_else(
+        let name = record.map_or_else(
             || names::preferred(subject, address, job.settings),
             |record| record.name.clone(),
         );
