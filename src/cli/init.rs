@@ -53,7 +53,10 @@ pub fn run(args: &InitArgs, console: Console) -> Result<Status> {
     let found = repository::survey(top)?;
     if found.is_empty() {
         return Err(hinted(
-            format!("{} holds no state, no root module with a backend and no Terragrunt unit", top.display()),
+            format!(
+                "{} holds no state, no root module with a backend and no Terragrunt unit",
+                top.display()
+            ),
             "run it in your Terraform repository, or save the states there with `terraform state pull`",
         ));
     }
@@ -84,7 +87,8 @@ fn quoted(text: &str) -> String {
 fn settings(found: &[FoundState], out: &str) -> String {
     let mut text = format!("version = 1\nout = {}\n", quoted(out));
     if found.len() > 1 {
-        text += "# A folder for each state, which builds and syncs by itself.\nlayout = \"source\"\n";
+        text +=
+            "# A folder for each state, which builds and syncs by itself.\nlayout = \"source\"\n";
     }
     text += "\nstates = [\n";
     text.extend(found.iter().map(|it| format!("  {},\n", quoted(&it.state))));
@@ -115,6 +119,7 @@ fn overlays(found: &[FoundState]) -> String {
     if lines.is_empty() {
         return String::new();
     }
-    let heading = "\n# These states are copies of one another, and could share a base.\n# [overlays]\n";
+    let heading =
+        "\n# These states are copies of one another, and could share a base.\n# [overlays]\n";
     heading.to_owned() + &String::from_iter(lines.into_values())
 }

@@ -175,7 +175,9 @@ impl OutputArgs {
         settings.iam = self.iam.unwrap_or(settings.iam);
         settings.naming = self.naming.unwrap_or(settings.naming);
         settings.layout = self.layout.unwrap_or(settings.layout);
-        if !settings.overlays.is_empty() && (settings.layout != Layout::Source || settings.units == Some(false)) {
+        if !settings.overlays.is_empty()
+            && (settings.layout != Layout::Source || settings.units == Some(false))
+        {
             return Err(hinted(
                 "an overlay is the folder of one state, and this layout has none",
                 "set `layout = \"source\"` in tf2kcc.toml, and leave `units` out",
@@ -234,7 +236,9 @@ fn writing_hint(has_folder: bool, states: &[String]) -> Next {
     let writing = || typed().filter(|word| !is_holding(word)).chain(folder());
     let by_folder = Some(states).filter(|it| it.len() > 2).and_then(state_paths::common_folder);
     let line = match by_folder {
-        Some(states) => command(state_paths::without_states(writing()).chain(["--state".into(), states])),
+        Some(states) => {
+            command(state_paths::without_states(writing()).chain(["--state".into(), states]))
+        }
         None => command(writing()),
     };
     if line.len() <= LONGEST || states.len() < 2 {
@@ -245,7 +249,9 @@ fn writing_hint(has_folder: bool, states: &[String]) -> Next {
         None => "with --out kcc".to_owned(),
     };
     Next {
-        why: format!("Nothing was written: run it again {change}. To list the states in tf2kcc.toml instead:"),
+        why: format!(
+            "Nothing was written: run it again {change}. To list the states in tf2kcc.toml instead:"
+        ),
         command: command(["init".to_owned()]),
     }
 }

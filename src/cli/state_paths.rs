@@ -21,7 +21,8 @@ pub fn expand(base: &Path, given: &[String]) -> Result<Vec<String>> {
         } else if !path.exists() && discovery::is_pattern(name) {
             discovery::matching(base, name)?
         } else if path.is_dir() && !backend::is_pulled(&path)? {
-            let named = |state: &_| format!("{}/{}", name.trim_end_matches('/'), spelt_from(&path, state));
+            let named =
+                |state: &_| format!("{}/{}", name.trim_end_matches('/'), spelt_from(&path, state));
             Tree::search(&path)?.states().iter().map(|it| named(it.as_path())).collect()
         } else {
             vec![name.clone()]

@@ -11,7 +11,12 @@ pub fn topic_state(name: &str) -> String {
 }
 
 fn names(report: &Report) -> Vec<&str> {
-    report.json["sources"].as_array().unwrap().iter().map(|it| it["name"].as_str().unwrap()).collect()
+    report.json["sources"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|it| it["name"].as_str().unwrap())
+        .collect()
 }
 
 fn folder_of_states() -> Project {
@@ -53,7 +58,9 @@ const CODE: &str = "resource \"google_pubsub_topic\" \"t\" {\n  name = \"t\"\n}\
 fn a_tree_of_roots_gives_each_workspace_and_no_module() {
     let project = Project::of(&[]);
     let states = ["live/a/terraform.tfstate", "live/b/terraform.tfstate.d/dev/terraform.tfstate"];
-    ["a", "b", "modules/m"].iter().for_each(|it| project.write(&format!("live/{it}/main.tf"), CODE));
+    ["a", "b", "modules/m"]
+        .iter()
+        .for_each(|it| project.write(&format!("live/{it}/main.tf"), CODE));
     states.iter().zip(["a", "b"]).for_each(|(file, name)| project.write(file, topic_state(name)));
     assert_eq!(names(&project.report(&["migrate", "--state", "live"])), states);
 }
@@ -62,7 +69,9 @@ fn a_tree_of_roots_gives_each_workspace_and_no_module() {
 fn init_pairs_each_state_with_its_code() {
     let project = Project::of(&[]);
     let backend = |prefix: &str| {
-        format!("terraform {{\n  backend \"gcs\" {{\n    bucket = \"b\"\n    prefix = \"{prefix}\"\n  }}\n}}\n")
+        format!(
+            "terraform {{\n  backend \"gcs\" {{\n    bucket = \"b\"\n    prefix = \"{prefix}\"\n  }}\n}}\n"
+        )
     };
     for name in ["dev", "prod"] {
         project.write(&format!("repo/app/{name}/main.tf"), backend(name) + CODE);
@@ -73,7 +82,11 @@ fn init_pairs_each_state_with_its_code() {
     let other = state(&[("google_pubsub_topic.other", topic("acme", "net"))]);
     project.write("repo/net/terraform.tfstate", other.to_string());
     let output = project.run(&["init", "repo"]);
-    assert!(output.stderr.contains("tf2kcc migrate --settings repo/tf2kcc.toml"), "{}", output.stderr);
+    assert!(
+        output.stderr.contains("tf2kcc migrate --settings repo/tf2kcc.toml"),
+        "{}",
+        output.stderr
+    );
 
     let text = project.read("repo/tf2kcc.toml");
     let settings: serde_json::Value = toml::from_str(&text).unwrap();

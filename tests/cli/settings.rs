@@ -39,7 +39,13 @@ fn a_bare_migrate_repeats_the_migration_and_flags_override_it() {
     let files = project.files("infra/kcc/manifests");
     assert_eq!(
         files.keys().collect::<Vec<_>>(),
-        ["acme/kustomization.yaml", "acme/pubsubtopic-tf-a.shop.yaml", "kustomization.yaml", "lab/kustomization.yaml", "lab/pubsubtopic-tf-b.misc.yaml"]
+        [
+            "acme/kustomization.yaml",
+            "acme/pubsubtopic-tf-a.shop.yaml",
+            "kustomization.yaml",
+            "lab/kustomization.yaml",
+            "lab/pubsubtopic-tf-b.misc.yaml"
+        ]
     );
     let text = &files["acme/pubsubtopic-tf-a.shop.yaml"];
     assert!(

@@ -36,7 +36,8 @@ fn a_data_source_that_waits_for_a_module_is_still_read() {
         estate.write("facts.tfstate", FACTS);
         estate.write("library/main.tf", PROJECT);
         estate.write("library/inner/main.tf", "resource \"terraform_data\" \"account\" {}\n");
-        let call = format!("module \"project\" {{\n  source = \"{}\"\n}}\n", estate.publish("library"));
+        let call =
+            format!("module \"project\" {{\n  source = \"{}\"\n}}\n", estate.publish("library"));
         estate.write("infra/main.tf", call + &reader);
         estate.write("infra/reader/main.tf", READER);
         estate.apply();

@@ -208,7 +208,8 @@ fn a_copy_names_no_credential_and_outlives_an_undo_once_it_is_edited() {
 #[test]
 fn settings_for_two_backends_mean_two_states() {
     let estate = with_own_module();
-    for file in ["infra/envs/prod.gcs.tfbackend", "infra/modules/m/own.tfbackend", "dev.tfbackend"] {
+    for file in ["infra/envs/prod.gcs.tfbackend", "infra/modules/m/own.tfbackend", "dev.tfbackend"]
+    {
         estate.write(file, "");
     }
     estate.release("--state state.json").says(0, "+removed {");

@@ -26,13 +26,16 @@ impl Grouping {
     /// Whether the objects of this mapping are grants that a policy can hold.
     pub fn takes(&self, mapping: &Mapping) -> bool {
         let target = || mapping.spec.field("resourceRef")?.reference.as_ref();
-        mapping.kind == self.grant_kind && target().is_some_and(|it| !self.single_targets.contains(&it.kind))
+        mapping.kind == self.grant_kind
+            && target().is_some_and(|it| !self.single_targets.contains(&it.kind))
     }
 
     /// The one form of `memberFrom` that can be followed.
     pub fn account_field(&self) -> &Field {
         let path = ["bindings", "members", "memberFrom", "serviceAccountRef"];
-        path.iter().try_fold(&self.policy.spec, |field, name| field.field(name)).expect("a test reads it")
+        path.iter()
+            .try_fold(&self.policy.spec, |field, name| field.field(name))
+            .expect("a test reads it")
     }
 }
 

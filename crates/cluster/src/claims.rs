@@ -68,7 +68,8 @@ impl<'a> Identifier<'a> {
             return vec![self.identify_with(object, resolve)];
         }
         let grants = grouped::grants(&Object::new(object.clone()));
-        let identify = |grant| self.identify_with(&grouped::with_member(grant, resolve).json, resolve);
+        let identify =
+            |grant| self.identify_with(&grouped::with_member(grant, resolve).json, resolve);
         grants.iter().map(identify).collect()
     }
 
@@ -164,8 +165,10 @@ mod tests {
     fn is_same_grant(external: &str, parent: Value) -> bool {
         let (catalog, mut ledger) = (Catalog::load(None), Ledger::default());
         let ours = grant(json!({"kind": parent["kind"], "external": external}));
-        let resource =
-            Identifier::new(&catalog, &ledger, "team").identify_all(&ours, |_| None).remove(0).unwrap();
+        let resource = Identifier::new(&catalog, &ledger, "team")
+            .identify_all(&ours, |_| None)
+            .remove(0)
+            .unwrap();
         ledger.resources.insert(resource.clone(), crate::phases::tests::record("ours"));
         let theirs = grant(json!({"kind": parent["kind"], "name": "parent"}));
         Identifier::new(&catalog, &ledger, "team").identify_all(&theirs, |_| Some(&parent))

@@ -75,14 +75,20 @@ impl Withdrawal<'_> {
             let is_gone = result.map_err(|error| on_problem(sharers[0], &error.into())).is_ok();
             Vec::from_iter(sharers.iter().filter(|_| is_gone).map(|it| it.resource.to_owned()))
         };
-        let deletions = stream::iter(objects.into_values()).map(delete).buffer_unordered(READS_AT_ONCE);
+        let deletions =
+            stream::iter(objects.into_values()).map(delete).buffer_unordered(READS_AT_ONCE);
         let gone: BTreeSet<String> = deletions.concat().await.into_iter().collect();
         journal.record(gone.iter().cloned().map(|resource| JournalStep::Return { resource }))?;
         Ok(gone)
     }
 
     /// Once Terraform's code has them back. Gives what the user must know of the kustomizations.
-    pub fn finish(&self, gone: &BTreeSet<String>, folder: &Folder, mut ledger: Ledger) -> Result<Vec<String>> {
+    pub fn finish(
+        &self,
+        gone: &BTreeSet<String>,
+        folder: &Folder,
+        mut ledger: Ledger,
+    ) -> Result<Vec<String>> {
         gone.iter().for_each(|resource| ledger.set_phase(resource, Phase::Generated));
         restate_namespaces(self.root, folder, &mut ledger)
     }
@@ -127,7 +133,8 @@ pub async fn inspect<'a>(
     let (mut leavers, mut identities) = (Vec::new(), HashMap::new());
     for ((resource, record), (object_type, name)) in records.into_iter().zip(objects) {
         let (seen, served) = (&seen[&name], served.get(&object_type).cloned());
-        let identify = || identifier.identify_all(seen.value(), |_| None).into_iter().flatten().collect();
+        let identify =
+            || identifier.identify_all(seen.value(), |_| None).into_iter().flatten().collect();
         let named = identities.entry(name.clone()).or_insert_with(identify);
         let mut problems = Vec::from_iter(unfit(seen, resource, named));
         if let (Seen::Found(_), Some(served)) = (seen, &served) {

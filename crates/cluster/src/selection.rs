@@ -26,7 +26,8 @@ const MIGRATE_AGAIN: &str = "run `tf2kcc migrate` again, which brings the folder
 
 /// An object goes whole, so one of its owners selects it and one excludes it.
 pub fn is_selected(object: &ObjectRecords, filter: &Filter) -> bool {
-    let owners = object.iter().flat_map(|(_, record)| record.owners.iter().map(move |it| (record, it)));
+    let owners =
+        object.iter().flat_map(|(_, record)| record.owners.iter().map(move |it| (record, it)));
     let candidates = owners.map(|(record, owner)| Candidate {
         source: &owner.source,
         address: &owner.address,

@@ -117,7 +117,10 @@ impl Wave {
 
     /// Who manages the members today.
     pub fn owners<'a>(&'a self, ledger: &'a Ledger) -> impl Iterator<Item = &'a Owner> {
-        self.members.iter().flat_map(WaveMember::resources).flat_map(|it| &ledger.resources[it].owners)
+        self.members
+            .iter()
+            .flat_map(WaveMember::resources)
+            .flat_map(|it| &ledger.resources[it].owners)
     }
 
     pub fn is_going(&self, position: usize) -> bool {

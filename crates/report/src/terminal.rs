@@ -27,7 +27,8 @@ pub struct Next {
 pub fn render(report: &Report, places: &Places, next: Option<&Next>, verbose: bool) -> String {
     let mut out = Screen { text: String::new(), places, names_source: report.sources.len() > 1 };
     let causes = causes::group(report);
-    let (open, settled): (Vec<&Cause>, Vec<&Cause>) = causes.iter().partition(|it| it.needs_action());
+    let (open, settled): (Vec<&Cause>, Vec<&Cause>) =
+        causes.iter().partition(|it| it.needs_action());
     for cause in open {
         let examples = if cause.is_quiet() { 1 } else { EXAMPLES };
         out.cause(cause, if verbose { usize::MAX } else { examples });
@@ -118,7 +119,8 @@ impl Screen<'_> {
 
     /// Of many states, those that Terraform can release whole are only counted.
     fn source_notes(&mut self, report: &Report, verbose: bool) {
-        let notes = report.sources.iter().flat_map(|it| it.notes.iter().map(move |note| (it, note)));
+        let notes =
+            report.sources.iter().flat_map(|it| it.notes.iter().map(move |note| (it, note)));
         let is_folded = |(source, note): &(&SourceSummary, &String)| {
             let release = source.release.as_ref().filter(|it| it.is_whole && it.summary == **note);
             release.is_some() && !verbose && report.sources.len() > 1
@@ -136,13 +138,18 @@ impl Screen<'_> {
     fn accepted(&mut self, report: &Report) {
         let style = style_of(Verdict::Equal);
         for acceptance in report.acceptances.iter().filter(|it| !it.covered.is_empty()) {
-            let (count, how) = (acceptance.covered.len(), if acceptance.policy { ", as a policy" } else { "" });
+            let (count, how) =
+                (acceptance.covered.len(), if acceptance.policy { ", as a policy" } else { "" });
             self.line(format_args!(
                 "{style}accepted{style:#} {BOLD}{}{BOLD:#} ({}{how})",
                 plain(&acceptance.code),
                 counted(count, "resource")
             ));
-            acceptance.covered.iter().take(EXAMPLES).for_each(|it| self.address(&it.source, &it.address));
+            acceptance
+                .covered
+                .iter()
+                .take(EXAMPLES)
+                .for_each(|it| self.address(&it.source, &it.address));
             if count > EXAMPLES {
                 let more = count - EXAMPLES;
                 self.line(format_args!("  {DIM}and {more} more; --verbose lists them{DIM:#}"));
@@ -156,7 +163,9 @@ impl Screen<'_> {
         let notes = Vec::from_iter(notes.map(|it| format!("{} ({})", it.code, it.resources())));
         if !notes.is_empty() {
             let notes = notes.join(", ");
-            self.line(format_args!("{DIM}Notes that need no action: {notes}. --verbose lists them.{DIM:#}\n"));
+            self.line(format_args!(
+                "{DIM}Notes that need no action: {notes}. --verbose lists them.{DIM:#}\n"
+            ));
         }
     }
 

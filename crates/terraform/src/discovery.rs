@@ -120,7 +120,8 @@ fn is_state_file(path: &Path) -> bool {
         Some("tfstate") => path.metadata().is_ok_and(|it| it.is_file() && it.len() > 0),
         Some("json") if !is_code(&path.to_string_lossy()) => {
             let mut start = Vec::new();
-            let read = std::fs::File::open(path).and_then(|it| it.take(4096).read_to_end(&mut start));
+            let read =
+                std::fs::File::open(path).and_then(|it| it.take(4096).read_to_end(&mut start));
             // Without its zero bytes, UTF-16 reads as ASCII.
             start.retain(|byte| *byte != 0);
             let has = |key: &str| String::from_utf8_lossy(&start).contains(&format!("\"{key}\""));

@@ -58,7 +58,11 @@ fn same_name(member: &WaveMember, survey: &Survey, applier: Applier) -> Option<P
 }
 
 fn same_resource(member: &WaveMember, survey: &Survey) -> Option<Problem> {
-    let rival = member.resources().filter_map(|it| survey.claims.get(it)).flatten().find(|name| **name != member.name)?;
+    let rival = member
+        .resources()
+        .filter_map(|it| survey.claims.get(it))
+        .flatten()
+        .find(|name| **name != member.name)?;
     Some(Problem::new(
         format!("{rival} already claims the same cloud resource, and the two would fight"),
         "leave this one out with --exclude, or set `deletion-policy: abandon` on that object and delete it",

@@ -43,8 +43,11 @@ impl RehearsalResults {
         let objects = outcomes.flat_map(|(member, outcome)| {
             let (outcome, findings) = explained(outcome, redactor);
             let digest = digest(&member.manifest);
-            member.resources.iter().cloned().map(move |resource| {
-                ObjectResult { resource, digest: digest.clone(), outcome, findings: findings.clone() }
+            member.resources.iter().cloned().map(move |resource| ObjectResult {
+                resource,
+                digest: digest.clone(),
+                outcome,
+                findings: findings.clone(),
             })
         });
         Self { objects: objects.collect(), release: seen.release }

@@ -24,7 +24,8 @@ pub fn accept(finding: &mut Finding, estate: &Estate, member: &Member, job: Job)
     ]);
     let fingerprint = crate::digest::hex(values.to_string(), 10);
     let (source, resource) = (&estate.sources[member.source].name, &member.resource);
-    let candidate = Candidate::new(source, &resource.address, &resource.terraform_type, job.catalog);
+    let candidate =
+        Candidate::new(source, &resource.address, &resource.terraform_type, job.catalog);
     let acceptances = job.settings.acceptances.iter();
     let mut covering = acceptances.filter(|it| it.covers(&finding.code, candidate)).peekable();
     let has_lapsed = covering.peek().is_some();
@@ -38,18 +39,31 @@ pub fn accept(finding: &mut Finding, estate: &Estate, member: &Member, job: Job)
 /// One for each acceptance, in the settings' order.
 pub fn uses(resources: &[Entry], released: &[Entry], job: Job) -> Vec<AcceptanceUse> {
     let (ledger, catalog) = (&job.folder.ledger, job.catalog);
-    let with_findings: Vec<&Entry> = resources.iter().filter(|it| !it.findings.is_empty()).collect();
-    let in_this_run: std::collections::HashSet<&str> = resources.iter().map(|it| &*it.source).collect();
+    let with_findings: Vec<&Entry> =
+        resources.iter().filter(|it| !it.findings.is_empty()).collect();
+    let in_this_run: std::collections::HashSet<&str> =
+        resources.iter().map(|it| &*it.source).collect();
     let selects = |acceptance: &Acceptance, entry: &Entry| {
-        acceptance.selects(Candidate::new(&entry.source, &entry.address, &entry.terraform_type, catalog))
+        acceptance.selects(Candidate::new(
+            &entry.source,
+            &entry.address,
+            &entry.terraform_type,
+            catalog,
+        ))
     };
     // It may well hold for what this run has not judged.
     let is_for_others = |acceptance: &Acceptance| {
-        let skipped = resources.iter().filter(|it| it.verdict == Verdict::Skipped && is_filtered(it));
+        let skipped =
+            resources.iter().filter(|it| it.verdict == Verdict::Skipped && is_filtered(it));
         let owners = ledger.resources.values().flat_map(|record| &record.owners);
         skipped.chain(released).any(|entry| selects(acceptance, entry))
             || owners.filter(|it| !in_this_run.contains(&*it.source)).any(|it| {
-                acceptance.selects(Candidate::new(&it.source, &it.address, &it.terraform_type, catalog))
+                acceptance.selects(Candidate::new(
+                    &it.source,
+                    &it.address,
+                    &it.terraform_type,
+                    catalog,
+                ))
             })
     };
     let summary = |acceptance: &Acceptance| {
@@ -68,7 +82,9 @@ pub fn uses(resources: &[Entry], released: &[Entry], job: Job) -> Vec<Acceptance
         let why_unused = match worst {
             _ if !covered.is_empty() => None,
             Some(Severity::Blocked) => Some("the finding is `blocked`, which cannot be accepted"),
-            Some(Severity::Review) => Some("the findings have other fingerprints than its `values`"),
+            Some(Severity::Review) => {
+                Some("the findings have other fingerprints than its `values`")
+            }
             Some(Severity::Note) => Some("the finding is a note, which needs no acceptance"),
             None if is_for_others(acceptance) => None,
             None => Some("no resource that it selects has that finding"),

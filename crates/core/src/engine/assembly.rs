@@ -75,7 +75,8 @@ impl Verified {
     /// For a patch, whose lines are not those of the object.
     pub fn point_at_top(&mut self) {
         let locations = self.findings.iter_mut().filter_map(|finding| finding.location.as_mut());
-        let lines = locations.map(|it| &mut it.line).chain(self.object.as_mut().map(|it| &mut it.line));
+        let lines =
+            locations.map(|it| &mut it.line).chain(self.object.as_mut().map(|it| &mut it.line));
         lines.for_each(|line| *line = 1);
     }
 
@@ -134,7 +135,9 @@ pub fn report(
             let of_policy = is_policy(&object.kind).then(|| GROUPING.policy.evidence());
             let all = [entry.evidence, of_policy, Some(subject.mapping.evidence())];
             entry.evidence = all.into_iter().flatten().min();
-            let is_it = |other: &&mut ObjectSummary| (&other.file, &other.name) == (&object.file, &object.name);
+            let is_it = |other: &&mut ObjectSummary| {
+                (&other.file, &other.name) == (&object.file, &object.name)
+            };
             match entry.objects.last_mut().filter(is_it).filter(|_| of_policy.is_some()) {
                 Some(policy) => policy.fields.extend(object.fields),
                 None => entry.objects.push(object),
@@ -269,9 +272,13 @@ fn released(estate: &Estate, job: Job) -> Vec<Entry> {
             service: record.api_version.split('.').next().unwrap_or_default().to_owned(),
             ..bare_entry(&owner.source, &owner.address, &owner.terraform_type, Vec::new())
         };
-        let objects = &mut entries.entry((&owner.source, &owner.address)).or_insert_with(new).objects;
+        let objects =
+            &mut entries.entry((&owner.source, &owner.address)).or_insert_with(new).objects;
         // The grants of a policy share it.
-        if objects.last().is_none_or(|last| (&last.file, &last.name) != (&record.file, &record.name)) {
+        if objects
+            .last()
+            .is_none_or(|last| (&last.file, &last.name) != (&record.file, &record.name))
+        {
             objects.push(summary(record));
         }
     }

@@ -45,9 +45,17 @@ pub fn grants(object: &Object) -> Vec<Object> {
 pub fn policy(grants: &[&Value], name: &str) -> Value {
     let mut bindings: BTreeMap<String, (Map<String, Value>, Vec<Value>)> = BTreeMap::new();
     for spec in grants.iter().map(|grant| &grant["spec"]) {
-        let key = format!("{} {}", spec["role"], spec.get("condition").map(Value::to_string).unwrap_or_default());
+        let key = format!(
+            "{} {}",
+            spec["role"],
+            spec.get("condition").map(Value::to_string).unwrap_or_default()
+        );
         let new = || (picked(spec, &["role", "condition"]).collect(), Vec::new());
-        bindings.entry(key).or_insert_with(new).1.push(picked(spec, &["member", "memberFrom"]).collect());
+        bindings
+            .entry(key)
+            .or_insert_with(new)
+            .1
+            .push(picked(spec, &["member", "memberFrom"]).collect());
     }
     let binding = |(mut binding, mut members): (Map<String, Value>, Vec<Value>)| {
         members.sort_by_cached_key(Value::to_string);
@@ -89,7 +97,9 @@ pub fn stored_path<'a>(object: &Object, path: &'a str) -> Cow<'a, str> {
         Some(([outer, inner], field)) if field.starts_with("member") => {
             format!("spec.bindings[{outer}].members[{inner}].{field}").into()
         }
-        Some(([outer, _], field)) if field.starts_with("role") || field.starts_with("condition") => {
+        Some(([outer, _], field))
+            if field.starts_with("role") || field.starts_with("condition") =>
+        {
             format!("spec.bindings[{outer}].{field}").into()
         }
         _ => path.into(),

@@ -14,7 +14,9 @@ pub fn common(values: &[&Value]) -> Option<Value> {
             let shared = |key: &String| Some((key.clone(), below(&|value| value.get(key))?));
             Some(Value::Object(members.keys().filter_map(shared).collect()))
         }
-        Value::Array(items) if others.iter().all(|it| it.as_array().map(Vec::len) == Some(items.len())) => {
+        Value::Array(items)
+            if others.iter().all(|it| it.as_array().map(Vec::len) == Some(items.len())) =>
+        {
             (0..items.len()).map(|index| below(&|value| value.get(index))).collect()
         }
         _ => None,
@@ -38,7 +40,9 @@ fn compare(path: &str, from: &Value, to: &Value, operations: &mut Vec<Value>) {
             for (key, value) in new {
                 match old.get(key) {
                     Some(earlier) => compare(&below(key), earlier, value, operations),
-                    None => operations.push(json!({"op": "add", "path": below(key), "value": value})),
+                    None => {
+                        operations.push(json!({"op": "add", "path": below(key), "value": value}))
+                    }
                 }
             }
         }
@@ -55,8 +59,9 @@ fn compare(path: &str, from: &Value, to: &Value, operations: &mut Vec<Value>) {
 pub fn apply(object: &mut Value, operations: &[Value]) -> Result<(), String> {
     operations.iter().try_for_each(|operation| {
         let [name, path] = ["op", "path"].map(|key| operation[key].as_str().unwrap_or_default());
-        perform(object, name, path, operation.get("value").cloned())
-            .ok_or_else(|| format!("`{name}` at `{path}` fails, or is none of add, replace and remove"))
+        perform(object, name, path, operation.get("value").cloned()).ok_or_else(|| {
+            format!("`{name}` at `{path}` fails, or is none of add, replace and remove")
+        })
     })
 }
 
@@ -83,7 +88,8 @@ mod tests {
     #[test]
     fn a_patch_leads_from_what_is_common_or_from_anything_to_each() {
         let dev = json!({"a/b": "dev", "list": [{"x": 1, "y": "d"}], "words": ["a"], "only": 1, "same": []});
-        let prod = json!({"a/b": "prod", "list": [{"x": 1, "y": "p"}], "words": ["a", "b"], "same": []});
+        let prod =
+            json!({"a/b": "prod", "list": [{"x": 1, "y": "p"}], "words": ["a", "b"], "same": []});
         let base = common(&[&dev, &prod]).unwrap();
         assert_eq!(base, json!({"list": [{"x": 1}], "same": []}));
         for (from, to) in [(&base, &dev), (&base, &prod), (&dev, &prod), (&prod, &dev)] {
@@ -95,8 +101,12 @@ mod tests {
 
     #[test]
     fn what_cannot_be_done_is_an_error() {
-        for (name, path) in [("replace", "/b"), ("add", "/a/2"), ("remove", "/a/1"), ("copy", "/a")] {
-            assert!(apply(&mut json!({"a": [1]}), &[json!({"op": name, "path": path, "value": 1})]).is_err());
+        for (name, path) in [("replace", "/b"), ("add", "/a/2"), ("remove", "/a/1"), ("copy", "/a")]
+        {
+            assert!(
+                apply(&mut json!({"a": [1]}), &[json!({"op": name, "path": path, "value": 1})])
+                    .is_err()
+            );
         }
     }
 }

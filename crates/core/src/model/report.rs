@@ -5,8 +5,8 @@ use serde_json::Value;
 use tf2kcc_catalog::evidence::Evidence;
 
 use crate::model::finding::{Finding, Location, Verdict};
-use crate::model::rehearsal::RehearsalSummary;
 use crate::model::ledger::{Phase, ReleaseOutlook};
+use crate::model::rehearsal::RehearsalSummary;
 
 pub const VERSION: u32 = 1;
 

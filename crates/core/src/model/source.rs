@@ -70,7 +70,8 @@ pub fn path_words(path: &str) -> Vec<String> {
     let path = path.replace("terraform.tfstate.d", "").to_ascii_lowercase();
     let words = path.split(|it: char| !it.is_alphanumeric()).filter(|it| !it.is_empty());
     let mut words: Vec<String> = words.map(str::to_owned).collect();
-    let is_usual = |word: &mut String| ["json", "tfstate", "terraform", "default"].contains(&&**word);
+    let is_usual =
+        |word: &mut String| ["json", "tfstate", "terraform", "default"].contains(&&**word);
     while words.pop_if(is_usual).is_some() {}
     words
 }

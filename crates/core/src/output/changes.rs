@@ -149,9 +149,11 @@ type FileText<'a> = (&'a String, &'a String);
 
 /// Notes the old and the new digests, so that the next run knows either for tf2kcc's own.
 fn announce(root: &Path, folder: &Folder, writes: &[FileText]) -> Result<()> {
-    let own = folder.files.iter().chain(folder.scaffold.values()).filter(|file| file.is_replaceable);
+    let own =
+        folder.files.iter().chain(folder.scaffold.values()).filter(|file| file.is_replaceable);
     let old = own.filter_map(|file| Some((&file.path, file.stored()?)));
-    let texts: Vec<_> = old.chain(writes.iter().map(|(path, text)| (*path, text.as_str()))).collect();
+    let texts: Vec<_> =
+        old.chain(writes.iter().map(|(path, text)| (*path, text.as_str()))).collect();
     let digests = texts.into_par_iter().map(|(path, text)| (path.clone(), digest::of_text(text)));
     let pending = Pending { version: 1, files: digests.collect() };
     files::write(&root.join(PENDING), serde_json::to_vec(&pending)?)

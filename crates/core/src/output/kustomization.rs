@@ -26,9 +26,13 @@ pub fn listing(resources: impl IntoIterator<Item = impl Into<Value>>) -> Value {
 }
 
 /// By each kustomization's path: the files and folders that it must name, as it spells them.
-pub fn contents<'a>(files: &BTreeSet<&'a str>, has_units: bool) -> BTreeMap<String, BTreeSet<&'a str>> {
+pub fn contents<'a>(
+    files: &BTreeSet<&'a str>,
+    has_units: bool,
+) -> BTreeMap<String, BTreeSet<&'a str>> {
     let mut contents = BTreeMap::from([(KUSTOMIZATION.to_owned(), BTreeSet::new())]);
-    let mut list = |unit, entry| contents.entry(layout::kustomization_of(unit)).or_default().insert(entry);
+    let mut list =
+        |unit, entry| contents.entry(layout::kustomization_of(unit)).or_default().insert(entry);
     for path in files.iter().filter_map(|path| path.strip_prefix("manifests/")) {
         match path.split_once('/').filter(|_| has_units) {
             Some((unit, below)) => list(None, unit) | list(Some(unit), below),
@@ -74,16 +78,21 @@ impl<'a> NamespacePins<'a> {
         let Some(members) = kustomization.as_object_mut() else { return };
         members.remove("namespace");
         let earlier = members.remove("patches").unwrap_or_default();
-        let is_pin = |patch: &&Value| patch["patch"].as_str().is_some_and(|it| it.contains(NAMESPACE));
+        let is_pin =
+            |patch: &&Value| patch["patch"].as_str().is_some_and(|it| it.contains(NAMESPACE));
         let mut patches = Vec::from_iter(list(&earlier).filter(|it| !is_pin(it)).cloned());
         let records = self.0.get(path).map_or(&[][..], Vec::as_slice);
-        let places: BTreeSet<_> = records.iter().map(|it| pin(it).or(it.namespace.as_deref())).collect();
+        let places: BTreeSet<_> =
+            records.iter().map(|it| pin(it).or(it.namespace.as_deref())).collect();
         let folder = path.trim_end_matches("kustomization.yaml");
-        let files: HashSet<_> = records.iter().filter_map(|it| it.file.strip_prefix(folder)).collect();
+        let files: HashSet<_> =
+            records.iter().filter_map(|it| it.file.strip_prefix(folder)).collect();
         let is_known = |entry: &str| files.contains(entry) || entry.starts_with("../");
         let knows_all = list(&kustomization["resources"]).filter_map(Value::as_str).all(is_known);
         match places.first() {
-            Some(Some(only)) if places.len() == 1 && knows_all => kustomization["namespace"] = (*only).into(),
+            Some(Some(only)) if places.len() == 1 && knows_all => {
+                kustomization["namespace"] = (*only).into()
+            }
             _ => patches.extend(namespace_patches(records)),
         }
         if !patches.is_empty() {
@@ -94,7 +103,8 @@ impl<'a> NamespacePins<'a> {
     /// A warning if a kustomization that the user has taken over does not name them.
     pub fn unstated(&self, kustomization: &File) -> Option<String> {
         let text = kustomization.text.as_deref().unwrap_or_default();
-        let words: HashSet<&str> = text.split(|it: char| !it.is_alphanumeric() && it != '-').collect();
+        let words: HashSet<&str> =
+            text.split(|it: char| !it.is_alphanumeric() && it != '-').collect();
         let mut pins = self.0.get(&kustomization.path)?.iter().filter_map(|record| pin(record));
         let lacking = pins.find(|namespace| !words.contains(namespace))?;
         Some(format!(
@@ -128,7 +138,11 @@ fn namespace_patches(records: &[&Record]) -> impl Iterator<Item = Value> {
 
 /// Makes the kustomizations state where the ledger has its objects now, and saves the ledger.
 /// `folder` is as it was read before. Gives what the user must know.
-pub fn restate_namespaces(root: &Path, folder: &Folder, ledger: &mut Ledger) -> Result<Vec<String>> {
+pub fn restate_namespaces(
+    root: &Path,
+    folder: &Folder,
+    ledger: &mut Ledger,
+) -> Result<Vec<String>> {
     ledger.scaffolding.namespaces |= ledger.resources.values().any(|record| pin(record).is_some());
     let pins = NamespacePins::of(ledger);
     let (mut writes, mut remarks) = (BTreeMap::new(), Vec::new());
@@ -140,13 +154,20 @@ pub fn restate_namespaces(root: &Path, folder: &Folder, ledger: &mut Ledger) -> 
         };
         pins.state(&file.path, &mut parsed.json);
         let new = text(&parsed.json);
-        if !crate::files::read_text(&root.join(&file.path)).is_ok_and(|old| old.lines().eq(new.lines())) {
+        if !crate::files::read_text(&root.join(&file.path))
+            .is_ok_and(|old| old.lines().eq(new.lines()))
+        {
             writes.insert(file.path.clone(), new);
         }
     }
     if let Some(first) = writes.keys().next() {
-        let more = if writes.len() > 1 { format!(" and {} more", writes.len() - 1) } else { String::new() };
-        remarks.push(format!("Updated the namespaces in {first}{more}. Commit that with the ledger."));
+        let more = if writes.len() > 1 {
+            format!(" and {} more", writes.len() - 1)
+        } else {
+            String::new()
+        };
+        remarks
+            .push(format!("Updated the namespaces in {first}{more}. Commit that with the ledger."));
     }
     writes.iter().for_each(|(path, text)| record_digest(ledger, path, text));
     Changes::rewrite(root, folder, &writes, ledger)?;

@@ -82,16 +82,23 @@ pub fn build(folder: &str, text_of: TextByPath) -> Result<Vec<BuiltObject>, Stri
     for resource in &own.resources {
         let resource = resource.trim_start_matches("./").trim_end_matches('/');
         let (found, file): (Vec<Value>, _) = match resource.strip_prefix(&base_entry("")) {
-            Some(base) if !folder.starts_with(BASES) => {
-                (build(&format!("{BASES}/{base}"), text_of)?.into_iter().map(|it| it.json).collect(), None)
-            }
+            Some(base) if !folder.starts_with(BASES) => (
+                build(&format!("{BASES}/{base}"), text_of)?.into_iter().map(|it| it.json).collect(),
+                None,
+            ),
             _ => {
                 let file = format!("{folder}/{resource}");
                 (documents(&file)?.into_iter().map(|it| it.json).collect(), Some(file))
             }
         };
         objects.extend(found.into_iter().filter(|json| json["metadata"].is_object()).map(|json| {
-            BuiltObject { original: json.clone(), json, file: file.clone(), is_from_base: file.is_none(), is_deleted: false }
+            BuiltObject {
+                original: json.clone(),
+                json,
+                file: file.clone(),
+                is_from_base: file.is_none(),
+                is_deleted: false,
+            }
         }));
     }
     let mut by_name: HashMap<String, Vec<usize>> = HashMap::new();
@@ -99,20 +106,25 @@ pub fn build(folder: &str, text_of: TextByPath) -> Result<Vec<BuiltObject>, Stri
         by_name.entry(name(&object.json).to_owned()).or_default().push(position);
     }
     for entry in &own.patches {
-        let file = entry.path.as_ref().map(|it| format!("{folder}/{}", it.trim_start_matches("./")));
+        let file =
+            entry.path.as_ref().map(|it| format!("{folder}/{}", it.trim_start_matches("./")));
         let place = file.as_ref().unwrap_or(&path);
         let mut parsed = match (&file, &entry.patch) {
             (Some(file), None) => documents(file)?,
-            (None, Some(text)) => read::objects(text).map_err(|error| format!("{path}: {error}"))?,
+            (None, Some(text)) => {
+                read::objects(text).map_err(|error| format!("{path}: {error}"))?
+            }
             _ => Vec::new(),
         };
-        let content = parsed.pop().filter(|_| parsed.is_empty()).map(|it| it.json).unwrap_or_default();
-        for position in entry.target.select(&objects, &by_name).map_err(|it| format!("{path}: {it}"))? {
+        let content =
+            parsed.pop().filter(|_| parsed.is_empty()).map(|it| it.json).unwrap_or_default();
+        for position in
+            entry.target.select(&objects, &by_name).map_err(|it| format!("{path}: {it}"))?
+        {
             let object = &mut objects[position];
             match &content {
-                Value::Array(operations) => {
-                    patch::apply(&mut object.json, operations).map_err(|it| format!("{place}: {it}"))?
-                }
+                Value::Array(operations) => patch::apply(&mut object.json, operations)
+                    .map_err(|it| format!("{place}: {it}"))?,
                 _ if content["$patch"] == "delete" => object.is_deleted = true,
                 _ => return Err(format!("{place} has a patch that is no JSON patch")),
             }
@@ -139,14 +151,23 @@ impl PatchTarget {
         objects: &[BuiltObject],
         by_name: &HashMap<String, Vec<usize>>,
     ) -> Result<Vec<usize>, regex::Error> {
-        let is_plain = |text: &&String| text.chars().all(|it| it.is_alphanumeric() || "-_".contains(it));
+        let is_plain =
+            |text: &&String| text.chars().all(|it| it.is_alphanumeric() || "-_".contains(it));
         let mut found: Vec<usize> = match self.name.as_ref().filter(is_plain) {
             Some(name) => by_name.get(name).cloned().unwrap_or_default(),
             None => (0..objects.len()).collect(),
         };
-        let tests = [(&self.kind, "/kind"), (&self.name, "/metadata/name"), (&self.namespace, "/metadata/namespace")];
-        for (pattern, pointer) in tests.into_iter().filter_map(|(it, pointer)| Some((it.as_ref()?, pointer))) {
-            let regex = (!is_plain(&pattern)).then(|| Regex::new(&format!("^(?:{pattern})$"))).transpose()?;
+        let tests = [
+            (&self.kind, "/kind"),
+            (&self.name, "/metadata/name"),
+            (&self.namespace, "/metadata/namespace"),
+        ];
+        for (pattern, pointer) in
+            tests.into_iter().filter_map(|(it, pointer)| Some((it.as_ref()?, pointer)))
+        {
+            let regex = (!is_plain(&pattern))
+                .then(|| Regex::new(&format!("^(?:{pattern})$")))
+                .transpose()?;
             let fits = |json: &Value| {
                 let text = json.pointer(pointer).and_then(Value::as_str).unwrap_or("default");
                 regex.as_ref().map_or(text == pattern, |regex| regex.is_match(text))
@@ -174,7 +195,8 @@ pub(super) fn resolve(folder: &mut Folder) {
     let build_unit = |unit: &String| build(&format!("manifests/{unit}"), &text_of);
     let built: Vec<_> = bases.par_iter().map(|(unit, _)| build_unit(unit)).collect();
     let edited = folder.scaffold.values().filter(|file| !file.is_replaceable);
-    let edited: HashSet<String> = edited.filter_map(|it| Some(layout::base_of(&it.path)?.to_owned())).collect();
+    let edited: HashSet<String> =
+        edited.filter_map(|it| Some(layout::base_of(&it.path)?.to_owned())).collect();
     let records = folder.ledger.resources.values();
     let pins: HashMap<&str, &str> = records.filter_map(|it| Some((&*it.file, pin(it)?))).collect();
     for ((unit, base), built) in bases.iter().zip(built) {
@@ -194,7 +216,8 @@ pub(super) fn resolve(folder: &mut Folder) {
                 Err(cause) => (Err(unbuildable(cause)), None),
                 Ok(Some(objects)) if objects.iter().any(|it| it.json != it.original) => {
                     let first = &objects[0].original;
-                    let target = first["kind"].as_str().map(|kind| (kind.into(), name(first).into()));
+                    let target =
+                        first["kind"].as_str().map(|kind| (kind.into(), name(first).into()));
                     (Ok(documents_of(&objects)), target.filter(|_| objects[0].is_from_base))
                 }
                 Ok(_) => continue,
@@ -212,7 +235,11 @@ pub(super) fn resolve(folder: &mut Folder) {
 }
 
 /// Without the namespaces that only repeat the ledger's.
-fn by_file(objects: Vec<BuiltObject>, own: &str, pins: &HashMap<&str, &str>) -> HashMap<String, Vec<BuiltObject>> {
+fn by_file(
+    objects: Vec<BuiltObject>,
+    own: &str,
+    pins: &HashMap<&str, &str>,
+) -> HashMap<String, Vec<BuiltObject>> {
     let mut files: HashMap<String, Vec<BuiltObject>> = HashMap::new();
     for mut object in objects {
         let file = object.file.clone().unwrap_or_else(|| own.to_owned());
@@ -229,5 +256,7 @@ fn documents_of(objects: &[BuiltObject]) -> String {
 }
 
 fn unbuildable(cause: &str) -> String {
-    format!("tf2kcc cannot build its overlay, because of {cause}. Undo that, or verify what `kustomize build` prints")
+    format!(
+        "tf2kcc cannot build its overlay, because of {cause}. Undo that, or verify what `kustomize build` prints"
+    )
 }

@@ -109,7 +109,8 @@ fn read(document: &Document, values: Option<ShownValues>) -> Result<Source> {
 }
 
 fn collect<'a>(module: &'a ShownModule<'a>, instances: &mut Vec<(&'a str, &'a ShownInstance<'a>)>) {
-    instances.extend(module.resources.iter().flatten().map(|shown| (module.address.as_str(), shown)));
+    instances
+        .extend(module.resources.iter().flatten().map(|shown| (module.address.as_str(), shown)));
     for child in module.child_modules.iter().flatten() {
         collect(child, instances);
     }

@@ -10,7 +10,7 @@ use crate::manifest::{Object, grouped};
 use crate::model::finding::Finding;
 
 /// Check 1 for the policy as a whole. Its grants have its version and metadata, and report those.
-pub fn check_policy(policy: policy: &Object, catalog: &CatalogObject) -> Vec<Finding> {
+pub fn check_policy(policy: &Object) -> Vec<Finding> {
     let mut findings = schema::check(&GROUPING.policy, policy);
     let is_repeated = |field: &String| field == "apiVersion" || field.starts_with("metadata");
     findings.retain(|finding| !finding.field.as_ref().is_some_and(is_repeated));
@@ -33,7 +33,9 @@ pub(super) fn resolve<'a>(
         let fix = format!("Give the grant an {} of its own.", GROUPING.grant_kind);
         findings.push(Finding::new(codes::MUST_OMIT, message).at("spec.resourceRef").fix(fix));
     }
-    if let Some(why) = GROUPING.policy.why_unobserved().filter(|_| verifier.settings.require_observed) {
+    if let Some(why) =
+        GROUPING.policy.why_unobserved().filter(|_| verifier.settings.require_observed)
+    {
         findings.push(Finding::new(codes::NOT_OBSERVED, format!("{kind} is not observed: {why}.")));
     }
     let resolved = grouped::with_member(grant, |field, value| {

@@ -112,7 +112,9 @@ fn pair_lookalikes<'a>(
             .or_default()
             .push(&subject.identity);
     }
-    for (object, pair) in objects.iter().zip(pairs).filter(|(it, pair)| pair.is_none() && it.grant.is_none()) {
+    for (object, pair) in
+        objects.iter().zip(pairs).filter(|(it, pair)| pair.is_none() && it.grant.is_none())
+    {
         let ids = object.spec()["resourceID"]
             .as_str()
             .map(str::to_owned)

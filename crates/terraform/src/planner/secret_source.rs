@@ -57,13 +57,15 @@ impl SecretSource<'_> {
     fn data_source(&self, attribute: &str) -> Option<Term> {
         let Instance { address, attributes, .. } = self.instance;
         let name = &address.0.last()?.name;
-        let reader = secret_reader(&name.kind).filter(|it| it.secrets.contains(&attribute.into()))?;
+        let reader =
+            secret_reader(&name.kind).filter(|it| it.secrets.contains(&attribute.into()))?;
         let label = match *address == address.without_keys() {
             true => format!("released_{}", name.label),
             false => format!("released_{}_{}", name.label, digest::hex(address.to_string(), 8)),
         };
         let provider = self.place.call.module.argument(&Kind::Named(name.clone()), "provider");
-        let provider = provider.map(|(file, it)| file.slice(&it.value).trim_matches('"').to_owned());
+        let provider =
+            provider.map(|(file, it)| file.slice(&it.value).trim_matches('"').to_owned());
         let mut arguments = Vec::from_iter(provider.map(|code| ("provider".to_owned(), code)));
         for argument in &reader.arguments {
             let value = attributes.get(argument).and_then(Value::as_str)?;

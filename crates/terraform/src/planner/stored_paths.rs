@@ -14,8 +14,9 @@ pub struct StoredPaths(HashMap<String, Address>);
 
 impl StoredPaths {
     pub fn of(instances: &[Instance]) -> Self {
-        static INSTALLED: LazyLock<Regex> =
-            LazyLock::new(|| Regex::new(r"\.terraform/modules/([\w.-]+)").expect("a valid pattern"));
+        static INSTALLED: LazyLock<Regex> = LazyLock::new(|| {
+            Regex::new(r"\.terraform/modules/([\w.-]+)").expect("a valid pattern")
+        });
         let mut holders = HashMap::new();
         for instance in instances.iter().filter(|instance| !instance.leaves) {
             for found in INSTALLED.captures_iter(&instance.attributes.to_string()) {

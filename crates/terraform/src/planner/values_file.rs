@@ -28,7 +28,13 @@ pub struct ValuesFile<'a> {
 
 impl<'a> ValuesFile<'a> {
     pub fn new(call: &'a Call) -> Self {
-        Self { call, locals: BTreeMap::new(), names: HashMap::new(), data_sources: BTreeSet::new(), needs_instance: false }
+        Self {
+            call,
+            locals: BTreeMap::new(),
+            names: HashMap::new(),
+            data_sources: BTreeSet::new(),
+            needs_instance: false,
+        }
     }
 
     fn snippet(&mut self, term: &Term) -> Result<Snippet, String> {

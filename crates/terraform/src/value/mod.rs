@@ -25,7 +25,10 @@ pub enum Term {
     /// A collection whose members can be read, but which cannot be written, and its name.
     Untyped(String, Box<Term>),
     /// Code that has a secret, and a block that the code needs.
-    Computed { code: String, block: Option<String> },
+    Computed {
+        code: String,
+        block: Option<String>,
+    },
     /// Why it cannot be written, to follow the words "refers to".
     Withheld(String),
 }
@@ -115,7 +118,9 @@ impl Term {
     /// Itself, and all that is in it.
     pub fn parts(&self) -> Vec<&Self> {
         let inner = match self {
-            Self::Tuple(items) | Self::List(_, items) | Self::Set(_, items) => items.iter().collect(),
+            Self::Tuple(items) | Self::List(_, items) | Self::Set(_, items) => {
+                items.iter().collect()
+            }
             Self::Object(members) | Self::Map(_, members) => members.values().collect(),
             Self::Untyped(_, inner) => vec![&**inner],
             _ => Vec::new(),
@@ -193,7 +198,9 @@ impl Term {
                 let members = members.iter().map(|(key, it)| (key.clone(), it.narrowed(&paths)));
                 Self::Map(sample.narrowed(&paths).into(), members.collect())
             }
-            Self::Scalar(_) | Self::Set(..) | Self::Computed { .. } | Self::Withheld(_) => self.clone(),
+            Self::Scalar(_) | Self::Set(..) | Self::Computed { .. } | Self::Withheld(_) => {
+                self.clone()
+            }
         }
     }
 }

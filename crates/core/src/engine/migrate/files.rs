@@ -84,7 +84,9 @@ pub fn plan(
     for record in ledger.resources.values_mut() {
         digests.get(&record.file).inspect(|digest| record.file_digest.clone_from(digest));
     }
-    let is_patch = |it: &&mut Verified| it.object.as_ref().is_some_and(|it| scaffold.patches.contains(&it.file));
+    let is_patch = |it: &&mut Verified| {
+        it.object.as_ref().is_some_and(|it| scaffold.patches.contains(&it.file))
+    };
     outcomes.iter_mut().filter(is_patch).for_each(Verified::point_at_top);
     wanted.extend(scaffold.files);
     remove.extend(scaffold.remove);
@@ -158,7 +160,8 @@ fn applied_files(
         .filter(|path| wanted.contains_key(*path) || on_disk.contains(path));
     let users =
         existing.paired.values().chain(&existing.unpaired).map(|placed| placed.file.path.as_str());
-    let is_listed = |path: &&str| Area::of(path) == Area::Manifests && !layout::is_kustomization(path);
+    let is_listed =
+        |path: &&str| Area::of(path) == Area::Manifests && !layout::is_kustomization(path);
     recorded.chain(users).filter(is_listed).map(str::to_owned).collect()
 }
 

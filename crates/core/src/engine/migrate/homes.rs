@@ -27,7 +27,10 @@ pub fn has_units(job: Job) -> bool {
 /// that of the resource that it is on.
 pub fn projects(estate: &Estate, job: Job) -> Vec<Option<String>> {
     let namespaces = &job.settings.namespaces;
-    if job.settings.layout != Layout::Project && !namespaces.per_project && namespaces.projects.is_empty() {
+    if job.settings.layout != Layout::Project
+        && !namespaces.per_project
+        && namespaces.projects.is_empty()
+    {
         return vec![None; estate.subjects.len()];
     }
     let kept = job.folder.ledger.resources.values().filter_map(|record| {
@@ -39,7 +42,8 @@ pub fn projects(estate: &Estate, job: Job) -> Vec<Option<String>> {
         if has_units(job) { kept.chain(present).collect() } else { HashMap::new() };
     let of_parent = |subject: &Subject| {
         identity::fields(subject.mapping).find_map(|field| {
-            let (kind, value) = (&field.reference.as_ref()?.kind, field.read(subject.values.scope())?);
+            let (kind, value) =
+                (&field.reference.as_ref()?.kind, field.read(subject.values.scope())?);
             Some(last_segment(known.get(&(&**kind, last_segment(value.as_str()?)))?).to_owned())
         })
     };

@@ -47,8 +47,15 @@ pub fn migrate(sources: Vec<Source>, job: Job) -> Migration {
     files::place(&estate, &slots, &mut outcomes, &judgement, job);
     // The sources' values are most of a run's memory, which the ledger and the report now reuse.
     estate.subjects.par_iter_mut().for_each(|subject| drop(std::mem::take(&mut subject.values)));
-    let changes =
-        files::plan(&estate, &slots, (drafts, remainders), &mut outcomes, &judgement, (&existing, &vanished), job);
+    let changes = files::plan(
+        &estate,
+        &slots,
+        (drafts, remainders),
+        &mut outcomes,
+        &judgement,
+        (&existing, &vanished),
+        job,
+    );
 
     // A file that someone edited outlives its resource, and applying it would create that again.
     let strays = assembly::strays(

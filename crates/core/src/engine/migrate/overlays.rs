@@ -47,14 +47,22 @@ struct Counterpart {
 
 impl Overlays {
     /// Replaces objects in `wanted` by their patches. `listed` has all files of `manifests/`.
-    pub fn factor(wanted: &mut Texts, listed: &BTreeSet<String>, ledger: &Ledger, job: Job) -> Self {
+    pub fn factor(
+        wanted: &mut Texts,
+        listed: &BTreeSet<String>,
+        ledger: &Ledger,
+        job: Job,
+    ) -> Self {
         let mut overlays = Self::staying(wanted, listed, job);
         let mut claimed = HashSet::new();
         for (base, patterns) in &job.settings.overlays {
             let states = ledger.sources.keys().filter(|name| matches(patterns, name));
             let mut units: BTreeSet<String> = states.map(|it| layout::source_folder(it)).collect();
             if units.len() < 2 {
-                let warning = format!("The base {base} needs two states with manifests, and has {}.", units.len());
+                let warning = format!(
+                    "The base {base} needs two states with manifests, and has {}.",
+                    units.len()
+                );
                 overlays.warnings.push(warning);
             }
             units.retain(|unit| {
@@ -71,7 +79,11 @@ impl Overlays {
     /// The patches that this run does not write again, and the bases that must stay for them.
     fn staying(wanted: &Texts, listed: &BTreeSet<String>, job: Job) -> Self {
         let mut overlays = Self::default();
-        let staying = job.folder.files.iter().filter(|it| listed.contains(&it.path) && !wanted.contains_key(&it.path));
+        let staying = job
+            .folder
+            .files
+            .iter()
+            .filter(|it| listed.contains(&it.path) && !wanted.contains_key(&it.path));
         for (file, patch) in staying.filter_map(|file| Some((file, file.patch.as_ref()?))) {
             let Some(unit) = layout::unit_of(&file.path) else { continue };
             let new = || Overlay { base: patch.base.clone(), patches: BTreeMap::new() };
@@ -79,19 +91,31 @@ impl Overlays {
             patches.extend(patch.target.clone().map(|target| (file.path.clone(), target)));
         }
         let users = job.folder.scaffold.values().filter(|file| !file.is_replaceable);
-        let users = users.filter_map(|it| layout::base_of(&it.path).or(overlay::base_in(it.stored()?)));
-        overlays.kept_bases = users.chain(overlays.units.values().map(|it| &*it.base)).map(Into::into).collect();
-        let texts = if overlays.kept_bases.is_empty() { HashMap::new() } else { job.folder.texts() };
+        let users =
+            users.filter_map(|it| layout::base_of(&it.path).or(overlay::base_in(it.stored()?)));
+        overlays.kept_bases =
+            users.chain(overlays.units.values().map(|it| &*it.base)).map(Into::into).collect();
+        let texts =
+            if overlays.kept_bases.is_empty() { HashMap::new() } else { job.folder.texts() };
         for base in &overlays.kept_bases {
-            let built = overlay::build(&format!("{BASES}/{base}"), &|path| texts.get(path).copied());
-            let objects = built.unwrap_or_default().into_iter().map(|it| (key_of(&it.json), it.json));
+            let built =
+                overlay::build(&format!("{BASES}/{base}"), &|path| texts.get(path).copied());
+            let objects =
+                built.unwrap_or_default().into_iter().map(|it| (key_of(&it.json), it.json));
             overlays.bases.insert(base.clone(), objects.collect());
         }
         overlays
     }
 
-    fn add(&mut self, name: &str, units: &BTreeMap<&str, BTreeMap<BaseKey, Counterpart>>, wanted: &mut Texts, job: Job) {
-        let mut own = job.folder.scaffold.values().filter(|it| layout::base_of(&it.path) == Some(name));
+    fn add(
+        &mut self,
+        name: &str,
+        units: &BTreeMap<&str, BTreeMap<BaseKey, Counterpart>>,
+        wanted: &mut Texts,
+        job: Job,
+    ) {
+        let mut own =
+            job.folder.scaffold.values().filter(|it| layout::base_of(&it.path) == Some(name));
         if own.any(|file| !file.is_replaceable) {
             return;
         }
@@ -103,14 +127,19 @@ impl Overlays {
         let mut is_used = false;
         for (unit, objects) in units {
             let earlier = self.units.get(*unit).cloned();
-            let mut overlay = earlier.unwrap_or(Overlay { base: name.to_owned(), patches: BTreeMap::new() });
+            let mut overlay =
+                earlier.unwrap_or(Overlay { base: name.to_owned(), patches: BTreeMap::new() });
             let taken: BTreeSet<BaseKey> = overlay.patches.values().cloned().collect();
             let (mut patches, mut expected) = (Texts::new(), BTreeMap::new());
             for (key, object) in objects.iter().filter(|(key, _)| !taken.contains(*key)) {
                 let Some(from) = base.get(key) else { continue };
-                let comments = wanted[&object.path].lines().map_while(|line| line.strip_prefix("# "));
+                let comments =
+                    wanted[&object.path].lines().map_while(|line| line.strip_prefix("# "));
                 let comments = Vec::from_iter(comments.map(str::to_owned));
-                patches.insert(object.path.clone(), write::document(&comments, &patch::between(from, &object.json)));
+                patches.insert(
+                    object.path.clone(),
+                    write::document(&comments, &patch::between(from, &object.json)),
+                );
                 overlay.patches.insert(object.path.clone(), key.clone());
                 expected.insert(object.path.clone(), &object.json);
             }
@@ -121,14 +150,17 @@ impl Overlays {
             let own = kustomization::text(&self.kustomization(unit, &overlay, BTreeSet::new()));
             let own_path = layout::kustomization_of(Some(unit));
             let text_of = |path: &str| {
-                let new = patches.get(path).or(files.get(path)).or((path == own_path).then_some(&own));
+                let new =
+                    patches.get(path).or(files.get(path)).or((path == own_path).then_some(&own));
                 new.map(String::as_str).or(on_disk.get(path).copied())
             };
             let built = overlay::build(&format!("manifests/{unit}"), &text_of).unwrap_or_default();
             let is_as_verified = |it: &&overlay::BuiltObject| {
                 it.file.as_ref().and_then(|file| expected.get(file)) == Some(&&it.json)
             };
-            if built.len() != overlay.patches.len() || built.iter().filter(is_as_verified).count() != expected.len() {
+            if built.len() != overlay.patches.len()
+                || built.iter().filter(is_as_verified).count() != expected.len()
+            {
                 self.warnings.push(format!(
                     "An overlay on {name} would not build the verified objects of {unit}, so they stay whole."
                 ));
@@ -166,7 +198,9 @@ impl Overlays {
             let deletion = json!({"$patch": "delete", "apiVersion": object["apiVersion"], "kind": kind, "metadata": {"name": name}});
             patches.push(json!({"patch": write::document(&[], &deletion), "target": {"kind": kind, "name": name}}));
         }
-        let resources = [overlay::base_entry(&overlay.base)].into_iter().chain(entries.into_iter().map(Into::into));
+        let resources = [overlay::base_entry(&overlay.base)]
+            .into_iter()
+            .chain(entries.into_iter().map(Into::into));
         let mut own = kustomization::listing(resources);
         own["patches"] = patches.into();
         own
@@ -201,9 +235,13 @@ fn counterparts<'a>(
         let words = slug(&Vec::from_iter(words).join("-"), MAX_LABEL_LENGTH);
         let count = namesakes.entry((unit, object.kind().to_owned(), words.clone())).or_default();
         *count += 1;
-        let name = if *count == 1 { format!("base_{words}") } else { format!("base_{words}_{count}") };
+        let name =
+            if *count == 1 { format!("base_{words}") } else { format!("base_{words}_{count}") };
         let key = (object.kind().to_owned(), name);
-        found.entry(unit).or_default().insert(key, Counterpart { path: path.to_owned(), json: object.json });
+        found
+            .entry(unit)
+            .or_default()
+            .insert(key, Counterpart { path: path.to_owned(), json: object.json });
     }
     found
 }
@@ -215,7 +253,8 @@ fn shared(units: &BTreeMap<&str, BTreeMap<BaseKey, Counterpart>>) -> Base {
         copies.entry(key).or_default().push(&object.json);
     }
     let common = |(key, copies): (&BaseKey, Vec<&Value>)| {
-        let mut object = patch::common(&copies).filter(|it| copies.len() > 1 && it["apiVersion"].is_string())?;
+        let mut object =
+            patch::common(&copies).filter(|it| copies.len() > 1 && it["apiVersion"].is_string())?;
         object["metadata"]["name"] = key.1.as_str().into();
         Some((key.clone(), object))
     };

@@ -148,8 +148,12 @@ pub fn settle(estate: &Estate, slots: &[Slot], vanished: &[&str], job: Job) -> S
         }
     };
     let mut settled = Settled { drafts, outcomes, judgement, remainders: Vec::new() };
-    let verifier =
-        Verifier { catalog: job.catalog, settings: job.settings, vault: &estate.vault, directory: &directory };
+    let verifier = Verifier {
+        catalog: job.catalog,
+        settings: job.settings,
+        vault: &estate.vault,
+        directory: &directory,
+    };
     Grouper { estate, slots, vanished, verifier, job }.merge(&mut settled);
     settled
 }
@@ -268,7 +272,10 @@ impl Round<'_> {
         // Until its verdict says which policy it goes to, a grant has one of its own.
         let policy = is_grouped.then(|| grouped::policy(&[&converted.object], &slot.name.name));
         Draft {
-            text: manifest::write::document(&comments, policy.as_ref().unwrap_or(&converted.object)),
+            text: manifest::write::document(
+                &comments,
+                policy.as_ref().unwrap_or(&converted.object),
+            ),
             grant: is_grouped.then_some((converted.object, comments)),
             refers_to: converted.refers_to,
             secrets: converted.secrets,

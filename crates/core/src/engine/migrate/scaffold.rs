@@ -30,7 +30,10 @@ impl Scaffold {
     ) -> Self {
         let mut overlays = Overlays::factor(wanted, listed, ledger, job);
         let (files, warnings) = (take(&mut overlays.base_files), take(&mut overlays.warnings));
-        let (mut scaffold, earlier) = (Self { files, warnings, patches: overlays.patch_files(), remove: Vec::new() }, &job.folder.scaffold);
+        let (mut scaffold, earlier) = (
+            Self { files, warnings, patches: overlays.patch_files(), remove: Vec::new() },
+            &job.folder.scaffold,
+        );
         ledger.scaffolding.units = homes::has_units(job) || !overlays.kept_bases.is_empty();
         let listed = listed.iter().map(String::as_str).collect();
         let pins = NamespacePins::of(ledger);
@@ -53,7 +56,10 @@ impl Scaffold {
         let digests = &mut ledger.scaffolding.digests;
         digests.retain(|path, _| earlier.contains_key(path));
         scaffold.remove.iter().for_each(|path| drop(digests.remove(path)));
-        scaffold.files.iter().for_each(|(path, text)| kustomization::record_digest(ledger, path, text));
+        scaffold
+            .files
+            .iter()
+            .for_each(|(path, text)| kustomization::record_digest(ledger, path, text));
         scaffold
     }
 }

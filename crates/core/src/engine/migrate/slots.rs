@@ -31,7 +31,12 @@ pub enum SlotOrigin<'a> {
 }
 
 /// `projects` has one for each subject.
-pub fn assign<'a>(estate: &Estate, projects: &[Option<String>], existing: &'a Existing, job: Job<'a>) -> Vec<Slot<'a>> {
+pub fn assign<'a>(
+    estate: &Estate,
+    projects: &[Option<String>],
+    existing: &'a Existing,
+    job: Job<'a>,
+) -> Vec<Slot<'a>> {
     let ledger = &job.folder.ledger;
     let users_files: HashSet<&str> = job
         .folder
