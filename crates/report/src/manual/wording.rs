@@ -45,6 +45,7 @@ pub fn role(role: Role) -> Option<&'static str> {
 pub fn transform(transform: &Transform) -> String {
     match transform {
         Transform::Json => "JSON in a string becomes its structure".into(),
+        Transform::Base64 => "Base64 becomes the text that it stands for".into(),
         Transform::KeyValues => "a map becomes a list of keys and values".into(),
         Transform::KeyedBy(key) => format!("a list of blocks becomes a map by `{key}`"),
         Transform::DurationParts => "a duration becomes seconds and nanos".into(),
