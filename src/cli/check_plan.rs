@@ -3,8 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use tf2kcc_core::hint::hinted;
-use tf2kcc_core::model::ledger::{self, Ledger};
+use tf2kcc_core::model::ledger::Ledger;
 use tf2kcc_terraform::check::{self, PlanCheck};
 
 use super::Status;
@@ -38,12 +37,7 @@ pub fn run(args: &CheckPlanArgs, console: Console) -> Result<Status> {
 }
 
 pub fn load_ledger(folder: &Path) -> Result<Ledger> {
-    if !folder.join(ledger::FILE_NAME).exists() {
-        return Err(hinted(
-            format!("{} has no {}", folder.display(), ledger::FILE_NAME),
-            "give the folder that `tf2kcc migrate --out` wrote",
-        ));
-    }
+    super::status::require_ledger(folder)?;
     Ledger::load(folder)
 }
 

@@ -22,6 +22,14 @@ pub struct Console {
     pub verbose: bool,
 }
 
+/// For the commands that print no report.
+#[derive(Clone, Copy, Default, clap::ValueEnum)]
+pub enum ListingFormat {
+    #[default]
+    Terminal,
+    Json,
+}
+
 impl Console {
     /// Prints text that may hold colours. A reader that has gone, such as `head`, is no error.
     pub fn print(self, text: impl Display) -> Result<()> {

@@ -6,7 +6,7 @@ use tf2kcc_report::manual::kinds::{self, Supported, Unsupported};
 use tf2kcc_report::text::counted;
 
 use super::Status;
-use super::console::Console;
+use super::console::{Console, ListingFormat};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -30,14 +30,7 @@ pub struct KindsArgs {
     unsupported: bool,
     /// What to print on standard output
     #[arg(long, value_enum, default_value_t, ignore_case = true)]
-    format: KindsFormat,
-}
-
-#[derive(Clone, Copy, Default, clap::ValueEnum)]
-enum KindsFormat {
-    #[default]
-    Terminal,
-    Json,
+    format: ListingFormat,
 }
 
 pub fn run(args: &KindsArgs, console: Console) -> Result<Status> {
@@ -49,10 +42,10 @@ pub fn run(args: &KindsArgs, console: Console) -> Result<Status> {
     supported.retain(|row| matches(&row.kind) || row.types.iter().any(matches));
     unsupported.retain(|row| matches(&row.terraform_type));
     console.print(match (args.format, args.unsupported) {
-        (KindsFormat::Terminal, false) => table(&supported),
-        (KindsFormat::Terminal, true) => unsupported.iter().map(refusal).collect(),
-        (KindsFormat::Json, false) => serde_json::to_string_pretty(&supported)? + "\n",
-        (KindsFormat::Json, true) => serde_json::to_string_pretty(&unsupported)? + "\n",
+        (ListingFormat::Terminal, false) => table(&supported),
+        (ListingFormat::Terminal, true) => unsupported.iter().map(refusal).collect(),
+        (ListingFormat::Json, false) => serde_json::to_string_pretty(&supported)? + "\n",
+        (ListingFormat::Json, true) => serde_json::to_string_pretty(&unsupported)? + "\n",
     })?;
     console.message(format_args!(
         "Config Connector {}: {}. Unsupported: {}{}.",

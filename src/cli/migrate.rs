@@ -103,9 +103,15 @@ pub fn run(args: &MigrateArgs, console: Console) -> Result<Status> {
     let lock = written.map(FolderLock::acquire).transpose()?;
     let folder = out.as_deref().map(Folder::read).transpose()?.unwrap_or_default();
 
-    let Migration { mut report, changes, doubts, secret_values } =
+    let Migration { mut report, mut changes, doubts, secret_values } =
         engine::migrate(sources, Job { catalog: &catalog, settings: &settings, folder: &folder });
     reports.locate(&mut report);
+    for source in &report.sources {
+        if let Some(record) = changes.ledger.sources.get_mut(&source.name) {
+            record.release = source.release.clone().or(record.release.take());
+        }
+    }
+    reports.add_plan(&mut report, &catalog, || changes.applied_to(&folder));
     if written.is_none() {
         reports.leave_unwritten(&changes, args.output.check);
     }

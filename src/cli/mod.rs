@@ -16,6 +16,7 @@ mod kinds;
 mod meter;
 mod migrate;
 mod one_shot;
+mod plan;
 mod recorded_sources;
 mod rehearse;
 mod release;
@@ -23,6 +24,7 @@ mod reporting;
 mod rollback;
 mod sources;
 mod state_paths;
+mod status;
 mod terraform_dirs;
 mod verify;
 
@@ -41,9 +43,11 @@ use console::Console;
 Examples:
   tf2kcc migrate --state terraform.tfstate             See what would move; writes nothing
   tf2kcc migrate --state terraform.tfstate --out kcc   Write and verify the manifests
+  tf2kcc plan kcc                                      See the order, and what it needs
   tf2kcc rehearse kcc --controller ./manager           See what your controller would do
   tf2kcc handover kcc                                  Have Config Connector adopt them
   tf2kcc release kcc --config infra --write            Make Terraform forget them
+  tf2kcc status kcc                                    See how far each state has come
   tf2kcc explain not-expressible                       Look up a finding
 
 Exit status: 0 fine, 1 a verdict or a check failed, 2 could not run."
@@ -60,6 +64,8 @@ enum Command {
     Init(init::InitArgs),
     Migrate(Box<migrate::MigrateArgs>),
     Verify(Box<verify::VerifyArgs>),
+    Plan(plan::PlanArgs),
+    Status(status::StatusArgs),
     Rehearse(Box<rehearse::RehearseArgs>),
     Handover(Box<handover::HandoverArgs>),
     Release(release::ReleaseArgs),
@@ -94,6 +100,8 @@ pub fn run() -> ExitCode {
         Command::Init(args) => init::run(&args, console),
         Command::Migrate(args) => migrate::run(&args, console),
         Command::Verify(args) => verify::run(&args, console),
+        Command::Plan(args) => plan::run(&args, console),
+        Command::Status(args) => status::run(&args, console),
         Command::Rehearse(args) => rehearse::run(&args, console),
         Command::Handover(args) => handover::run(&args, console),
         Command::Release(args) => release::run(&args, console),

@@ -1,16 +1,19 @@
 //! The flags that say where reports go, and the exit status that follows from them.
 
+use std::borrow::Borrow;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use clap::ValueEnum;
-use tf2kcc_core::files;
+use tf2kcc_catalog::Catalog;
 use tf2kcc_core::hint::hinted;
 use tf2kcc_core::model::ledger;
 use tf2kcc_core::model::report::Report;
 use tf2kcc_core::model::settings::FailOn;
 use tf2kcc_core::model::source::Source;
 use tf2kcc_core::output::changes::Changes;
+use tf2kcc_core::output::folder::Folder;
+use tf2kcc_core::{files, plan};
 use tf2kcc_report::format::Format;
 use tf2kcc_report::places::Places;
 use tf2kcc_report::{html, junit, markdown, sarif, terminal};
@@ -163,6 +166,20 @@ impl Reports {
     /// Whether any shows source and manifest side by side.
     pub fn show_fields(&self) -> bool {
         self.targets.iter().any(|target| target.format == Format::Html)
+    }
+
+    /// Adds the folder's plan, if a report shows it. `folder` is costly, and not called otherwise.
+    pub fn add_plan<F: Borrow<Folder>>(
+        &self,
+        report: &mut Report,
+        catalog: &Catalog,
+        folder: impl FnOnce() -> F,
+    ) {
+        if self.targets.iter().any(|it| matches!(it.format, Format::Html | Format::Markdown)) {
+            let folder = folder();
+            let has_objects = !folder.borrow().ledger.resources.is_empty();
+            report.plan = has_objects.then(|| plan::of(folder.borrow(), catalog));
+        }
     }
 
     /// Says where each resource is declared, and whether it could be released from there.

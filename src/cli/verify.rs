@@ -40,6 +40,7 @@ pub fn run(args: &VerifyArgs, console: Console) -> Result<Status> {
     let mut report =
         engine::verify(sources, Job { catalog: &catalog, settings: &settings, folder: &folder });
     reports.locate(&mut report);
+    reports.add_plan(&mut report, &catalog, || &folder);
     let next = super::migrate::handover_hint(&report, &args.dir)
         .filter(|_| !folder.ledger.resources.is_empty());
     reports.publish(&report, next.as_ref())

@@ -1,5 +1,6 @@
 //! The project's chores: `cargo xtask --help`.
 
+mod access;
 mod bench;
 mod bench_live;
 mod catalog;
@@ -20,6 +21,8 @@ enum Task {
     Catalog(catalog::CatalogArgs),
     /// Write crates/catalog/releases.json from Config Connector's tags
     Releases(catalog::releases::ReleasesArgs),
+    /// Write crates/catalog/access.json from IAM's predefined roles
+    Access(access::AccessArgs),
     /// Have Config Connector's real controller adopt made-up resources of each kind
     Probe(probe::ProbeLaunchArgs),
     /// Time the reading of 1,000 resources from a server that answers after 50 ms
@@ -32,6 +35,7 @@ fn main() -> anyhow::Result<()> {
         Task::Bench(args) => bench::run(&args),
         Task::Catalog(args) => catalog::run(&args),
         Task::Releases(args) => catalog::releases::run(&args),
+        Task::Access(args) => access::run(&args),
         Task::Probe(args) => probe::run(&args),
         Task::BenchLive(args) => bench_live::run(&args),
     }

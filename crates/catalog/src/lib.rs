@@ -1,6 +1,7 @@
 //! What every step knows about kinds and fields. It is built into the binary, and a mapping is
 //! parsed only when a run first needs it.
 
+pub mod access;
 pub mod condition;
 pub mod crd;
 pub mod data_sources;

@@ -9,6 +9,7 @@ use tf2kcc_catalog::Catalog;
 use tf2kcc_catalog::model::Field;
 use tf2kcc_catalog::value::last_segment;
 use tf2kcc_core::estate::identity;
+use tf2kcc_core::estate::referents::Referent;
 use tf2kcc_core::estate::target::Exports;
 use tf2kcc_core::manifest::{Object, grouped};
 use tf2kcc_core::model::ledger::{Ledger, Record};
@@ -58,7 +59,7 @@ impl<'a> Identifier<'a> {
         let namespace = text(&object["metadata"]["namespace"]);
         let resolve = |field: &Field, value: &Value| {
             let reference = field.reference.as_ref()?;
-            let name = references::target(reference, value, namespace)?;
+            let name = references::name_of(Referent::of(reference, value)?, namespace);
             match self.records.get(&name) {
                 Some(record) => Exports::Kept(&record.exports).render(reference.resolves.as_ref()?),
                 None => Some(self.spelling_of(parent(&name)?)),

@@ -1,57 +1,33 @@
-//! The objects that a manifest refers to by name.
+//! The objects in a cluster that a manifest refers to by name.
+
+use std::collections::BTreeSet;
 
 use serde_json::Value;
 use tf2kcc_catalog::Catalog;
-use tf2kcc_catalog::model::{Field, Mapping, Reference, Shape};
-use tf2kcc_catalog::value::elements;
-use tf2kcc_core::estate::identity;
+use tf2kcc_catalog::model::Mapping;
+use tf2kcc_core::estate::referents::{self, Referent};
 use tf2kcc_core::manifest::Object;
 
-use super::object::{ObjectName, ObjectType, fields, text};
+use super::object::{ObjectName, ObjectType, text};
 
-/// Of a kind's mappings, the one for this object. An IAM kind has one for each kind of target.
 pub fn mapping_of<'c>(manifest: &Value, catalog: &'c Catalog) -> Option<&'c Mapping> {
-    let object = Object::new(manifest.clone());
-    let fits = |mapping: &&Mapping| {
-        identity::of_object(mapping, &object, |_, _| Some(String::new())).is_some()
-    };
-    catalog.mappings_of_kind(object.kind()).find(fits)
+    referents::mapping_of(&Object::new(manifest.clone()), catalog)
 }
 
 /// The manifest must state its namespace.
 pub fn of(manifest: &Value, mapping: &Mapping, catalog: &Catalog) -> Vec<(ObjectType, ObjectName)> {
-    let mut names = Vec::new();
-    collect(&mapping.spec, &manifest["spec"], text(&manifest["metadata"]["namespace"]), &mut names);
-    names.sort();
-    names.dedup();
-    names
-        .into_iter()
-        .filter_map(|name| Some((ObjectType::of_kind(&name.kind, catalog)?, name)))
-        .collect()
+    let namespace = text(&manifest["metadata"]["namespace"]);
+    let names = referents::objects(manifest, mapping).into_iter().map(|it| name_of(it, namespace));
+    let typed = |name: ObjectName| Some((ObjectType::of_kind(&name.kind, catalog)?, name));
+    BTreeSet::from_iter(names).into_iter().filter_map(typed).collect()
 }
 
-fn collect(field: &Field, value: &Value, namespace: &str, names: &mut Vec<ObjectName>) {
-    for element in elements(value) {
-        if let Some(reference) = &field.reference {
-            names.extend(target(reference, element, namespace));
-        }
-        for (key, child) in fields(element) {
-            let described =
-                if field.shape == Shape::Map { field.fields.first() } else { field.field(key) };
-            if let Some(described) = described {
-                collect(described, child, namespace, names);
-            }
-        }
+pub fn name_of(referent: Referent, own_namespace: &str) -> ObjectName {
+    ObjectName {
+        kind: referent.kind.to_owned(),
+        namespace: referent.namespace.unwrap_or(own_namespace).to_owned(),
+        name: referent.name.to_owned(),
     }
-}
-
-/// None for an `external` reference.
-pub fn target(reference: &Reference, value: &Value, own_namespace: &str) -> Option<ObjectName> {
-    Some(ObjectName {
-        kind: value["kind"].as_str().unwrap_or(&reference.kind).to_owned(),
-        namespace: value["namespace"].as_str().unwrap_or(own_namespace).to_owned(),
-        name: value["name"].as_str()?.to_owned(),
-    })
 }
 
 #[cfg(test)]

@@ -3,10 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use serde_json::Value;
+use tf2kcc_core::estate::referents;
 use tf2kcc_core::graph;
 use tf2kcc_core::model::ledger::{Ledger, Owner};
 
-use super::object::{ObjectName, ObjectType, fields, items, text};
+use super::object::{ObjectName, ObjectType};
 use super::problem::Problem;
 
 /// One cloud resource and its object.
@@ -35,23 +36,8 @@ impl WaveMember {
 
     /// The name of each Secret that it reads, and the key.
     pub fn secrets(&self) -> BTreeSet<(&str, &str)> {
-        secrets_of(&self.manifest)
+        referents::secrets(&self.manifest)
     }
-}
-
-pub(crate) fn secrets_of(manifest: &Value) -> BTreeSet<(&str, &str)> {
-    fn walk<'a>(value: &'a Value, found: &mut BTreeSet<(&'a str, &'a str)>) {
-        let reference = &value["valueFrom"]["secretKeyRef"];
-        if let Some(name) = reference["name"].as_str() {
-            found.insert((name, text(&reference["key"])));
-        }
-        for child in fields(value).map(|(_, child)| child).chain(items(value)) {
-            walk(child, found);
-        }
-    }
-    let mut found = BTreeSet::new();
-    walk(&manifest["spec"], &mut found);
-    found
 }
 
 pub struct Wave {

@@ -76,9 +76,42 @@ pub fn stranded(
     stranded
 }
 
+/// Objects that depend on each other, or one that is in no cycle.
+pub struct Group {
+    pub members: Vec<usize>,
+    /// The length of the longest chain of other groups that it depends on.
+    pub depth: usize,
+}
+
+/// Each after those that it depends on.
+pub fn groups(dependencies: &[Vec<usize>]) -> Vec<Group> {
+    let mut graph = petgraph::graph::DiGraph::<(), (), usize>::default();
+    let nodes = Vec::from_iter(dependencies.iter().map(|_| graph.add_node(())));
+    for (node, needed) in nodes.iter().zip(dependencies) {
+        graph.extend_with_edges(needed.iter().map(|&other| (*node, nodes[other])));
+    }
+    let mut depths: Vec<Option<usize>> = vec![None; dependencies.len()];
+    let group = |component: Vec<petgraph::graph::NodeIndex<usize>>| {
+        let mut members = Vec::from_iter(component.iter().map(|node| node.index()));
+        members.sort_unstable();
+        let needed = members.iter().flat_map(|&member| &dependencies[member]);
+        let depth = needed.filter_map(|&other| Some(depths[other]? + 1)).max().unwrap_or(0);
+        members.iter().for_each(|&member| depths[member] = Some(depth));
+        Group { members, depth }
+    };
+    petgraph::algo::kosaraju_scc(&graph).into_iter().map(group).collect()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_cycle_is_one_group_and_what_lies_between_two_is_in_neither() {
+        let found = groups(&[vec![1], vec![0], vec![0], vec![2, 4], vec![3]]);
+        let found = Vec::from_iter(found.into_iter().map(|it| (it.depth, it.members)));
+        assert_eq!(found, [(0, vec![0, 1]), (1, vec![2]), (2, vec![3, 4])]);
+    }
 
     #[test]
     fn an_object_is_free_only_after_all_its_dependencies() {

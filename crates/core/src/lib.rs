@@ -14,6 +14,7 @@ mod layers;
 pub mod manifest;
 pub mod model;
 pub mod output;
+pub mod plan;
 pub mod progress;
 pub mod secrets;
 pub mod state;

@@ -2,6 +2,7 @@
 
 pub mod acceptance;
 pub mod causes;
+pub mod estate;
 pub mod format;
 pub mod html;
 pub mod junit;

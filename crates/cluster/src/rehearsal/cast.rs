@@ -7,6 +7,7 @@ use anyhow::Result;
 use serde_json::Value;
 use tf2kcc_catalog::Catalog;
 use tf2kcc_catalog::model::Mapping;
+use tf2kcc_core::estate::referents;
 use tf2kcc_core::model::filter::Filter;
 use tf2kcc_core::model::ledger::{Ledger, ObjectRecords, Owner, Phase};
 use tf2kcc_core::output::folder::Folder;
@@ -15,8 +16,8 @@ use tf2kcc_core::output::secret_file;
 
 use super::controller::KINDS_ALWAYS_READ;
 use crate::object::ObjectName;
+use crate::references;
 use crate::selection::{Manifests, is_selected};
-use crate::{references, wave};
 
 /// For the objects that state none, wherever a handover has put them.
 const NAMESPACE: &str = "default";
@@ -106,7 +107,7 @@ impl<'c> Cast<'c> {
         }
         let mut needed = BTreeSet::new();
         for member in &mut self.members {
-            for (name, key) in wave::secrets_of(&member.manifest) {
+            for (name, key) in referents::secrets(&member.manifest) {
                 let has_it = |secret: &Value| {
                     secret["metadata"]["name"] == name
                         && secret["metadata"]["namespace"] == member.name.namespace

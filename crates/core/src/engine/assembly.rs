@@ -156,6 +156,7 @@ pub fn report(
     }
     Report {
         acceptances: super::acceptance::uses(&resources, &released, job),
+        plan: None,
         version: report::VERSION,
         kcc_version: job.settings.kcc_version.to_string(),
         sources: estate

@@ -8,6 +8,7 @@ pub mod codes;
 mod grants;
 pub mod identity;
 mod parts;
+pub mod referents;
 pub mod target;
 
 use std::collections::HashMap;

@@ -5,6 +5,7 @@ pub mod finding;
 pub mod ledger;
 pub mod live_codes;
 pub mod name;
+pub mod plan;
 pub mod rehearsal;
 pub mod report;
 pub mod settings;

@@ -6,6 +6,7 @@ use tf2kcc_catalog::evidence::Evidence;
 
 use crate::model::finding::{Finding, Location, Verdict};
 use crate::model::ledger::{Phase, ReleaseOutlook};
+use crate::model::plan::Plan;
 use crate::model::rehearsal::RehearsalSummary;
 
 pub const VERSION: u32 = 1;
@@ -24,6 +25,9 @@ pub struct Report {
     /// The settings' `[[accept]]` entries.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub acceptances: Vec<AcceptanceUse>,
+    /// For the formats that show it. `tf2kcc plan` has it as JSON.
+    #[serde(skip)]
+    pub plan: Option<Plan>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

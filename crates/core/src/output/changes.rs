@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use rayon::prelude::*;
 
-use super::folder::{Folder, PENDING, Pending};
+use super::folder::{File, Folder, PENDING, Pending};
 use super::layout::{Area, REPORT, base_of};
 use super::lock::FolderLock;
 use crate::model::ledger::{self, Ledger, Owner};
@@ -56,6 +56,15 @@ impl Changes {
                 .to_string()
         };
         changed.map(diff).collect()
+    }
+
+    /// The folder as it is after these changes.
+    pub fn applied_to(&self, folder: &Folder) -> Folder {
+        let mut texts: BTreeMap<&str, &str> = folder.texts().into_iter().collect();
+        self.remove.iter().for_each(|path| _ = texts.remove(path.as_str()));
+        texts.extend(self.write.iter().map(|(path, text)| (path.as_str(), text.as_str())));
+        let file = |(path, text): (&str, &str)| File::new(path.to_owned(), Ok(text.to_owned()));
+        Folder::of_files(self.ledger.clone(), texts.into_iter().map(file).collect(), true)
     }
 
     /// A sentence for each file that goes.

@@ -151,19 +151,22 @@ impl Folder {
                 && file.text.as_ref().is_ok_and(is_as_written);
             file
         };
+        let is_read = |path: &&PathBuf| is_manifest(path) && **path != root.join(REPORT);
+        let files = paths.par_iter().filter(is_read).map(read).collect();
+        Ok(Self { unfinished, ..Self::of_files(ledger, files, has_areas) })
+    }
+
+    /// The files are in order.
+    pub(super) fn of_files(ledger: Ledger, files: Vec<File>, has_areas: bool) -> Self {
         // In a folder that is not tf2kcc's own, `bases` may hold anything.
         let is_scaffold = |file: &File| {
             layout::is_kustomization(&file.path) || (has_areas && file.path.starts_with("bases/"))
         };
-        let (scaffold, files): (Vec<File>, Vec<File>) = paths
-            .par_iter()
-            .filter(|path| is_manifest(path) && **path != root.join(REPORT))
-            .map(read)
-            .partition(is_scaffold);
+        let (scaffold, files): (Vec<File>, Vec<File>) = files.into_iter().partition(is_scaffold);
         let scaffold = scaffold.into_iter().map(|file| (file.path.clone(), file)).collect();
-        let mut folder = Self { ledger, files, scaffold, unfinished };
+        let mut folder = Self { ledger, files, scaffold, unfinished: Vec::new() };
         super::overlay::resolve(&mut folder);
-        Ok(folder)
+        folder
     }
 
     /// As they are on the disk.

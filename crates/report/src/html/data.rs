@@ -11,6 +11,7 @@ use tf2kcc_core::model::finding::Finding;
 use tf2kcc_core::model::ledger::Phase;
 use tf2kcc_core::model::report::{Entry, FieldRow, NeededSecret, ObjectSummary, Report};
 
+use super::plan::PlanData;
 use super::rows;
 use crate::places::Places;
 use crate::progress::{self, Progress};
@@ -31,6 +32,8 @@ pub struct Data<'a> {
     causes: Vec<CauseData<'a>>,
     resources: Vec<ResourceData<'a>>,
     secrets: Vec<[String; 4]>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    plan: Option<PlanData>,
     /// The rows' texts, each once: most repeat in every resource of a kind.
     texts: Vec<String>,
 }
@@ -118,6 +121,7 @@ impl<'a> Data<'a> {
             causes: causes.iter().map(describe).collect(),
             resources,
             secrets: report.secrets.iter().map(secret).collect(),
+            plan: report.plan.as_ref().map(PlanData::new),
             texts: texts.into_iter().map(|(text, _)| text).collect(),
         }
     }

@@ -1,6 +1,7 @@
 //! One HTML file that needs no network. It carries its data as JSON, which `script/` shows.
 
 mod data;
+mod plan;
 mod rows;
 
 use tf2kcc_core::model::report::Report;
@@ -11,11 +12,12 @@ use super::progress;
 const PAGE: &str = include_str!("report.html");
 const STYLE: &str = include_str!("report.css");
 /// They become one module, so each comes after those that it uses while it loads.
-const SCRIPTS: [&str; 8] = [
+const SCRIPTS: [&str; 9] = [
     include_str!("script/data.js"),
     include_str!("script/elements.js"),
     include_str!("script/overview.js"),
     include_str!("script/findings.js"),
+    include_str!("script/plan.js"),
     include_str!("script/resource.js"),
     include_str!("script/search.js"),
     include_str!("script/navigation.js"),

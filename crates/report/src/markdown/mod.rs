@@ -1,6 +1,7 @@
 //! Markdown for a pull-request comment or a job summary: the worst first, and never too long.
 
 pub mod escape;
+mod plan;
 
 use std::collections::BTreeMap;
 
@@ -53,6 +54,7 @@ impl MarkdownPage<'_> {
         sections.extend(of(|cause| cause.severity > Severity::Note && !cause.accepted));
         sections.extend(of(|cause| cause.accepted));
         sections.extend([self.secrets(), self.handover()]);
+        sections.extend(self.report.plan.as_ref().map(|plan| self.plan(plan)));
         sections.extend(of(|cause| cause.severity == Severity::Note && !is_skipping(cause)));
         sections
     }

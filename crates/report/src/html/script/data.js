@@ -9,9 +9,12 @@
  * @typedef {{source: string, address: string, module: string, service: string, progress: string,
  *   cloud_names: string[], phase: string | null, evidence: string | null, declared_at: string | null,
  *   rehearsal?: string, selection: string | null, objects: Manifest[], findings: Finding[]}} Resource
+ * @typedef {[string, string[]][]} Needs
+ * @typedef {{name: string, counts: string, shares: number[], remarks: string[]}} PlannedState
+ * @typedef {{counts: string, states: PlannedState[], needs: Needs}} Wave
  * @typedef {{version: string, kcc_version: string, sources: {name: string, notes: string[]}[],
  *   outdated: string[], warnings?: string[], causes: Cause[], resources: Resource[], secrets: string[][],
- *   texts: string[]}} Data
+ *   plan?: {waves: Wave[], warnings: string[], needs: Needs}, texts: string[]}} Data
  */
 
 /** @type {Data} */

@@ -1,0 +1,58 @@
+//! The order in which an estate is handed over, and what that needs. `plan --format json` prints it.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::Serialize;
+
+use crate::model::ledger::ReleaseOutlook;
+
+#[derive(Debug, Serialize)]
+pub struct Plan {
+    pub version: u32,
+    pub waves: Vec<PlannedWave>,
+    /// Each holds states that depend on each other, and so share a wave.
+    pub cycles: Vec<Vec<String>>,
+    pub needs: Needs,
+    /// Files that do not hold the object that the ledger has for them. The plan lacks what they refer to.
+    pub unread: BTreeSet<String>,
+}
+
+#[derive(Debug, Default, Serialize)]
+pub struct PlannedWave {
+    pub sources: Vec<String>,
+    /// In the order of `sources`.
+    pub states: Vec<PlannedState>,
+    pub needs: Needs,
+}
+
+/// The counts are of cloud resources.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct PlannedState {
+    pub source: String,
+    pub ready: usize,
+    /// In `review/` or `blocked/`.
+    pub open: usize,
+    pub handed_over: usize,
+    /// The states that it refers to or reads.
+    pub after: BTreeSet<String>,
+    /// The states that it reads, and that are no sources of the folder.
+    pub reads_elsewhere: BTreeSet<String>,
+    /// None if its code is not known.
+    pub release: Option<ReleaseOutlook>,
+}
+
+#[derive(Debug, Default, Serialize)]
+pub struct Needs {
+    pub apis: BTreeSet<String>,
+    pub roles: BTreeSet<String>,
+    /// By what they are granted on, such as `projects/acme`, or [`UNKNOWN_PLACE`].
+    pub roles_by_place: BTreeMap<String, BTreeSet<String>>,
+    pub kinds_without_role: BTreeSet<String>,
+    pub namespaces: BTreeSet<String>,
+    /// How many objects go where `handover --namespace` says.
+    pub objects_without_namespace: usize,
+    /// Each is `NAMESPACE/NAME`, or the name alone.
+    pub secrets: BTreeSet<String>,
+}
+
+pub const UNKNOWN_PLACE: &str = "unknown";

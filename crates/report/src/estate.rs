@@ -1,0 +1,189 @@
+//! An estate's plan and status: the sentences that the formats share, and the terminal's layout.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use anstyle::Style;
+use tf2kcc_core::files;
+use tf2kcc_core::model::plan::{Needs, Plan, PlannedState, UNKNOWN_PLACE};
+use tf2kcc_core::plan::status::{EstateStatus, SourceStatus, Step};
+
+use crate::text::{counted, visible};
+
+const BOLD: Style = Style::new().bold();
+/// Of a list that can be long, unless the output is verbose.
+const EXAMPLES: usize = 5;
+
+pub fn counts<'a>(states: impl IntoIterator<Item = &'a PlannedState> + Copy) -> String {
+    let sum = |count: fn(&PlannedState) -> usize| states.into_iter().map(count).sum::<usize>();
+    let others = [(sum(|it| it.open), "open"), (sum(|it| it.handed_over), "handed over")];
+    let others =
+        others.iter().filter(|it| it.0 > 0).map(|(count, word)| format!(", {count} {word}"));
+    format!("{} ready{}", sum(|it| it.ready), String::from_iter(others))
+}
+
+/// What there is to say of a state besides its counts.
+pub fn remarks(state: &PlannedState) -> Vec<String> {
+    let lists = [("After", &state.after), ("Reads, outside this folder:", &state.reads_elsewhere)];
+    let lists = lists.into_iter().filter(|(_, names)| !names.is_empty());
+    let release = match &state.release {
+        Some(outlook) => Some(outlook.summary.clone()).filter(|it| !it.is_empty()),
+        None if state.ready > 0 => Some("No release preview: its code is not known.".to_owned()),
+        None => None,
+    };
+    lists.map(|(words, names)| format!("{words} {}.", joined(names))).chain(release).collect()
+}
+
+/// Cycles, and gaps in the plan, each with the way out.
+pub fn warnings(plan: &Plan) -> Vec<String> {
+    let cycles = plan.cycles.iter().map(|states| {
+        format!(
+            "A cycle: {} depend on each other, so they share a wave. Hand them over with one command. To part them, set `references = \"external\"` in tf2kcc.toml, and replace any `terraform_remote_state` between them.",
+            states.join(" and ")
+        )
+    });
+    let unread = plan.unread.first().map(|first| {
+        format!(
+            "The plan lacks what {} would refer to, such as {first}: gone, unreadable or renamed. Run `tf2kcc migrate`.",
+            counted(plan.unread.len(), "file")
+        )
+    });
+    cycles.chain(unread).collect()
+}
+
+/// Each with its heading. Empty ones are left out.
+pub fn needs(needs: &Needs) -> Vec<(String, Vec<String>)> {
+    let list = |names: &BTreeSet<String>| Vec::from_iter(names.iter().cloned());
+    let mut rows = vec![("APIs".to_owned(), list(&needs.apis))];
+    for (place, roles) in &needs.roles_by_place {
+        let place = if place == UNKNOWN_PLACE { "projects that no manifest names" } else { place };
+        rows.push((format!("Roles on {place}"), list(roles)));
+    }
+    rows.push(("No role is known for".to_owned(), list(&needs.kinds_without_role)));
+    rows.push(("Namespaces".to_owned(), list(&needs.namespaces)));
+    let unplaced = Some(needs.objects_without_namespace).filter(|count| *count > 0);
+    let unplaced = unplaced.map(|count| counted(count, "object"));
+    rows.push(("In the namespace that handover is given".to_owned(), Vec::from_iter(unplaced)));
+    rows.push(("Secrets".to_owned(), list(&needs.secrets)));
+    rows.retain(|(_, names)| !names.is_empty());
+    rows
+}
+
+fn joined(names: &BTreeSet<String>) -> String {
+    Vec::from_iter(names.iter().map(String::as_str)).join(", ")
+}
+
+fn command(verb: &str, folder: &Path, rest: &[String]) -> String {
+    let folder = folder.to_string_lossy();
+    let words = ["tf2kcc", verb, &folder].into_iter().chain(rest.iter().map(String::as_str));
+    visible(&shlex::try_join(words).unwrap_or_default()).into_owned()
+}
+
+fn handover<'a>(folder: &Path, sources: impl IntoIterator<Item = &'a str>) -> String {
+    let include = |source| ["--include".to_owned(), format!("source:{source}")];
+    command("handover", folder, &Vec::from_iter(sources.into_iter().flat_map(include)))
+}
+
+fn indented(depth: usize, text: &str) -> String {
+    format!("{:depth$}{}\n", "", visible(text))
+}
+
+fn needs_lines(depth: usize, of: &Needs) -> String {
+    let line = |(heading, names): (String, Vec<String>)| {
+        indented(depth, &format!("{heading}: {}", names.join(", ")))
+    };
+    needs(of).into_iter().map(line).collect()
+}
+
+pub fn plan(plan: &Plan, folder: &Path, verbose: bool) -> String {
+    let mut text = String::new();
+    for (number, wave) in (1..).zip(&plan.waves) {
+        text += &format!("{BOLD}Wave {number}{BOLD:#}: {}\n", counts(&wave.states));
+        for state in &wave.states {
+            text += &indented(2, &format!("{}: {}", state.source, counts([state])));
+            text.extend(remarks(state).iter().map(|remark| indented(4, remark)));
+        }
+        if verbose && plan.waves.len() > 1 {
+            text += &format!("  Needs\n{}", needs_lines(4, &wave.needs));
+        }
+        text += "\n";
+    }
+    text += &format!("{BOLD}Needs{BOLD:#}\n{}", needs_lines(2, &plan.needs));
+    text.extend(warnings(plan).iter().map(|it| format!("\n{}", indented(0, it))));
+    let waiting = |states: &'_ [PlannedState]| states.iter().any(|state| state.ready > 0);
+    let mut waves = (1..).zip(&plan.waves).filter(|(_, wave)| waiting(&wave.states));
+    let (why, next) = match (waves.next(), waves.next()) {
+        (None, _) => ("Nothing is ready to hand over.".into(), command("status", folder, &[])),
+        (Some((number, _)), None) => (format!("To hand over wave {number}:"), handover(folder, [])),
+        (Some((number, wave)), Some(_)) => {
+            let ready = wave.states.iter().filter(|it| it.ready > 0).map(|it| it.source.as_str());
+            let ready = Vec::from_iter(ready);
+            match plan.cycles.iter().find(|cycle| cycle.iter().any(|it| it == ready[0])) {
+                _ if verbose || ready.len() <= EXAMPLES => {
+                    (format!("To hand over wave {number}:"), handover(folder, ready))
+                }
+                cycle => {
+                    let first =
+                        cycle.map_or(vec![ready[0]], |it| it.iter().map(|it| &**it).collect());
+                    (format!("To start on wave {number}:"), handover(folder, first))
+                }
+            }
+        }
+    };
+    format!("{text}\n{why}\n  {BOLD}{next}{BOLD:#}\n")
+}
+
+pub fn status(status: &EstateStatus, folder: &Path, verbose: bool) -> String {
+    let names = status.sources.iter().map(|it| visible(it.source).chars().count());
+    let width = names.chain(["SOURCE".len()]).max().unwrap_or_default();
+    let mut text = format!("{:width$}  GENERATED  APPLIED  ADOPTED  RELEASED  NEXT\n", "SOURCE");
+    for it in &status.sources {
+        let next = match it.next {
+            Step::Resume | Step::Handover => "handover".to_owned(),
+            Step::Release => "release".to_owned(),
+            Step::Settle => format!("settle {}", counted(it.open, "open resource")),
+            Step::Done => "nothing".to_owned(),
+        };
+        let SourceStatus { generated, applied, adopted, released, .. } = it;
+        let name = visible(it.source);
+        text += &format!(
+            "{name:width$}  {generated:9}  {applied:7}  {adopted:7}  {released:8}  {next}\n"
+        );
+    }
+    for it in status.sources.iter().filter(|it| !it.owned_by_both.is_empty()) {
+        let (count, most) = (it.owned_by_both.len(), if verbose { usize::MAX } else { EXAMPLES });
+        text += &format!(
+            "\n{BOLD}Both tools own {} of {}.{BOLD:#} Apply nothing there but the release.\n",
+            counted(count, "resource"),
+            visible(it.source)
+        );
+        text.extend(it.owned_by_both.iter().take(most).map(|address| indented(2, address)));
+        if count > most {
+            text += &format!("  and {} more; --verbose lists all\n", count - most);
+        }
+    }
+    match next_step(status, folder) {
+        Some((why, next)) => format!("{text}\n{why}\n  {BOLD}{next}{BOLD:#}\n"),
+        None => format!("{text}\nNothing is left to hand over or to release.\n"),
+    }
+}
+
+fn next_step(status: &EstateStatus, folder: &Path) -> Option<(&'static str, String)> {
+    let first = status.sources.iter().min_by_key(|it| it.next)?;
+    let is_alone = status.sources.iter().filter(|it| it.next == first.next).count() == 1;
+    Some(match first.next {
+        Step::Resume => ("To finish the handover:", handover(folder, [first.source])),
+        Step::Release => {
+            let code = first.directory.map(|it| files::relative_to(&folder.join(it), ".".as_ref()));
+            let code = code.filter(|it| !it.is_empty());
+            let code = code.as_deref().unwrap_or(first.directory.map_or("TERRAFORM_DIR", |_| "."));
+            let rest = ["--config", code, "--source", first.source, "--write", "--plan"];
+            let why = "To make Terraform forget them or, after its apply, to record that it has:";
+            (why, command("release", folder, &rest.map(str::to_owned)))
+        }
+        Step::Handover if is_alone => ("To hand over what is ready:", handover(folder, [])),
+        Step::Handover => ("To see which state goes first:", command("plan", folder, &[])),
+        Step::Settle => ("To see the open findings:", command("verify", folder, &[])),
+        Step::Done => return None,
+    })
+}
