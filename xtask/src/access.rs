@@ -36,7 +36,7 @@ struct Role {
 }
 
 struct Roles {
-    /// The smallest first.
+    /// The narrowest first.
     usable: Vec<Role>,
     permissions: HashSet<String>,
 }
@@ -64,7 +64,8 @@ pub fn run(args: &AccessArgs) -> Result<()> {
 
 fn access_of(mapping: &Mapping, rules: &AccessRules, roles: &Roles) -> Result<Access> {
     let place = mapping.api.as_ref().map(|api| api.names.first().unwrap_or(&api.url).as_str());
-    let (host, path) = place.map(host_and_path).unwrap_or_default();
+    let path = place.map(host_and_path).unwrap_or_default().1;
+    let host = mapping.api.as_ref().map(|api| host_and_path(&api.url).0).unwrap_or_default();
     let api = rules.apis.get(&mapping.name).map_or(host, String::as_str);
     ensure!(!api.is_empty(), "it has no REST read, so name its API in the rules");
     let is_policy = mapping.api.as_ref().is_some_and(|api| api.is_policy);
@@ -96,7 +97,8 @@ fn access_of(mapping: &Mapping, rules: &AccessRules, roles: &Roles) -> Result<Ac
 /// The host is the API's name alone, without a location before it.
 fn host_and_path(place: &str) -> (&str, &str) {
     let (host, path) = place.split_once(".googleapis.com").unwrap_or_default();
-    (host.rsplit(['/', '-', '.']).next().unwrap_or_default(), path)
+    let first_label = host.split('.').next().unwrap_or_default();
+    (first_label.rsplit(['/', '-']).next().unwrap_or_default(), path)
 }
 
 fn collection_of(path: &str) -> &str {
@@ -120,7 +122,11 @@ impl Roles {
             ["GA", "BETA"].contains(&role.stage.as_str())
                 && !special.is_match(&role.name.to_lowercase())
         });
-        all.sort_by_key(|role| (role.permissions.len(), role.name.clone()));
+        // A role for one area can list more permissions, to read, than one that can change all.
+        let is_for_all = |role: &Role| {
+            matches!(role.name.split_once('.'), Some((_, "editor" | "admin" | "owner")))
+        };
+        all.sort_by_key(|role| (is_for_all(role), role.permissions.len(), role.name.clone()));
         Ok(Self { usable: all, permissions })
     }
 
@@ -140,6 +146,9 @@ impl Roles {
         let Some((service, _)) = needed.first().and_then(|it| it.split_once('.')) else {
             return Vec::new();
         };
+        if needed.iter().all(|permission| permission.ends_with(".get")) {
+            return Vec::new();
+        }
         let prefix = format!("roles/{service}.");
         let serves = |role: &&Role| needed.iter().all(|it| role.permissions.contains(it));
         let own = self.usable.iter().filter(|role| role.name.starts_with(&prefix));
