@@ -4,6 +4,7 @@
 mod support;
 
 mod acceptance;
+mod estate;
 mod folder;
 mod hand_written;
 mod many_states;

@@ -8,6 +8,7 @@
 mod adoption;
 mod corpus;
 mod doctor;
+mod estate;
 mod journey;
 mod killed;
 mod preflight;
