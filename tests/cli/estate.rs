@@ -5,7 +5,7 @@ use std::process::Command;
 use serde_json::{Value, json};
 use tf2kcc_core::manifest::read;
 
-use crate::support::{Output, Project, attributes, state, with};
+use crate::support::{Output, Project, attributes, state};
 use crate::topic;
 
 fn subscription(name: &str, topic: &str) -> Value {
@@ -15,10 +15,6 @@ fn subscription(name: &str, topic: &str) -> Value {
 
 fn topic_id(name: &str) -> String {
     format!("projects/p1/topics/{name}")
-}
-
-fn own_topic(name: &str) -> Value {
-    with(topic(name), json!({"id": topic_id(name), "project": "p1"}))
 }
 
 fn grant(topic: &str, member: &str) -> Value {
@@ -31,7 +27,7 @@ fn estate(subscriptions: &[(&str, &str)], settings: &str) -> Project {
     let project = Project::of(&[]);
     for (name, other) in subscriptions {
         let resources = [
-            ("google_pubsub_topic.own", own_topic(name)),
+            ("google_pubsub_topic.own", topic("p1", name)),
             ("google_pubsub_subscription.worker", subscription(&format!("{name}-worker"), other)),
             ("google_pubsub_topic_iam_member.a", grant(name, "user:a@example.com")),
             ("google_pubsub_topic_iam_member.b", grant(name, "user:b@example.com")),
@@ -48,7 +44,7 @@ fn estate(subscriptions: &[(&str, &str)], settings: &str) -> Project {
 #[track_caller]
 fn succeeds(project: &Project, line: &str) -> Output {
     let output = project.run(&Vec::from_iter(line.split(' ')));
-    assert_eq!(output.code, 0, "{}{}", output.stdout, output.stderr);
+    assert_eq!(output.status, 0, "{}{}", output.stdout, output.stderr);
     output
 }
 
@@ -137,7 +133,7 @@ fn the_status_needs_the_ledger_alone() {
     assert_eq!((&first["source"], counts), (&json!("app.state"), [4, 0, 0, 0].map(Some)));
     assert!(succeeds(&project, "status kcc").stdout.contains("tf2kcc plan kcc"));
     let output = project.run(&["status", "."]);
-    assert!(output.code == 2 && output.stderr.contains("has no tf2kcc.lock"));
+    assert!(output.status == 2 && output.stderr.contains("has no tf2kcc.lock"));
 }
 
 #[test]
@@ -157,7 +153,7 @@ fn namespaces_are_written_again_until_they_are_edited() {
     succeeds(&project, "migrate --check");
     project.write("kcc/setup/namespaces.yaml", format!("{text}# mine\n"));
     let output = project.run(&["plan", "kcc", "--write-namespaces"]);
-    assert!(output.code == 2 && project.read("kcc/setup/namespaces.yaml").ends_with("# mine\n"));
+    assert!(output.status == 2 && project.read("kcc/setup/namespaces.yaml").ends_with("# mine\n"));
 }
 
 fn ordering(project: &Project, tool: &str) -> Vec<Value> {

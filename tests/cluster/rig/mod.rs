@@ -14,7 +14,7 @@ use std::time::{Duration, Instant};
 
 pub use controller::Quirk;
 pub use relay::Moment;
-pub use world::{World, manifests_under};
+pub use world::{World, files_under, manifests_under};
 
 /// The Google resources of `fixtures/cluster/shop`, sorted.
 pub const SHOP: [&str; 6] = [WEB, GRANT, ASSETS, LOGS, SUBSCRIPTION, TOPIC];

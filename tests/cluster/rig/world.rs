@@ -209,7 +209,7 @@ impl World {
     }
 }
 
-fn files_under(folder: &Path) -> BTreeMap<String, String> {
+pub fn files_under(folder: &Path) -> BTreeMap<String, String> {
     let files = walkdir::WalkDir::new(folder)
         .into_iter()
         .flatten()

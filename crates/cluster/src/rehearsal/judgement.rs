@@ -137,7 +137,7 @@ mod tests {
         let member = |name: &str| {
             let manifest = json!({"kind": "PubSubTopic", "metadata": {"name": name}, "spec": {}});
             CastMember {
-                resource: name.into(),
+                resources: vec![name.into()],
                 name: ObjectName::of(&manifest),
                 manifest,
                 mapping: catalog.mapping("google_pubsub_topic"),
