@@ -100,7 +100,7 @@ fn secrets_and_a_buckets_project_come_from_the_manifests() {
         ("google_storage_bucket_iam_member.a", grant),
         ("google_sql_user.a", user),
     ]);
-    project.migrate(&["--out", "kcc", "--namespace", "shop"]);
+    project.report(&["migrate", "--state", "state.json", "--out", "kcc", "--namespace", "shop"]);
     let needs = &listing(&project, "plan")["needs"];
     let roles = json!({place: ["roles/storage.admin"], "projects/p1": ["roles/cloudsql.admin"]});
     assert_eq!(needs["roles_by_place"], roles);

@@ -82,9 +82,11 @@ fn sarif_has_a_relative_file_for_a_source_that_is_none() {
 
 #[test]
 fn a_directory_without_terraform_is_refused() {
-    let output = Project::of(&[]).run(&["migrate", "--state", "."]);
+    let project = Project::of(&[]);
+    project.write("notes/README.md", "");
+    let output = project.run(&["migrate", "--state", "notes"]);
     assert!(
-        output.status == 2 && output.stderr.contains("no Terraform configuration"),
+        output.status == 2 && output.stderr.contains("no state, no root module"),
         "{}",
         output.stderr
     );

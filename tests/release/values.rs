@@ -165,10 +165,10 @@ fn a_value_that_the_user_marks_is_not_written() {
 
 #[test]
 fn the_marks_can_be_in_a_named_file_and_cover_numbers() {
-    let code = "output \"o\" {\n  value = google_pubsub_topic.a.pin\n}\n";
-    let estate = with_topic(code, json!({"pin": 4711}));
+    let code = "output \"o\" {\n  value = google_pubsub_topic.a.seat\n}\n";
+    let estate = with_topic(code, json!({"seat": 4711}));
     let marks = |pattern: &str| {
-        let text = format!("version = 1\n[[secret]]\nkeys = ['pin']\nresources = ['{pattern}']\n");
+        let text = format!("version = 1\n[[secret]]\nkeys = ['seat']\nresources = ['{pattern}']\n");
         estate.write("prod.toml", text);
     };
     marks("module.*");
