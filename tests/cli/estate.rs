@@ -94,15 +94,15 @@ fn secrets_and_a_buckets_project_come_from_the_manifests() {
     let (name, place) =
         (&bucket["name"], format!("projects/{}", bucket["project"].as_str().unwrap()));
     let grant = json!({"id": "b/x", "bucket": name, "role": "roles/storage.objectViewer", "member": "allUsers"});
-    let user = json!({"id": "app//db", "name": "app", "instance": "db", "project": "p1", "password": "correct-horse-battery"});
+    let login = json!({"id": "projects/p1/oauthIdpConfigs/oidc.a", "name": "oidc.a", "project": "p1", "client_id": "a", "issuer": "https://example.com", "client_secret": "correct-horse-battery"});
     let project = Project::of(&[
         ("google_storage_bucket.a", bucket.clone()),
         ("google_storage_bucket_iam_member.a", grant),
-        ("google_sql_user.a", user),
+        ("google_identity_platform_oauth_idp_config.a", login),
     ]);
     project.report(&["migrate", "--state", "state.json", "--out", "kcc", "--namespace", "shop"]);
     let needs = &listing(&project, "plan")["needs"];
-    let roles = json!({place: ["roles/storage.admin"], "projects/p1": ["roles/cloudsql.admin"]});
+    let roles = json!({place: ["roles/storage.admin"], "projects/p1": ["roles/firebaseauth.admin"]});
     assert_eq!(needs["roles_by_place"], roles);
     assert!(needs["secrets"][0].as_str().unwrap().starts_with("shop/"), "{needs}");
 }
