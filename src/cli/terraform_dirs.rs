@@ -100,8 +100,10 @@ impl Declarations {
         let mut declarations = Self::default();
         let given = TerraformDirs::new(flags, config)?;
         for (source, directory) in sources.iter().zip(given.pair(sources, folder)) {
-            let count = directory.as_deref().map(|it| declarations.load(it)).transpose()?;
-            if is_state(source) && !given.0.is_empty() && count.unwrap_or_default() == 0 {
+            directory.as_deref().map(|it| declarations.load(it)).transpose()?;
+            // A root that only calls remote modules declares nothing, and is still the right one.
+            let has_code = directory.as_deref().is_some_and(tf2kcc_terraform::backend::is_home);
+            if is_state(source) && !given.0.is_empty() && !has_code {
                 console.warning(format_args!(
                     "the .tf files of {} are not known; name them with --terraform-dir STATE=DIR",
                     visible(&source.name)
@@ -112,15 +114,15 @@ impl Declarations {
         Ok(declarations)
     }
 
-    /// Reads a directory once, and tells how many resources it declares.
-    fn load(&mut self, directory: &Path) -> Result<usize> {
+    /// Reads a directory once.
+    fn load(&mut self, directory: &Path) -> Result<()> {
         if !self.blocks.contains_key(directory) {
             let relative = Path::new(".").join(files::relative_to(directory, Path::new(".")));
             let blocks = tf2kcc_terraform::declarations(&relative)
                 .with_context(|| format!("cannot use {}", directory.display()))?;
             self.blocks.insert(directory.to_owned(), blocks);
         }
-        Ok(self.blocks.get(directory).map_or(0, BTreeMap::len))
+        Ok(())
     }
 
     pub fn locate(&self, report: &mut Report) {

@@ -102,7 +102,8 @@ fn secrets_and_a_buckets_project_come_from_the_manifests() {
     ]);
     project.report(&["migrate", "--state", "state.json", "--out", "kcc", "--namespace", "shop"]);
     let needs = &listing(&project, "plan")["needs"];
-    let roles = json!({place: ["roles/storage.admin"], "projects/p1": ["roles/firebaseauth.admin"]});
+    let roles =
+        json!({place: ["roles/storage.admin"], "projects/p1": ["roles/firebaseauth.admin"]});
     assert_eq!(needs["roles_by_place"], roles);
     assert!(needs["secrets"][0].as_str().unwrap().starts_with("shop/"), "{needs}");
 }

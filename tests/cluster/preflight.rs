@@ -249,3 +249,23 @@ fn a_secret_must_be_there_with_its_keys() {
     );
     assert_refused(&world, flags, 0, "The API server accepts these");
 }
+
+#[test]
+#[ignore = "needs kube-apiserver, etcd, terraform, TF2KCC_PLUGIN_DIR and TF2KCC_SHARED"]
+fn a_value_that_the_state_lacks_and_adoption_keeps_holds_back_only_an_edited_manifest() {
+    let world = World::new("unstated");
+    world.add_shop("shop/terraform.tfstate", &world.project);
+    let state = world.read("shop/terraform.tfstate");
+    let lacking = regex::Regex::new(r#""ack_deadline_seconds": *\d+"#).unwrap();
+    assert!(lacking.is_match(&state));
+    world.write("old.tfstate", &lacking.replace_all(&state, r#""ack_deadline_seconds": null"#));
+    world.tf2kcc("migrate --state old.tfstate --out out").exits(0);
+    world.tf2kcc("handover out --dry-run").exits(0);
+    let (file, text) = world
+        .files("out")
+        .into_iter()
+        .find(|(_, it)| it.contains("kind: PubSubSubscription"))
+        .unwrap();
+    world.write(&format!("out/{file}"), &format!("{text}# edited\n"));
+    world.tf2kcc("handover out --dry-run").exits(1).says("not-stated");
+}

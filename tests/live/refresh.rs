@@ -145,3 +145,41 @@ fn what_the_api_does_not_return_stays() {
     assert!(report.findings(address).iter().all(|it| it["code"] != "drift"), "{:#}", report.json);
     assert!(project.spec(&report, address).to_string().contains("echo hello"));
 }
+
+#[test]
+fn what_the_provider_makes_of_an_answer_is_no_difference_from_it() {
+    let cluster = "projects/acme/locations/us-east1/clusters/main";
+    let address = "projects/acme/global/addresses/main";
+    for (terraform_type, stated, path, answer) in [
+        (
+            "google_sql_database_instance",
+            json!({"id": "main", "region": "us-east1", "database_version": "POSTGRES_16",
+                "settings": [{"tier": "db-f1-micro", "data_cache_config": [{"data_cache_enabled": false}]}]}),
+            "sqladmin.googleapis.com/projects/acme/instances/main".to_owned(),
+            json!({"region": "us-east1", "databaseVersion": "POSTGRES_16", "settings": {"tier": "db-f1-micro"}}),
+        ),
+        (
+            "google_container_cluster",
+            json!({"id": cluster, "location": "us-east1",
+                "master_auth": [{"client_certificate_config": [{"issue_client_certificate": false}]}]}),
+            format!("container.googleapis.com/{cluster}"),
+            json!({"location": "us-east1", "masterAuth": {"clusterCaCertificate": "Y2E="}}),
+        ),
+        (
+            "google_compute_global_address",
+            json!({"id": address}),
+            format!("compute.googleapis.com/{address}"),
+            json!({"networkTier": "PREMIUM"}),
+        ),
+    ] {
+        let (address, named) = (format!("{terraform_type}.a"), json!({"name": "main"}));
+        let stated = support::with(stated, json!({"name": "main", "project": "acme"}));
+        let project = Project::of(&[(&address, stated)]);
+        project.migrate(&[]);
+        let server = serve(json!({path: support::with(answer, named)}));
+        let report = project.verify(&["--refresh", "--endpoint", &server.url]);
+        let codes = ["value-differs", "immutable-differs", "unknown-api-field", "gone", "unread"];
+        let differs = |finding: &&Value| codes.iter().any(|code| finding["code"] == *code);
+        assert_eq!(report.findings(&address).iter().find(differs), None);
+    }
+}

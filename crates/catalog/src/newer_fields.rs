@@ -53,8 +53,8 @@ mod tests {
     #[test]
     fn each_fact_is_of_a_field_that_some_release_lacks() {
         let own = Catalog::load(None);
-        let catalogs =
-            [&releases::known()[0], &Version::new(1, 135, 0), &Version::new(1, 137, 0)].map(|it| own.for_release(it));
+        let catalogs = [&releases::known()[0], &Version::new(1, 135, 0), &Version::new(1, 137, 0)]
+            .map(|it| own.for_release(it));
         for (kind, facts) in FACTS.iter() {
             let mut unmatched = BTreeSet::from_iter(facts.keys().map(String::as_str));
             for mapping in catalogs.iter().flat_map(|catalog| catalog.mappings_of_kind(kind)) {

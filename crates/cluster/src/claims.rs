@@ -182,6 +182,22 @@ mod tests {
     }
 
     #[test]
+    fn a_parent_within_a_choice_resolves_like_any_other() {
+        let (catalog, mut ledger) = (Catalog::load(None), Ledger::default());
+        let mut project = crate::phases::tests::record("shop");
+        (project.kind, project.exports) =
+            ("Project".into(), [("number".into(), "42".into())].into());
+        ledger.resources.insert("Project resourceID=shop".into(), project);
+        let identifier = Identifier::new(&catalog, &ledger, "team");
+        for reference in [json!({"name": "shop"}), json!({"external": "projects/42"})] {
+            let spec = json!({"resourceID": "l1", "parent": {"projectRef": reference}});
+            let lien = json!({"kind": "ResourceManagerLien", "metadata": {"namespace": "team"}, "spec": spec});
+            let identity = "ResourceManagerLien parent=projects/42 resourceID=l1";
+            assert_eq!(identifier.identify_all(&lien, |_| None), [Some(identity.into())]);
+        }
+    }
+
+    #[test]
     fn a_parent_given_by_name_is_matched_with_a_known_path() {
         let topic = "projects/acme/topics/orders";
         assert!(is_same_grant(topic, in_project("PubSubTopic", "acme", "orders")));

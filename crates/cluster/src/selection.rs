@@ -7,14 +7,17 @@ use serde_json::Value;
 use tf2kcc_catalog::Catalog;
 use tf2kcc_catalog::grouping::GROUPING;
 use tf2kcc_catalog::model::{Controller, Mapping};
+use tf2kcc_core::digest;
 use tf2kcc_core::hint::hinted;
 use tf2kcc_core::manifest::{grouped, read};
 use tf2kcc_core::model::filter::{Candidate, Filter};
+use tf2kcc_core::model::finding::{Finding, Verdict};
 use tf2kcc_core::model::ledger::{Ledger, ObjectRecords, Owner, Phase, Record};
 use tf2kcc_core::model::name::Name;
 use tf2kcc_core::model::report::{Entry, Report};
 use tf2kcc_core::output::folder::{File, Folder};
 use tf2kcc_core::output::layout::Area;
+use tf2kcc_core::verify::codes::NOT_STATED;
 
 use super::claims::Identifier;
 use super::object::{ObjectName, ObjectType};
@@ -158,9 +161,10 @@ fn controller(mapping: &Mapping) -> String {
 /// Of these members, those that the report does not show as ready under each of their owners.
 pub fn unverified(
     members: &[(usize, &WaveMember)],
-    ledger: &Ledger,
+    folder: &Folder,
     report: &Report,
 ) -> Vec<(usize, Problem)> {
+    let (ledger, texts) = (&folder.ledger, folder.texts());
     let entries: HashMap<(&str, &str), &Entry> = report
         .resources
         .iter()
@@ -173,8 +177,10 @@ pub fn unverified(
         let owners = records.flat_map(|record| record.owners.iter().map(move |it| (record, it)));
         for (record, owner) in owners.filter(|(_, owner)| seen.insert(*owner)) {
             let entry = entries.get(&(owner.source.as_str(), owner.address.as_str()));
+            let text = texts.get(record.file.as_str());
+            let is_unedited = text.is_some_and(|text| digest::of_text(text) == record.file_digest);
             problems.extend(
-                objections(record, owner, entry.copied())
+                objections(record, owner, entry.copied(), is_unedited)
                     .into_iter()
                     .map(|problem| (*position, problem)),
             );
@@ -183,9 +189,16 @@ pub fn unverified(
     problems
 }
 
-fn objections(record: &Record, owner: &Owner, entry: Option<&Entry>) -> Vec<Problem> {
-    let findings =
-        entry.into_iter().flat_map(|entry| &entry.findings).filter(|finding| finding.holds_back());
+fn objections(
+    record: &Record,
+    owner: &Owner,
+    entry: Option<&Entry>,
+    is_unedited: bool,
+) -> Vec<Problem> {
+    // GCP shows values that a state cannot. Adoption keeps those, and the manifest was right for its state.
+    let is_harmless = |finding: &Finding| is_unedited && finding.code == NOT_STATED.id;
+    let findings = entry.into_iter().flat_map(|entry| &entry.findings);
+    let findings = findings.filter(|finding| finding.holds_back() && !is_harmless(finding));
     let mut problems: Vec<Problem> = findings
         .map(|finding| {
             let field =
@@ -207,7 +220,8 @@ fn objections(record: &Record, owner: &Owner, entry: Option<&Entry>) -> Vec<Prob
                 == (&record.kind, &record.namespace, &record.name)
         })
     };
-    if problems.is_empty() && !entry.is_some_and(|entry| entry.is_ready() && has_object(entry)) {
+    let is_converted = |entry: &Entry| matches!(entry.verdict, Verdict::Equal | Verdict::Review);
+    if problems.is_empty() && !entry.is_some_and(|entry| is_converted(entry) && has_object(entry)) {
         let cause = format!(
             "{} is not among the sources, or no longer has it at {}",
             owner.source, owner.address

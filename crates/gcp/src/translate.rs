@@ -209,6 +209,9 @@ impl<'a> Translation<'a> {
         for item in items {
             let block = Value::from(self.block(&attribute.attributes, item));
             let is_virtual = std::ptr::eq(item, around);
+            if is_virtual && is_blank(&block) && attribute.absent.is_some() {
+                return None;
+            }
             if !(is_virtual && is_blank(&block) || attribute.drops_empty && is_zero(item)) {
                 blocks.push(block);
             }

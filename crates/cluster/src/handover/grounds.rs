@@ -85,7 +85,7 @@ impl<'c> Grounds<'c> {
             let catalog = &catalog.for_release(version);
             let report =
                 engine::verify(self.sources.clone(), Job { catalog, settings: &settings, folder });
-            problems.extend(selection::unverified(&members, &folder.ledger, &report));
+            problems.extend(selection::unverified(&members, folder, &report));
         }
         wave.hold_back(problems);
     }

@@ -35,7 +35,13 @@ pub fn of_object(
 ) -> Option<String> {
     let mut parts = Vec::new();
     for field in fields(mapping) {
-        let text = match (object.identity_value(mapping, field), &field.reference) {
+        let stated = object.identity_value(mapping, field);
+        let alternatives = field.fields.iter().filter(|_| field.choice);
+        let chosen =
+            alternatives.filter_map(|it| Some((it, stated.as_deref()?.get(&it.name)?))).next();
+        let (holder, value) =
+            chosen.map_or((field, stated.as_deref()), |(it, value)| (it, Some(value)));
+        let text = match (value, &holder.reference) {
             (Some(value), Some(reference)) => {
                 if reference.api_version.is_some() && value["kind"] != reference.kind.as_str() {
                     return None;
@@ -43,12 +49,10 @@ pub fn of_object(
                 let text = value["external"]
                     .as_str()
                     .map(str::to_owned)
-                    .or_else(|| resolve(field, &value))?;
+                    .or_else(|| resolve(holder, value))?;
                 Some(part(field, &text.into()))
             }
-            (value, _) => {
-                value.as_deref().or(field.default.as_ref()).map(|value| part(field, value))
-            }
+            (value, _) => value.or(field.default.as_ref()).map(|value| part(field, value)),
         };
         parts.push((field, text));
     }
