@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 use serde_json::{Value, json};
 use wiremock::{MockServer, Request, ResponseTemplate};
 
-use crate::rig::understudy::{Understudy, write_script};
+use crate::rig::understudy::{Understudy, has_left, write_script};
 use crate::rig::{Ran, World, eventually, http};
 
 const TOKEN: &str = "the-users-own-token";
@@ -171,7 +171,8 @@ fn the_controller_can_only_read_and_each_object_gets_its_outcome() {
         entries[2]["rehearsal"]["changes"],
         json!(["kmsKeyName", "messageRetentionDuration"])
     );
-    let finding = &entries[2]["findings"][0];
+    let mut findings = entries[2]["findings"].as_array().unwrap().iter();
+    let finding = findings.find(|it| it["field"] == "messageRetentionDuration").unwrap();
     assert_eq!([&finding["live_value"], &finding["sent_value"]], ["600s", "900s"]);
 
     let is_read = |line: &String| {
@@ -182,7 +183,7 @@ fn the_controller_can_only_read_and_each_object_gets_its_outcome() {
     assert!(log.len() > 5 && log.iter().all(is_read), "{log:#?}");
     let shown = format!("{:?} {heard:?} {} {ledger}", controller.environment, ran.text);
     assert!(!shown.contains(TOKEN), "{shown}");
-    assert!(controller.has_left());
+    assert!(has_left(&theatre.path("manager")));
 }
 
 #[test]
@@ -207,11 +208,11 @@ fn the_proxy_leads_to_no_other_host_and_needs_its_password() {
 #[ignore = "needs kube-apiserver and etcd"]
 fn a_killed_rehearsal_leaves_nothing_behind() {
     let theatre = Theatre::with_topics(&["orders"]);
-    let (mut run, controller) = theatre.rehearse();
-    assert!(!controller.has_left());
+    let (mut run, _) = theatre.rehearse();
+    assert!(!has_left(&theatre.path("manager")));
     run.kill().unwrap();
     run.wait().unwrap();
-    eventually("the controller and the folder are gone", || controller.has_left());
+    eventually("the controller and the folder are gone", || has_left(&theatre.path("manager")));
 }
 
 #[test]
@@ -224,7 +225,7 @@ fn a_controller_that_is_missing_dies_or_is_silent_is_an_error() {
     write_script(&theatre.path("dying"), "#!/bin/sh\necho out of luck; exit 3\n");
     Ran::of(&mut rehearse("./dying")).exits(2).says("has ended (exit status: 3):\nout of luck");
     Ran::of(&mut rehearse("./manager --timeout 1s")).exits(2).says("has set no object's status");
-    assert!(Understudy::of(&theatre.path("manager")).has_left());
+    assert!(has_left(&theatre.path("manager")));
 }
 
 #[test]

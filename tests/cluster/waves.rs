@@ -66,14 +66,15 @@ fn what_could_not_be_released_is_held_back() {
     let world = World::new("unreleasable");
     world.add_shop("shop.tfstate", &world.project);
     world.init_shop("terraform");
-    world.write("common.tf", &format!("output \"topic\" {{\n  value = {TOPIC}.id\n}}\n"));
+    let service = "google_compute_backend_service.web";
+    world.write("common.tf", &format!("output \"shared\" {{\n  value = {service}.id\n}}\n"));
     std::os::unix::fs::symlink("../common.tf", world.path("shop/common.tf")).unwrap();
     world.tf2kcc("migrate --state shop.tfstate --terraform-dir shop --out out").exits(0);
     world
         .tf2kcc("handover out --yes")
         .exits(1)
         .says("could not forget it, because common.tf is a link");
-    assert_eq!(world.in_phase("generated"), [SUBSCRIPTION, TOPIC]);
+    assert_eq!(world.in_phase("generated"), [service]);
     world.tf2kcc("handover out --yes --allow-unreleasable").exits(0);
     assert_eq!(world.in_phase("adopted").len(), 6);
 }

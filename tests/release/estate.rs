@@ -252,7 +252,8 @@ pub fn state(instances: &[(&str, Value)]) -> Value {
 /// Address, type and id.
 pub fn instances(state: &Value) -> Vec<(String, Value, Value)> {
     let mut found = Vec::new();
-    for resource in state["resources"].as_array().unwrap() {
+    for resource in state["resources"].as_array().unwrap().iter().filter(|it| it["mode"] != "data")
+    {
         let parts = ["module", "type", "name"].iter().filter_map(|part| resource[part].as_str());
         let block = parts.filter(|part| !part.is_empty()).collect::<Vec<_>>().join(".");
         for instance in resource["instances"].as_array().unwrap() {

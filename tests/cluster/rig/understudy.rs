@@ -41,12 +41,7 @@ impl Understudy {
 
     /// Waits until the program has been started.
     pub fn of(program: &Path) -> Self {
-        let file = program.with_extension("env");
-        eventually("the controller is started", || file.exists());
-        let lines = std::fs::read_to_string(&file).unwrap();
-        let pairs = lines.lines().filter_map(|line| line.split_once('='));
-        let environment: BTreeMap<String, String> =
-            pairs.map(|(name, value)| (name.into(), value.into())).collect();
+        let environment = environment_of(program);
         let trusting = |file: &str| {
             http::client()
                 .tls_certs_only([Certificate::from_pem(&std::fs::read(file).unwrap()).unwrap()])
@@ -84,16 +79,21 @@ impl Understudy {
         };
         eventually("the object is applied", || http::send(request()).0 == 200);
     }
+}
 
-    /// Whether the script's child and the rehearsal's folder are gone.
-    pub fn has_left(&self) -> bool {
-        let state = std::process::Command::new("sh")
-            .args([
-                "-c",
-                "kill -0 $0 && ! grep -qs ') Z' /proc/$0/stat",
-                &self.environment["CHILD"],
-            ])
-            .output();
-        !state.unwrap().status.success() && !PathBuf::from(&self.environment["HOME"]).exists()
-    }
+fn environment_of(program: &Path) -> BTreeMap<String, String> {
+    let file = program.with_extension("env");
+    eventually("the controller is started", || file.exists());
+    let lines = std::fs::read_to_string(&file).unwrap();
+    let pairs = lines.lines().filter_map(|line| line.split_once('='));
+    pairs.map(|(name, value)| (name.into(), value.into())).collect()
+}
+
+/// Whether the script's child and the rehearsal's folder are gone.
+pub fn has_left(program: &Path) -> bool {
+    let environment = environment_of(program);
+    let state = std::process::Command::new("sh")
+        .args(["-c", "kill -0 $0 && ! grep -qs ') Z' /proc/$0/stat", &environment["CHILD"]])
+        .output();
+    !state.unwrap().status.success() && !PathBuf::from(&environment["HOME"]).exists()
 }
