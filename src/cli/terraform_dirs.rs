@@ -77,7 +77,9 @@ pub fn around(source: &Source, folder: &Path) -> Option<PathBuf> {
     let (base, part) = existing.find_map(Result::ok)?;
     let path =
         tf2kcc_terraform::resolve(&base.join(folder.strip_prefix(part).ok()?), Path::new(location));
-    home_of(&path).filter(|home| tf2kcc_terraform::backend::is_home(home))
+    home_of(&path).filter(|home| {
+        tf2kcc_terraform::backend::is_home(home) && !tf2kcc_terraform::declares_nothing(home)
+    })
 }
 
 #[derive(Default)]

@@ -40,11 +40,11 @@ impl Forecaster {
     pub fn forecast(
         &mut self,
         directory: &Path,
-        source: &Source,
+        source: Source,
         leaving: &HashSet<&str>,
     ) -> Result<Forecast> {
         let settings = ReleaseSettings { directory: directory.to_owned(), ..self.settings.clone() };
-        let mut root = Root::of(&settings, Snapshot::of(source.clone())?)?;
+        let mut root = Root::of(&settings, Snapshot::of(source)?)?;
         root.neighbours = self.neighbours.take().filter(|it| it.are_around(&root.home.directory));
         root.type_source = TypeSource::Guess;
         root.home.cache = unit::find_cache(&root.home.directory).filter(|_| root.is_unit());

@@ -34,6 +34,6 @@ mod undo;
 mod value;
 mod wave;
 
-pub use self::config::{declarations, resolve};
+pub use self::config::{declarations, declares_nothing, resolve};
 pub use self::history::ReleaseSettings;
 pub use self::root::Method;

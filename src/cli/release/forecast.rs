@@ -15,6 +15,7 @@ use tf2kcc_report::terminal::plain;
 use tf2kcc_terraform::ReleaseSettings;
 use tf2kcc_terraform::forecast::{Forecast, Forecaster};
 
+use super::packed_source::PackedSource;
 use crate::cli::console::Console;
 use crate::cli::terraform_dirs;
 
@@ -28,7 +29,7 @@ pub struct KnownCode {
 struct StateWithCode {
     /// Among the run's sources.
     position: usize,
-    source: Source,
+    source: PackedSource,
     directory: PathBuf,
     /// Whether the user has named the directory. Otherwise the state lies in it.
     is_given: bool,
@@ -47,7 +48,7 @@ impl KnownCode {
             let directory = given.clone().or_else(|| terraform_dirs::around(source, folder))?;
             Some(StateWithCode {
                 position,
-                source: source.clone(),
+                source: PackedSource::of(source),
                 directory,
                 is_given: given.is_some(),
             })
@@ -62,9 +63,11 @@ impl KnownCode {
         if leaving.is_empty() {
             return None;
         }
-        let forecast = self.forecaster.forecast(directory, source, leaving);
+        let forecast =
+            source.unpack().and_then(|it| self.forecaster.forecast(directory, it, leaving));
         let unknown = |error: &anyhow::Error| {
-            let warning = format!("cannot tell whether {} can be released: {error:#}", source.name);
+            let warning =
+                format!("cannot tell whether {} can be released: {error:#}", source.name());
             self.console.warning(plain(&warning));
         };
         forecast.inspect_err(unknown).ok()
@@ -114,7 +117,7 @@ impl KnownCode {
         let due: Vec<_> = due.chain(adopted.flat_map(|record| &record.owners)).collect();
         let mut problems = Vec::new();
         for index in 0..self.states.len() {
-            let name = self.states[index].source.name.clone();
+            let name = self.states[index].source.name().to_owned();
             let leaving = due.iter().filter(|it| it.source == name).map(|it| it.address.as_str());
             let Some(forecast) = self.forecast(index, &leaving.collect()) else { continue };
             if forecast.shared_code.is_some() {

@@ -2,6 +2,7 @@
 
 pub mod forecast;
 mod messages;
+mod packed_source;
 mod undo;
 
 use std::path::{Path, PathBuf};

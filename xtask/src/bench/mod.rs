@@ -108,21 +108,27 @@ impl Bench {
         );
         let verify = median(self.runs, || self.tf2kcc(&["verify", "out"]))?;
         row(&format!("`verify`, {what}"), verify, "");
+        let with_code = self.migrate_with(self.runs, &["--terraform-dir", "."])?;
+        row(&format!("`migrate`, {what}, with a forecast of their release"), with_code, "");
         Ok(migrate)
     }
 
-    /// Every run writes the whole folder.
     fn migrate(&self, runs: usize) -> Result<Cost> {
+        self.migrate_with(runs, &[])
+    }
+
+    /// Every run writes the whole folder.
+    fn migrate_with(&self, runs: usize, flags: &[&str]) -> Result<Cost> {
         let out = self.scratch.path().join("out");
+        // A forecast searches the folders around the code, but for such as this.
+        let earlier = self.scratch.path().join(".tf2kcc");
+        std::fs::create_dir_all(&earlier)?;
         median(runs, || {
             // Deleting it now would leave the disk busy during the run.
             if out.exists() {
-                std::fs::rename(
-                    &out,
-                    tempfile::tempdir_in(self.scratch.path())?.keep().join("old"),
-                )?;
+                std::fs::rename(&out, tempfile::tempdir_in(&earlier)?.keep().join("old"))?;
             }
-            self.tf2kcc(&["migrate", "--out", "out"])
+            self.tf2kcc(&[&["migrate", "--out", "out"], flags].concat())
         })
     }
 

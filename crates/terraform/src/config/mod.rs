@@ -189,6 +189,18 @@ pub fn declarations(directory: &Path) -> Result<BTreeMap<String, Location>> {
     Ok(locations)
 }
 
+/// Whether a directory's code is readable, and has neither a resource nor a module call.
+pub fn declares_nothing(directory: &Path) -> bool {
+    let load = || {
+        let home = CodeHome::new(directory, Tool::new(directory, None)?.flavor)?;
+        Config::load(&home, &CodeDraft::default())
+    };
+    load().is_ok_and(|config| {
+        let mut items = config.root.module.items();
+        !config.root.is_unread() && !items.any(|(_, item)| matches!(item.kind, Kind::Named(_)))
+    })
+}
+
 /// The way from one canonical path to another.
 pub fn relative(path: &Path, base: &Path) -> PathBuf {
     let mut ancestors = base.ancestors().enumerate();
