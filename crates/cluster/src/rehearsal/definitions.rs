@@ -84,7 +84,12 @@ fn made(kind: &str, catalog: &Catalog) -> Option<Value> {
                 .extend(names.map(|name| (format!("cnrm.cloud.google.com/{name}"), "true".into())));
             let fields = catalog.mappings_of_kind(kind).flat_map(|mapping| &mapping.spec.fields);
             let all = [&mapping.api_version].into_iter().chain(&mapping.also_served);
-            (all.map(String::as_str).collect(), object(fields))
+            // All but the direct controllers panic on a schema without a type.
+            let free_form = match mapping.controller {
+                Controller::Direct => json!({"x-kubernetes-preserve-unknown-fields": true}),
+                _ => anything.clone(),
+            };
+            (all.map(String::as_str).collect(), object(fields, &free_form))
         }
         None if kind.starts_with("ConfigConnector") => {
             (vec![installation::OPERATOR_API], anything.clone())
@@ -117,8 +122,8 @@ fn plural(kind: &str) -> String {
     }
 }
 
-fn object<'a>(fields: impl IntoIterator<Item = &'a Field>) -> Value {
-    let properties = fields.into_iter().map(|field| (field.name.clone(), schema(field)));
+fn object<'a>(fields: impl IntoIterator<Item = &'a Field>, free_form: &Value) -> Value {
+    let properties = fields.into_iter().map(|field| (field.name.clone(), schema(field, free_form)));
     json!({"type": "object", "properties": Map::from_iter(properties)})
 }
 
@@ -127,7 +132,7 @@ fn texts<'a>(names: impl IntoIterator<Item = &'a str>) -> Value {
     json!({"type": "object", "properties": Map::from_iter(properties)})
 }
 
-fn schema(field: &Field) -> Value {
+fn schema(field: &Field, free_form: &Value) -> Value {
     let element = match (&field.reference, field.shape) {
         (Some(reference), _) => {
             let usual = ["external", "name", "namespace"].into_iter();
@@ -139,11 +144,11 @@ fn schema(field: &Field) -> Value {
                 json!({"type": "object", "properties": {"secretKeyRef": texts(["key", "name"])}});
             secret
         }
-        (_, Shape::Object) => object(&field.fields),
+        (_, Shape::Object) => object(&field.fields, free_form),
         (_, Shape::Map) if let Some(values) = field.fields.first() => {
-            json!({"type": "object", "additionalProperties": schema(values)})
+            json!({"type": "object", "additionalProperties": schema(values, free_form)})
         }
-        (_, Shape::Map | Shape::Any) => json!({"x-kubernetes-preserve-unknown-fields": true}),
+        (_, Shape::Map | Shape::Any) => free_form.clone(),
         (_, scalar) => json!({"type": scalar}),
     };
     let mut whole = if field.list { json!({"type": "array", "items": element}) } else { element };
@@ -169,6 +174,16 @@ mod tests {
         assert!(spec.field("instanceRef").unwrap().reference.is_some());
         let policy = spec.field("passwordPolicy").unwrap();
         assert_eq!(policy.field("allowedFailedAttempts").unwrap().shape, Shape::Integer);
+    }
+
+    #[test]
+    fn a_free_form_field_has_a_type_where_the_controller_needs_one() {
+        let kinds = ["ComputeInstance", "MonitoringServiceLevelObjective"];
+        for definition in of_kinds(&kinds.into(), None, &Catalog::load(None)).values() {
+            let spec = Crd::parse(definition).unwrap().schema["properties"]["spec"].to_string();
+            let free = r#""x-kubernetes-preserve-unknown-fields":true"#;
+            assert!(spec.contains(free) && !spec.contains(&format!("{{{free}}}")), "{spec}");
+        }
     }
 
     #[test]
