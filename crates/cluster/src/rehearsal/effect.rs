@@ -158,6 +158,8 @@ impl WriteComparison<'_> {
                 self.elements(path, live, sent);
             }
             _ if is_same_value(live, sent) => {}
+            // The zero of `google.api.LabelDescriptor`'s enum, which answers leave out.
+            (Value::Null, _) if sent == "STRING" && path.ends_with("labels.valueType") => {}
             _ => {
                 let (path, live, sent) = (path.to_owned(), live.clone(), sent.clone());
                 self.changes.push(FieldChange { path, live, sent });
@@ -227,6 +229,18 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+
+    #[test]
+    fn a_label_without_a_type_is_a_string() {
+        let descriptor = |label: Value| json!({"metricDescriptor": {"labels": [label]}});
+        for (value_type, count) in [("STRING", 0), ("BOOL", 1)] {
+            let url = "https://logging.googleapis.com/v2/projects/p/metrics/m".into();
+            let body = descriptor(json!({"key": "a", "valueType": value_type}));
+            let write = ApiCall { method: "PUT".into(), url, body };
+            let live = descriptor(json!({"key": "a"}));
+            assert_eq!(changes(&write, &live, &|_, _| false).len(), count);
+        }
+    }
 
     #[test]
     fn a_write_changes_what_it_reaches_and_does_not_repeat() {
