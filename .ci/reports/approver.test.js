@@ -131,7 +131,7 @@ test("search finds a resource by its name in GCP, in each spelling", () =>
     const path = "projects/shop-7/subscriptions/worker";
     for (const name of [path, `//pubsub.googleapis.com/${path}`, `https://pubsub.googleapis.com/v1/${path}`]) {
       await page.fill("#search", name);
-      assert.deepEqual(await listed(page), ["module.shop[7].module.orders.google_pubsub_subscription.worker"]);
+      assert.deepEqual(await listed(page), ['module.shop[7].module.orders.google_pubsub_subscription.worker["eu"]']);
     }
     await page.fill("#search", "shop-7-site-robots.txt");
     assert.deepEqual(await listed(page), ["module.shop[7].google_storage_bucket_object.robots"]);

@@ -64,7 +64,7 @@ pub fn base_entry(base: &str) -> String {
 
 /// The base that a kustomization's text names.
 pub fn base_in(text: &str) -> Option<&str> {
-    let mut lines = text.lines().filter_map(|line| line.split('#').next());
+    let mut lines = text.split(['\n', '\r']).filter_map(|line| line.split('#').next());
     let (_, rest) = lines.find_map(|line| line.split_once(&base_entry("")))?;
     rest.split(|it: char| !it.is_alphanumeric() && it != '-').next()
 }
@@ -259,4 +259,17 @@ fn unbuildable(cause: &str) -> String {
     format!(
         "tf2kcc cannot build its overlay, because of {cause}. Undo that, or verify what `kustomize build` prints"
     )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_comment_ends_at_any_line_break() {
+        for end in ["\n", "\r\n", "\r"] {
+            let lines = ["# ../../bases/old", "resources:", "  - ../../bases/app"];
+            assert_eq!(base_in(&lines.join(end)), Some("app"), "{end:?}");
+        }
+    }
 }
