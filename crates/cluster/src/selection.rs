@@ -170,6 +170,8 @@ pub fn unverified(
         .iter()
         .map(|entry| ((entry.source.as_str(), entry.address.as_str()), entry))
         .collect();
+    // One file may hold thousands of grants.
+    let mut digests = HashMap::new();
     let mut problems = Vec::new();
     for (position, member) in members {
         let records = member.resources().map(|resource| &ledger.resources[resource]);
@@ -177,8 +179,10 @@ pub fn unverified(
         let owners = records.flat_map(|record| record.owners.iter().map(move |it| (record, it)));
         for (record, owner) in owners.filter(|(_, owner)| seen.insert(*owner)) {
             let entry = entries.get(&(owner.source.as_str(), owner.address.as_str()));
-            let text = texts.get(record.file.as_str());
-            let is_unedited = text.is_some_and(|text| digest::of_text(text) == record.file_digest);
+            let digest = digests
+                .entry(&record.file)
+                .or_insert_with(|| texts.get(record.file.as_str()).copied().map(digest::of_text));
+            let is_unedited = digest.as_ref() == Some(&record.file_digest);
             problems.extend(
                 objections(record, owner, entry.copied(), is_unedited)
                     .into_iter()
