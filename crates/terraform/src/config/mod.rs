@@ -167,11 +167,15 @@ impl Call {
     }
 }
 
+fn load_as_saved(directory: &Path) -> Result<Config> {
+    let home = CodeHome::new(directory, Tool::new(directory, None)?.flavor)?;
+    Config::load(&home, &CodeDraft::default())
+}
+
 /// Where each resource is declared, by its address without keys. It follows local modules. A
 /// file's path is absolute if `directory` is, and else leads from the working directory.
 pub fn declarations(directory: &Path) -> Result<BTreeMap<String, Location>> {
-    let home = CodeHome::new(directory, Tool::new(directory, None)?.flavor)?;
-    let config = Config::load(&home, &CodeDraft::default())?;
+    let config = load_as_saved(directory)?;
     let base = if directory.is_relative() { Path::new(".").canonicalize().ok() } else { None };
     let mut locations = BTreeMap::new();
     for call in config.root.tree().into_iter().filter(|call| !call.is_remote) {
@@ -191,11 +195,7 @@ pub fn declarations(directory: &Path) -> Result<BTreeMap<String, Location>> {
 
 /// Whether a directory's code is readable, and has neither a resource nor a module call.
 pub fn declares_nothing(directory: &Path) -> bool {
-    let load = || {
-        let home = CodeHome::new(directory, Tool::new(directory, None)?.flavor)?;
-        Config::load(&home, &CodeDraft::default())
-    };
-    load().is_ok_and(|config| {
+    load_as_saved(directory).is_ok_and(|config| {
         let mut items = config.root.module.items();
         !config.root.is_unread() && !items.any(|(_, item)| matches!(item.kind, Kind::Named(_)))
     })
