@@ -9,6 +9,7 @@ mod evidence;
 mod hints;
 mod number;
 mod provider;
+mod requests;
 mod run;
 mod summary;
 mod trial;
@@ -33,7 +34,7 @@ struct ProbeArgs {
     /// Stop before the controller
     #[arg(long)]
     no_adoption: bool,
-    /// Leave the catalog's evidence.json as it is
+    /// Leave evidence.json and requests.json as they are
     #[arg(long, env = "TF2KCC_NO_EVIDENCE")]
     no_evidence: bool,
     /// Google's discovery documents, as SERVICE.VERSION.json

@@ -22,7 +22,7 @@ use crate::upstream::discovery::DiscoveryFolder;
 use crate::upstream::protos::Protos;
 use crate::upstream::provider::{ProviderSchemas, ProviderSource};
 use crate::world::MadeUpWorld;
-use crate::{ProbeArgs, evidence, number, summary};
+use crate::{ProbeArgs, evidence, number, requests, summary};
 
 const PROVIDER_VERSION: &str = "7.33.0";
 
@@ -87,6 +87,8 @@ pub async fn probe(args: &ProbeArgs) -> Result<bool> {
             &catalog,
             observations,
         )?;
+        let file = args.checkout.join("xtask/probe/requests.json");
+        requests::record(&file, &catalog, &made, &trials)?;
     }
     Ok(is_faultless)
 }
