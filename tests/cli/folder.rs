@@ -334,7 +334,7 @@ fn a_ledger_that_cannot_be_trusted_stops_the_run() {
     project.migrate(&[]);
     let ledger = project.read("out/tf2kcc.lock");
     for (damaged, cause) in [
-        (ledger.replace("\"version\": 2", "\"version\": 3"), "format version 3"),
+        (ledger.replace("\"version\": 3", "\"version\": 4"), "format version 4"),
         (format!("<<<<<<< HEAD\n{ledger}"), "merge conflict"),
         (ledger.replace("manifests/pubsub/", "../"), "outside the folder"),
     ] {

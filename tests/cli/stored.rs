@@ -1,7 +1,7 @@
 //! What an earlier release stored opens whole. `fixtures/stored/README.md` says how it was made.
 
 use serde_json::Value;
-use tf2kcc_core::model::ledger::{Ledger, Phase};
+use tf2kcc_core::model::ledger::{Ledger, Owner, Phase, Record};
 
 use crate::support::{Project, project_file};
 
@@ -26,12 +26,16 @@ fn a_ledger_of_version_1_is_saved_smaller_and_loses_nothing() {
     let old_text = project.read("kcc/tf2kcc.lock");
     Ledger::load(&project.path("kcc")).unwrap().save(&project.path("kcc")).unwrap();
     let new_text = project.read("kcc/tf2kcc.lock");
-    assert!(new_text.contains("\"version\": 2") && new_text.len() * 3 < old_text.len() * 2);
+    assert!(new_text.contains("\"version\": 3") && new_text.len() * 3 < old_text.len() * 2);
 
     let ledger = Ledger::load(&project.path("kcc")).unwrap();
     let mut old: Value = serde_json::from_str(&old_text).unwrap();
     for record in old["resources"].as_object_mut().unwrap().values_mut() {
         crate::support::remove(record, "source_digest");
+        if record["phase"] == "released" {
+            let owners = record["owners"].as_array_mut().unwrap();
+            owners.iter_mut().for_each(|owner| owner["forgetting"] = "asked".into());
+        }
     }
     assert_eq!(serde_json::to_value(&ledger.resources).unwrap(), old["resources"]);
     assert_eq!(serde_json::to_value(&ledger.sources).unwrap(), old["sources"]);
@@ -49,9 +53,12 @@ fn a_migration_goes_on_in_a_folder_of_version_1() {
     assert!(after.resources.keys().eq(before.resources.keys()));
     assert!(after.sources.keys().eq(before.sources.keys()));
     for (old, new) in before.resources.values().zip(after.resources.values()) {
+        let owners = |record: &Record| {
+            Vec::from_iter(record.owners.iter().map(|it| Owner { forgetting: None, ..it.clone() }))
+        };
         assert_eq!(
-            (old.object_name(), old.phase, &old.placement, &old.owners),
-            (new.object_name(), new.phase, &new.placement, &new.owners)
+            (old.object_name(), old.phase, &old.placement, owners(old)),
+            (new.object_name(), new.phase, &new.placement, owners(new))
         );
         if old.phase > Phase::Generated {
             assert_eq!(project.read(&format!("kcc/{}", new.file)), files[&old.file]);

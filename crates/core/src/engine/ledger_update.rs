@@ -39,8 +39,13 @@ pub fn record(
 ) -> Record {
     let owner = |position: &usize| {
         let member = &estate.members[*position];
+        let source = &estate.sources[member.source].name;
+        let mut known = earlier.into_iter().flat_map(|record| &record.owners);
+        let same = known.find(|it| it.source == *source && it.address == member.resource.address);
         Owner {
-            source: estate.sources[member.source].name.clone(),
+            forgetting: same.and_then(|owner| owner.forgetting),
+            has_left: false,
+            source: source.clone(),
             address: member.resource.address.clone(),
             terraform_type: member.resource.terraform_type.clone(),
             id: member.id.clone(),
@@ -65,6 +70,7 @@ pub fn record(
         phase: earlier.map_or(Phase::Generated, |record| record.phase),
         placement: earlier.and_then(|record| record.placement.clone()),
         rehearsal: earlier.and_then(|record| record.rehearsal.clone()),
+        reading: earlier.and_then(|record| record.reading.clone()),
         exports: BTreeMap::new(),
     }
 }

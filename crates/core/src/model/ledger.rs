@@ -114,6 +114,9 @@ pub struct Record {
     pub placement: Option<Placement>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub rehearsal: Option<RehearsalRecord>,
+    /// A digest of the source's content when GCP was last read for it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reading: Option<String>,
     /// What references to this object resolve from, kept for when no state has it any more.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub exports: BTreeMap<String, String>,
@@ -140,6 +143,29 @@ pub struct Owner {
     /// The `id` in the state; a live resource has none.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub id: Option<String>,
+    /// From the release's edit on.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub forgetting: Option<Forgetting>,
+    /// Whether its state was seen without it, although no release made it forget.
+    #[serde(rename = "left", default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_left: bool,
+}
+
+/// How far an owner's release is. `model::forgetting` moves it on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Forgetting {
+    /// The code asks Terraform to forget it.
+    Asked,
+    /// Its state was seen without it after that.
+    Seen,
+}
+
+impl Owner {
+    /// Whether it is an instance in a state, and not a resource that was read from GCP.
+    pub fn is_terraform(&self) -> bool {
+        !self.address.starts_with("//")
+    }
 }
 
 /// From `Applied` on, the file is the user's: tf2kcc never rewrites or removes it.
@@ -149,6 +175,7 @@ pub enum Phase {
     Generated,
     Applied,
     Adopted,
+    /// Every state that had it was seen to forget it.
     Released,
 }
 
@@ -183,7 +210,10 @@ impl Ledger {
     pub fn set_phase(&mut self, resource: &str, phase: Phase) {
         if let Some(record) = self.resources.get_mut(resource) {
             record.phase = phase;
-            record.placement.take_if(|_| phase == Phase::Generated);
+            if phase == Phase::Generated {
+                record.placement = None;
+                record.owners.iter_mut().for_each(|owner| owner.forgetting = None);
+            }
         }
     }
 }

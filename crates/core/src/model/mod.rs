@@ -2,6 +2,7 @@
 
 pub mod filter;
 pub mod finding;
+pub mod forgetting;
 pub mod ledger;
 pub mod live_codes;
 pub mod name;

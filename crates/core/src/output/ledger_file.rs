@@ -13,10 +13,10 @@ use serde_json::value::{RawValue, to_raw_value};
 
 use crate::files;
 use crate::hint::hinted;
-use crate::model::ledger::{FILE_NAME, Ledger, Owner, Record};
+use crate::model::ledger::{FILE_NAME, Forgetting, Ledger, Owner, Record};
 use crate::state::address::Address;
 
-const VERSION: u32 = 2;
+const VERSION: u32 = 3;
 
 /// By kind, for the records that state none.
 type ApiVersions = BTreeMap<String, String>;
@@ -83,6 +83,11 @@ fn parse(text: &str) -> Result<Ledger> {
         serde_json::from_str(text).map_err(|error| damaged(error.to_string()))?;
     for (identity, record) in &mut ledger.resources {
         complete(identity, record, &api_versions);
+        // Before version 3, `released` was set with the edit, and no state was looked at.
+        if version < 3 && record.is_released() {
+            let owners = record.owners.iter_mut().filter(|owner| owner.is_terraform());
+            owners.for_each(|owner| owner.forgetting = Some(Forgetting::Asked));
+        }
         if record.api_version.is_empty() {
             return Err(damaged(format!("its `api_versions` lacks {}", record.kind)));
         }
