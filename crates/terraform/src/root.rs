@@ -36,7 +36,6 @@ pub struct Root {
     pub tool: Tool,
     pub home: CodeHome,
     pub lineage: Option<String>,
-    pub serial: Option<u64>,
     pub instances: Vec<Instance>,
     pub data_sources: Vec<Instance>,
     pub outputs: HashMap<String, StoredOutput>,
@@ -81,7 +80,6 @@ impl Root {
         Ok(Self {
             home: CodeHome::new(&tool.directory, tool.flavor)?,
             lineage: state.lineage,
-            serial: state.serial,
             instances: state.instances,
             data_sources: state.data_sources,
             outputs: state.outputs,
