@@ -11,6 +11,7 @@ use tf2kcc_core::model::settings::{
     Acceptance, FailOn, Iam, Layout, Namespaces, Naming, References, SecretKeys, SecretMarks,
 };
 use tf2kcc_report::format::Format;
+use tf2kcc_terraform::ReleaseSettings;
 
 pub const FILE_NAME: &str = "tf2kcc.toml";
 const VERSION: i64 = 1;
@@ -33,6 +34,8 @@ pub struct SettingsFile {
     pub terraform_dir: Option<PathBuf>,
     /// With several states: their directories, by patterns for their names.
     pub terraform_dirs: BTreeMap<String, PathBuf>,
+    /// Root modules that one state alone runs, although their code does not show it.
+    pub own_roots: Vec<PathBuf>,
     pub include: Vec<Selector>,
     pub exclude: Vec<Selector>,
     pub kcc_version: Option<semver::Version>,
@@ -120,6 +123,15 @@ impl SettingsFile {
 
     pub fn secret_marks(&self) -> SecretMarks {
         SecretMarks { secret: self.secret.clone(), not_secret: self.not_secret.clone() }
+    }
+
+    /// What a release, and a forecast of it, take from this file.
+    pub fn release_settings(&self) -> ReleaseSettings {
+        ReleaseSettings {
+            secret_marks: self.secret_marks(),
+            own_roots: self.own_roots.iter().map(|root| self.path(root)).collect(),
+            ..ReleaseSettings::default()
+        }
     }
 
     pub fn path(&self, relative: impl AsRef<Path>) -> PathBuf {

@@ -9,7 +9,7 @@ use tf2kcc_core::hint::hinted;
 use tf2kcc_core::model::source::path_words;
 use tf2kcc_report::terminal::plain;
 use tf2kcc_report::text::counted;
-use tf2kcc_terraform::repository::{self, FoundState};
+use tf2kcc_terraform::repository::{self, FoundState, Survey};
 use tf2kcc_terraform::script::quote_path;
 
 use super::Status;
@@ -50,7 +50,10 @@ pub fn run(args: &InitArgs, console: Console) -> Result<Status> {
             "--dry-run prints what would be in a new one",
         ));
     }
-    let found = repository::survey(top)?;
+    let Survey { states: found, doubts } = repository::survey(top)?;
+    for (directory, doubt) in doubts {
+        console.warning(plain(&format!("{directory}: {doubt}")));
+    }
     if found.is_empty() {
         return Err(hinted(
             format!(
@@ -86,6 +89,8 @@ fn quoted(text: &str) -> String {
 
 fn settings(found: &[FoundState], out: &str) -> String {
     let mut text = format!("version = 1\nout = {}\n", quoted(out));
+    text +=
+        "# Read each resource from GCP, which settles what a state cannot show.\nrefresh = true\n";
     if found.len() > 1 {
         text +=
             "# A folder for each state, which builds and syncs by itself.\nlayout = \"source\"\n";

@@ -75,7 +75,7 @@ impl OneShotArgs {
         flags.directory.tool = context.source_args.tool.clone().or(flags.directory.tool);
         if let Some(directory) = &self.release.directory.config {
             context.terraform_dirs = vec![directory.as_path().into()];
-            context.release = flags.settings(directory, context.config.secret_marks())?;
+            context.release = flags.settings(directory, context.config.release_settings())?;
             let directory = directory.display();
             context.console.message(format_args!(
                 "What is adopted will be released, by edits in {directory}."
@@ -93,7 +93,7 @@ impl OneShotArgs {
             context.root,
             context.lock,
             &flags,
-            context.config.secret_marks(),
+            context.config.release_settings(),
             context.console,
         )?;
         Ok(status.max(released))

@@ -17,6 +17,8 @@ pub struct Estate {
     pub directory: &'static str,
     /// The program that Terragrunt runs.
     pub behind_terragrunt: &'static str,
+    /// Set for every program.
+    pub environment: Vec<(&'static str, String)>,
 }
 
 pub struct Run {
@@ -46,6 +48,7 @@ impl Estate {
             tool: tool.into(),
             directory: "infra",
             behind_terragrunt: "terraform",
+            environment: Vec::new(),
         };
         estate.write(".git/HEAD", "");
         estate.write("cli.tfrc", "");
@@ -198,6 +201,7 @@ impl Estate {
     fn prepare<'a>(&self, command: &'a mut Command, directory: &str) -> &'a mut Command {
         command.current_dir(self.path(directory)).env("TF_CLI_CONFIG_FILE", self.path("cli.tfrc"));
         command.env("CHECKPOINT_DISABLE", "1").env("TF_INPUT", "0").env("NO_COLOR", "1");
+        command.envs(self.environment.clone());
         command.env("TG_TF_PATH", self.behind_terragrunt).env("TG_TF_FORWARD_STDOUT", "true")
     }
 

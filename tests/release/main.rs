@@ -12,6 +12,7 @@ mod real_releases;
 #[cfg(unix)]
 mod real_writes;
 mod refusals;
+mod shared_roots;
 mod sharing;
 mod values;
 #[cfg(unix)]

@@ -7,6 +7,7 @@ use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
 use crate::estate::{APPLY, Estate};
+use crate::shared_roots::SELECTORS;
 
 const KEYS: [&str; 4] = ["a", "b", "c.d", "0"];
 
@@ -155,10 +156,9 @@ fn build(dice: &mut Dice) -> Estate {
     estate.write("infra/terraform.tfvars", format!("keys = {}\n", dice.keys()));
     let shared = dice.pick(&sources(&["../infra/modules".into(), "../modules".into()]));
     estate.write("other/main.tf", format!("module \"m\" {{\n  source = \"{shared}\"\n}}\n"));
-    for directory in ["other", "infra"] {
-        estate.directory = directory;
-        estate.apply();
-    }
+    estate.directory = "other";
+    estate.apply();
+    estate.directory = "infra";
     estate
 }
 
@@ -175,6 +175,7 @@ fn choose(dice: &mut Dice, addresses: &[String]) -> Vec<String> {
 
 fn release_in_two_waves(dice: &mut Dice) {
     let mut estate = build(dice);
+    estate.apply();
     let (outputs, before) = (estate.terraform("output -json"), estate.files());
     for wave in 0..2 {
         let mut staying: Vec<_> = estate.ids().into_iter().collect();
@@ -185,7 +186,11 @@ fn release_in_two_waves(dice: &mut Dice) {
         estate.adopt(&chosen.iter().map(String::as_str).collect::<Vec<_>>());
         if wave == 0 {
             let refuses = dice.below(2) == 0;
-            let run = estate.release(if refuses { "--write --no-copy" } else { "--write" });
+            let run = estate.release(if refuses {
+                "--write --no-plan --no-copy"
+            } else {
+                "--write --no-plan"
+            });
             assert!(run.status == 0 || (refuses && run.status == 1), "{}", run.text);
             estate.release("--undo --write").ends(0);
             assert_eq!(estate.files(), before);
@@ -205,22 +210,78 @@ fn release_in_two_waves(dice: &mut Dice) {
     estate.assert_plan_is_empty();
 }
 
+/// Two states with other inputs run the root, and each releases a part of its own.
+fn release_from_a_shared_root(dice: &mut Dice) {
+    let (selector, mut estate) = (dice.pick(&SELECTORS), build(dice));
+    let states = [("dev", "infra-dev", dice.keys()), ("prod", "infra-prod", dice.keys())];
+    let enter = |estate: &mut Estate, (name, _, keys): &(&str, &str, String), directory| {
+        selector.select(estate, name, directory);
+        estate.environment.push(("TF_VAR_keys", keys.clone()));
+    };
+    std::fs::remove_file(estate.path("infra/terraform.tfvars")).unwrap();
+    selector.declare(&estate);
+    for state in &states {
+        enter(&mut estate, state, "infra");
+        estate.terraform("apply -auto-approve");
+    }
+    let (code, mut homes) = (estate.code(), ["infra"; 2]);
+    for (own, other) in [(0, 1), (1, 0)] {
+        enter(&mut estate, &states[own], "infra");
+        let mut staying = estate.ids();
+        if staying.is_empty() {
+            continue;
+        }
+        let chosen = choose(dice, &Vec::from_iter(staying.keys().cloned()));
+        let starts = Vec::from_iter(chosen.iter().map(String::as_str));
+        estate.adopt_from(states[own].0, &estate.state(), &starts);
+        estate.follow(&estate.release("--write").ends(0), APPLY).ends(0);
+        (estate.directory, homes[own]) = (states[own].1, states[own].1);
+        estate.assert_plan_is_empty();
+        staying.retain(|address, _| !starts.iter().any(|start| address.starts_with(start)));
+        let mut left = estate.ids();
+        left.retain(|address, _| !address.contains("tf2kcc_root"));
+        assert!(
+            left.len() == staying.len()
+                && left.values().all(|id| staying.values().any(|it| it == id))
+        );
+        enter(&mut estate, &states[other], homes[other]);
+        estate.assert_plan_is_empty();
+    }
+    assert_eq!(estate.code(), code);
+    (estate.directory, estate.environment) = ("other", Vec::new());
+    estate.assert_plan_is_empty();
+}
+
 fn setting(name: &str, default: u32) -> u32 {
     std::env::var(name).map_or(default, |value| value.parse().unwrap())
 }
 
-proptest! {
-    #![proptest_config(Config {
-        cases: setting("TF2KCC_ESTATES", 6),
+fn config(cases: u32) -> Config {
+    Config {
+        cases: setting("TF2KCC_ESTATES", cases),
         rng_seed: RngSeed::Fixed(setting("TF2KCC_SEED", 1).into()),
         max_shrink_iters: 0,
         failure_persistence: None,
         ..Config::default()
-    })]
+    }
+}
+
+proptest! {
+    #![proptest_config(config(6))]
 
     #[test]
     #[ignore = "needs terraform and git"]
     fn a_random_part_is_only_forgotten(choices in prop::collection::vec(0..840_usize, 600)) {
         release_in_two_waves(&mut Dice(choices.into_iter()));
+    }
+}
+
+proptest! {
+    #![proptest_config(config(1))]
+
+    #[test]
+    #[ignore = "needs terraform and git"]
+    fn no_other_state_of_the_root_changes(choices in prop::collection::vec(0..840_usize, 600)) {
+        release_from_a_shared_root(&mut Dice(choices.into_iter()));
     }
 }

@@ -43,7 +43,7 @@ fn a_data_source_that_waits_for_a_module_is_still_read() {
         estate.apply();
         let ids = estate.ids();
         estate.adopt(&["module.project.terraform_data.project", "module.project.module"]);
-        estate.release("--write").ends(0);
+        estate.release("--write --no-plan").ends(0);
         estate.adopt(&["module.project.terraform_data.service[\"pubsub\"]"]);
         estate.follow(&estate.release("--write --plan").ends(0), APPLY).ends(0);
         estate.assert_plan_is_empty();

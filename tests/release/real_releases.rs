@@ -70,7 +70,7 @@ fn undoing_before_the_apply_leaves_the_code_as_it_was() {
     let code = estate.code();
     for wave in [FIRST_WAVE, SECOND_WAVE] {
         estate.adopt(wave);
-        estate.release("--write").ends(0);
+        estate.release("--write --no-plan").ends(0);
     }
     estate.release("--undo --write").ends(0);
     assert_eq!(estate.code(), code);
@@ -130,7 +130,7 @@ fn another_workspace_keeps_its_objects() {
     estate.apply();
     let ids = estate.ids();
     estate.adopt(&["terraform_data.topic"]);
-    let steps = estate.release("--write").ends(0);
+    let steps = estate.release("--write --no-copy").ends(0);
     assert!(steps.contains("other workspaces use it: default"), "{steps}");
     estate.terraform("workspace select default");
     estate.follow(&steps, SCRIPT).says(1, "not the state that the script was written for");

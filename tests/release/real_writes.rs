@@ -49,11 +49,11 @@ fn traps(tool: &str) {
         estate.apply();
     }
     estate.adopt(&["terraform_data.a", "terraform_data.list[1]", "module.m.terraform_data.goes"]);
-    estate.release("--write").says(0, "Nothing is proven yet");
+    estate.release("--write --no-plan").says(0, "Nothing is proven yet");
     let written = estate.files();
     estate.terraform("fmt -check -diff -recursive");
     std::fs::remove_file(estate.path("infra/tf2kcc_released_1.tf")).unwrap();
-    let output = estate.release("--write --plan").ends(0);
+    let output = estate.release("--write").ends(0);
     assert_eq!(estate.files(), written);
     estate.follow(&output, APPLY).ends(0);
     estate.assert_plan_is_empty();

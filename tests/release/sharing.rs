@@ -60,9 +60,9 @@ fn a_terragrunt_source_counts_in_any_spelling() {
         estate.write(file, format!("terraform {{\n  source = {source}\n}}\n"));
         // A source that could be anything could be the root module too.
         if source.starts_with("format") {
-            let before = estate.files();
-            estate.release(WRITE).says(0, "The code stays as it is, because a source in ../live");
-            assert_eq!(estate.files(), before);
+            let before = estate.code();
+            estate.release(WRITE).says(0, "stays as it is, because a source in ../live");
+            assert_eq!(estate.code(), before);
         } else {
             assert_is_copied(&estate, file);
         }

@@ -52,7 +52,7 @@ fn forget(estate: &Estate, addresses: &[&str]) {
 
 fn released(adopted: &[&str]) -> Estate {
     let estate = estate("Terraform v1.15.5", adopted);
-    estate.release("--write").ends(0);
+    estate.release("--write --no-plan").ends(0);
     estate
 }
 
@@ -60,12 +60,12 @@ fn released(adopted: &[&str]) -> Estate {
 fn an_old_tool_edits_only_after_its_script_has_run() {
     for version in ["Terraform v1.6.6", "OpenTofu v1.9.1"] {
         let estate = estate(version, &[A]);
-        let steps = estate.release("--write").ends(0);
+        let steps = estate.release("--write --no-plan").ends(0);
         assert_eq!(estate.code().into_values().collect::<Vec<_>>(), [CODE]);
         estate.follow(&steps, "backs the state up first:").ends(0);
         assert_eq!(estate.read("removed.log"), format!("state\nrm\n{A}\n"));
         forget(&estate, &[A]);
-        estate.release("--write").says(0, "+  topic = \"google_t.each[a]\"");
+        estate.release("--write --no-plan").says(0, "+  topic = \"google_t.each[a]\"");
         assert_eq!(estate.code().len(), 1);
         estate.release("--undo --write").ends(0);
         assert_eq!(estate.read("infra/main.tf"), CODE);
@@ -99,7 +99,7 @@ fn part_of_an_earlier_wave_comes_back_and_the_rest_stays_released() {
     let estate = released(&[A, GRANT]);
     estate.adopt_from("prod", &state(&instances()), &[B]);
     forget(&estate, &[A, GRANT]);
-    estate.release("--write").says(0, r#"if !contains(["a", "b"], key)"#);
+    estate.release("--write --no-plan").says(0, r#"if !contains(["a", "b"], key)"#);
     // `--undo` takes what the ledger shows as released.
     let mut ledger = estate.ledger();
     for (identity, record) in ledger["resources"].as_object_mut().unwrap() {
@@ -117,7 +117,7 @@ fn undoing_finds_a_filter_that_fmt_has_respaced() {
     let code = CODE.replace("var.topics", "(var.topics)");
     let estate = estate("Terraform v1.7.0", &[A]);
     estate.write("infra/main.tf", &code);
-    estate.release("--write").ends(0);
+    estate.release("--write --no-plan").ends(0);
     estate.replace("infra/main.tf", "in (", "in(");
     estate.release("--undo --write").ends(0);
     assert_eq!(estate.read("infra/main.tf"), code);
@@ -161,10 +161,10 @@ fn a_run_that_stops_between_files_is_finished_by_the_next() {
     estate.write(path, history.to_string());
     estate.write("kcc/tf2kcc.lock", estate.read("kcc/tf2kcc.lock").replace("released", "adopted"));
     estate.write("infra/main.tf", format!("{CODE}# Meanwhile.\n"));
-    estate.release("--write").says(2, "was killed");
+    estate.release("--write --no-plan").says(2, "was killed");
     estate.write("infra/main.tf", CODE);
     estate.write("infra/.tf2kcc-unfinished-1", "");
-    estate.release("--write").ends(0);
+    estate.release("--write --no-plan").ends(0);
     assert!(!estate.path("infra/.tf2kcc-unfinished-1").exists());
     assert_eq!(estate.code(), expected);
     estate.release("--undo --write").ends(0);
@@ -176,7 +176,7 @@ fn an_edited_file_is_backed_up_and_keeps_its_permissions() {
     let estate = estate("OpenTofu v1.10.0", &[B]);
     let path = estate.path("infra/main.tf");
     std::fs::set_permissions(&path, PermissionsExt::from_mode(0o640)).unwrap();
-    estate.release("--write").says(0, "destroy = false");
+    estate.release("--write --no-plan").says(0, "destroy = false");
     assert_eq!(path.metadata().unwrap().permissions().mode() & 0o777, 0o640);
     assert_eq!(estate.read(&format!("kcc/.tf2kcc/release/backups/1{}", path.display())), CODE);
 }

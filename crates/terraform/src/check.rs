@@ -227,6 +227,7 @@ impl PlanCheck {
         let actions: Vec<_> = entry.change.actions.iter().map(String::as_str).collect();
         let problem = match (&actions[..], is_handed_over) {
             (["no-op" | "read"], false) => return,
+            (["create"], false) if crate::backend::root_copy::is_guard(address) => return,
             (["forget"], false) if entry.deposed.is_some() => {
                 "has a deposed object that would be forgotten, and then managed by nobody"
             }

@@ -3,13 +3,14 @@
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use hcl_edit::structure::Block;
 use tf2kcc_core::files;
 use walkdir::{DirEntry, WalkDir};
 use wildmatch::WildMatch;
 
-use crate::backend::{has_code, is_code, is_terragrunt};
+use crate::backend::root_copy::MARKER_FILE;
+use crate::backend::{has_code, is_code, is_terragrunt, unreadable};
 
 const LOCAL_STATE: &str = "terraform.tfstate";
 const WORKSPACES: &str = "terraform.tfstate.d";
@@ -29,7 +30,7 @@ impl StateBackend {
     pub fn of(directory: &Path) -> Self {
         let entries = std::fs::read_dir(directory).into_iter().flatten().flatten();
         let mut code = entries.filter(|it| is_code(&it.file_name().to_string_lossy()));
-        code.find_map(|it| Self::in_code(&files::read_text(&it.path()).ok()?))
+        code.find_map(|it| Self::in_code(&with_line_feeds(&files::read_text(&it.path()).ok()?)))
             .unwrap_or(Self::Local)
     }
 
@@ -73,7 +74,7 @@ impl Tree {
     pub fn search(top: &Path) -> Result<Self> {
         let mut tree = Self::default();
         for entry in WalkDir::new(top).sort_by_file_name().into_iter().filter_entry(is_searched) {
-            let path = entry.with_context(|| format!("cannot read {}", top.display()))?.into_path();
+            let path = entry.map_err(|error| unreadable(top, &error))?.into_path();
             if !path.is_dir() {
                 tree.state_files.extend(is_state_file(&path).then_some(path));
             } else if has_code(&path) {
@@ -110,12 +111,19 @@ pub fn home_of(file: &Path) -> Option<&Path> {
 
 fn is_searched(entry: &DirEntry) -> bool {
     let name = entry.file_name().to_string_lossy();
-    entry.depth() == 0 || !(name.starts_with('.') || name == "node_modules")
+    // The state of a root module's copy is found through the original.
+    let is_copy = || entry.file_type().is_dir() && entry.path().join(MARKER_FILE).exists();
+    entry.depth() == 0 || !(name.starts_with('.') || name == "node_modules" || is_copy())
+}
+
+/// A carriage return by itself ends no line in HCL.
+pub(crate) fn with_line_feeds(text: &str) -> String {
+    text.replace("\r\n", "\n").replace('\r', "\n")
 }
 
 /// Terraform leaves an empty file when a state moves to a backend. A plan's JSON is no state here:
 /// it would repeat one.
-fn is_state_file(path: &Path) -> bool {
+pub(crate) fn is_state_file(path: &Path) -> bool {
     match path.extension().and_then(|it| it.to_str()) {
         Some("tfstate") => path.metadata().is_ok_and(|it| it.is_file() && it.len() > 0),
         Some("json") if !is_code(&path.to_string_lossy()) => {

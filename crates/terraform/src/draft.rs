@@ -1,6 +1,7 @@
 //! Changes to files that are decided but not yet written.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Bound;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -53,12 +54,16 @@ impl CodeDraft {
         }
     }
 
-    fn drafted(&self) -> impl Iterator<Item = &PathBuf> {
-        self.files.keys().chain(self.copies.keys())
+    /// Paths are ordered step by step, so those in one directory follow each other.
+    fn drafted_in<'a>(&'a self, directory: &'a Path) -> impl Iterator<Item = &'a PathBuf> {
+        let from = (Bound::Included(directory), Bound::Unbounded);
+        let is_inside = move |path: &&PathBuf| path.starts_with(directory);
+        let files = self.files.range::<Path, _>(from).map(|it| it.0).take_while(is_inside);
+        files.chain(self.copies.range::<Path, _>(from).map(|it| it.0).take_while(is_inside))
     }
 
     pub fn has_files_in(&self, directory: &Path) -> bool {
-        self.drafted().any(|path| path.starts_with(directory))
+        self.drafted_in(directory).next().is_some()
     }
 
     /// The names that a directory has or will have.
@@ -67,7 +72,8 @@ impl CodeDraft {
             Err(_) if self.has_files_in(directory) => None,
             other => Some(other.with_context(|| format!("cannot read {}", directory.display()))?),
         };
-        let drafted = self.drafted().filter(|path| path.parent() == Some(directory)).cloned();
+        let drafted =
+            self.drafted_in(directory).filter(|path| path.parent() == Some(directory)).cloned();
         let paths =
             entries.into_iter().flatten().flatten().map(|entry| entry.path()).chain(drafted);
         let stays = |path: &PathBuf| match self.files.get(path) {

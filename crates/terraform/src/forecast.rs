@@ -10,7 +10,7 @@ use tf2kcc_core::model::source::Source;
 use tf2kcc_core::state::address::Address;
 
 use crate::config::neighbours::Neighbours;
-use crate::config::unit;
+use crate::config::{Copying, unit};
 use crate::draft::CodeDraft;
 use crate::history::ReleaseSettings;
 use crate::instance::Instance;
@@ -49,7 +49,14 @@ impl Forecaster {
         root.type_source = TypeSource::Guess;
         root.home.cache = unit::find_cache(&root.home.directory).filter(|_| root.is_unit());
         let config = root.load_config(&CodeDraft::default())?;
-        let method = root.method(&config, &settings)?;
+        let mut method = root.method(&config, &settings)?;
+        let mut root_copy = None;
+        if let Method::SharedCode(why) = &method
+            && root.can_be_copied(&settings)
+        {
+            (root_copy, root.home.copying) = (Some(why.clone()), Copying::Assumed);
+            method = if root.can_forget() { Method::Removed } else { Method::OldTool };
+        }
         self.neighbours = Some(root.neighbours());
         let is_due = |it: &Instance| leaving.contains(&*it.stored.to_string());
         let is_read = |it: &Instance| {
@@ -60,6 +67,7 @@ impl Forecaster {
         let unjudged = Forecast {
             due: root.instances.iter().filter(|it| is_due(it)).count(),
             unread,
+            root_copy,
             ..Forecast::default()
         };
         if let Method::SharedCode(why) = &method {
@@ -76,14 +84,14 @@ impl Forecaster {
         };
         let attempt = |root: &mut Root| {
             root.mark(|it| is_due(it) && is_read(it));
-            drafter.draft(root, &mut CodeDraft::default())
+            drafter.refusals(root)
         };
         // Working out a module's outputs can only avert a refusal, so Terraform is asked only then.
         let tool = root.evaluating_tool.take();
-        let mut refusals = attempt(&mut root)?.refusals;
+        let mut refusals = attempt(&mut root)?;
         if !refusals.is_empty() {
             root.evaluating_tool = tool;
-            refusals = attempt(&mut root)?.refusals;
+            refusals = attempt(&mut root)?;
         }
         Ok(Forecast { refusals, ..unjudged })
     }
@@ -94,6 +102,8 @@ pub struct Forecast {
     pub refusals: Vec<Refusal>,
     /// Why the code cannot be edited at all.
     pub shared_code: Option<String>,
+    /// Why the edits go into a copy of the root module.
+    root_copy: Option<String>,
     due: usize,
     /// Those in modules that are not installed.
     unread: usize,
@@ -132,6 +142,9 @@ impl fmt::Display for Forecast {
         for (call, count) in refused {
             let place = if call.0.is_empty() { "the root module".into() } else { call.to_string() };
             write!(out, " {count} in {place} would be refused.")?;
+        }
+        if let Some(why) = &self.root_copy {
+            write!(out, " The state gets its own copy of the root module, because {why}.")?;
         }
         match self.unread {
             0 => Ok(()),

@@ -47,6 +47,12 @@ pub struct ReleaseSettings {
     /// From the settings file, as it is now.
     #[serde(skip)]
     pub secret_marks: SecretMarks,
+    /// Root modules that the user says one state alone runs.
+    #[serde(skip)]
+    pub own_roots: Vec<PathBuf>,
+    /// Whether to draft as if the directory were this state's copy already. Never for a write.
+    #[serde(skip)]
+    pub assumes_root_copy: bool,
 }
 
 #[derive(Default, Serialize, Deserialize)]

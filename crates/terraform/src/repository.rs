@@ -3,12 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use tf2kcc_core::model::source::path_words;
 use tf2kcc_core::state::address::Address;
 use tf2kcc_core::{files, state};
 
 use crate::backend::{self, has_code};
+use crate::config::neighbours::Neighbours;
+use crate::config::syntax::CodeFile;
 use crate::discovery::{StateBackend, Tree, home_of, spelt_from};
 
 /// Paths lead from the top of the repository.
@@ -22,7 +24,13 @@ pub struct FoundState {
     pub blocks: BTreeSet<String>,
 }
 
-pub fn survey(top: &Path) -> Result<Vec<FoundState>> {
+pub struct Survey {
+    pub states: Vec<FoundState>,
+    /// The directories in which a state may have been missed, each with the cause.
+    pub doubts: BTreeMap<String, String>,
+}
+
+pub fn survey(top: &Path) -> Result<Survey> {
     let spelt = |path: &Path| Some(spelt_from(top, path)).filter(|it| !it.is_empty());
     let spelt = |path: &Path| spelt(path).unwrap_or_else(|| ".".into());
     let in_place = |directory: &Path| FoundState {
@@ -35,10 +43,31 @@ pub fn survey(top: &Path) -> Result<Vec<FoundState>> {
     let mut tree = Tree::search(top)?;
     let is_in_unit = |path: &Path| units.iter().any(|unit| path.starts_with(unit));
     tree.state_files.retain(|file| !is_in_unit(file));
+    let directories = tree.roots.iter().map(|(root, _)| root).chain(&tree.other_code).chain(&units);
+    let doubt = |directory: &PathBuf| {
+        let error = check_readable(directory).err()?;
+        Some((
+            spelt(directory),
+            format!("its code cannot be read, so a state may be missing: {error:#}"),
+        ))
+    };
+    let mut doubts: BTreeMap<_, _> = directories.filter_map(doubt).collect();
+    tree.roots.retain(|(root, _)| !is_in_unit(root));
     // Beside Terragrunt's units, code with an empty backend is a module that they run.
-    tree.roots.retain(|(root, backend)| {
-        !is_in_unit(root) && (units.is_empty() || *backend != StateBackend::Other || is_ready(root))
+    let modules = tree.roots.extract_if(.., |(root, backend)| {
+        !units.is_empty() && *backend == StateBackend::Other && !is_ready(root)
     });
+    let mut neighbours = None;
+    for (module, _) in modules {
+        let place = module.canonicalize()?;
+        let top = top.canonicalize()?;
+        let neighbours = neighbours.get_or_insert_with(|| Neighbours::around(&top));
+        if neighbours.callers(&place).chain(neighbours.possible_callers(&place)).next().is_none() {
+            doubts.entry(spelt(&module)).or_insert(
+                "it has a backend, but no unit runs it; if it is a root module, run `terraform init` there first".into(),
+            );
+        }
+    }
     let mut found: Vec<FoundState> = units.iter().map(|unit| in_place(unit)).collect();
     let mut candidates = None;
     for file in &tree.state_files {
@@ -67,7 +96,23 @@ pub fn survey(top: &Path) -> Result<Vec<FoundState>> {
         });
     }
     found.sort_by(|a, b| a.state.cmp(&b.state));
-    Ok(found)
+    Ok(Survey { states: found, doubts })
+}
+
+fn check_readable(directory: &Path) -> Result<()> {
+    for entry in std::fs::read_dir(directory)? {
+        let path = entry?.path();
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        if (backend::is_code(&name) || name == backend::UNIT_FILES[0]) && !name.starts_with('.') {
+            let text = files::read_text(&path)?;
+            ensure!(
+                name.ends_with(".json") || text.contains('\n') || !text.contains('\r'),
+                "the lines of {name} end in a carriage return alone, which Terraform does not take"
+            );
+            CodeFile::parse(name.as_ref().into(), text)?;
+        }
+    }
+    Ok(())
 }
 
 fn is_ready(root: &Path) -> bool {

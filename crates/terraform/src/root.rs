@@ -1,7 +1,7 @@
 //! A directory in which Terraform runs: its state, its code, and how a release must go there.
 
 use std::collections::HashMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use anyhow::Result;
@@ -9,12 +9,13 @@ use semver::Version;
 use tf2kcc_core::files;
 use tf2kcc_core::hint::hinted;
 
-use crate::backend::STACK_FOLDER;
+use crate::backend::root_copy::{self, Marker};
 use crate::config::moves::Moves;
 use crate::config::neighbours::Neighbours;
+use crate::config::other_states::OtherStates;
 use crate::config::sharing::Sharing;
 use crate::config::unit::UNIT_FILE;
-use crate::config::{CodeHome, Config};
+use crate::config::{CodeHome, Config, Copying, generated};
 use crate::draft::CodeDraft;
 use crate::history::ReleaseSettings;
 use crate::instance::Instance;
@@ -28,7 +29,7 @@ pub enum Method {
     Removed,
     /// `state rm` first, since this tool's `removed` cannot forget; then edit the configuration.
     OldTool,
-    /// `state rm` only, and why the code must stay as it is.
+    /// Why the code must stay as it is. Unless a copy takes its place, only `state rm` is left.
     SharedCode(String),
 }
 
@@ -48,18 +49,29 @@ pub struct Root {
     /// Behind Terragrunt, that of the program which it runs.
     flavor: Flavor,
     version: Option<Version>,
-    sharer: Option<String>,
+    /// The other workspaces that run this directory.
+    workspaces: Vec<String>,
+    state_file: Option<PathBuf>,
 }
 
 impl Root {
     /// With a state file it runs nothing in the directory, and takes the version from the file.
+    /// If the state has its own copy of the directory, that is opened instead.
     pub fn open(settings: &ReleaseSettings, state_file: Option<&Path>) -> Result<Self> {
         if let Some(path) = state_file {
             let state = Snapshot::parse(&path.display().to_string(), &files::read_bytes(path)?)?;
-            return Self::of(settings, state);
+            return Ok(Self { state_file: Some(path.to_owned()), ..Self::of(settings, state)? });
         }
         let tool = Tool::new(&settings.directory, settings.program.as_deref())?;
         let mut root = Self::of(settings, parse(&tool, &tool.pull_state()?)?)?;
+        if root.tool.directory != tool.directory {
+            let directory = root.tool.directory;
+            let copy = Self::open(&ReleaseSettings { directory, ..settings.clone() }, None)?;
+            if copy.lineage != root.lineage {
+                return Err(another_state(&copy.tool.directory));
+            }
+            return Ok(copy);
+        }
         let is_unit = tool.flavor == Flavor::Terragrunt;
         let engine = if is_unit { tool.behind_terragrunt()? } else { tool.clone() };
         let (flavor, version) = engine.version()?;
@@ -68,7 +80,9 @@ impl Root {
             true => root.home.cache = Some(engine.directory.clone()),
             false => root.home.flavor = flavor,
         }
-        root.sharer = sharer(settings, workspaces_in_use(&tool)?);
+        if root.home.copying == Copying::No {
+            root.workspaces = workspaces_in_use(&tool)?;
+        }
         root.type_source = TypeSource::Providers(engine.clone());
         root.evaluating_tool = Some(engine);
         Ok(root)
@@ -76,9 +90,18 @@ impl Root {
 
     /// For a state that has been read already.
     pub fn of(settings: &ReleaseSettings, state: Snapshot) -> Result<Self> {
-        let tool = Tool::new(&settings.directory, settings.program.as_deref())?;
+        let lineage = state.lineage.as_deref();
+        let copy = root_copy::find(&settings.directory, lineage, &state.instances);
+        let directory = copy.as_ref().unwrap_or(&settings.directory);
+        let tool = Tool::new(directory, settings.program.as_deref())?;
+        let copying = match Marker::read(directory) {
+            Some(marker) if marker.allows(lineage) => Copying::Done,
+            Some(_) => return Err(another_state(directory)),
+            None if settings.assumes_root_copy => Copying::Assumed,
+            None => Copying::No,
+        };
         Ok(Self {
-            home: CodeHome::new(&tool.directory, tool.flavor)?,
+            home: CodeHome { copying, ..CodeHome::new(&tool.directory, tool.flavor)? },
             lineage: state.lineage,
             instances: state.instances,
             data_sources: state.data_sources,
@@ -89,7 +112,8 @@ impl Root {
             forgives: false,
             flavor: tool.flavor,
             version: state.terraform_version.and_then(|version| version.parse().ok()),
-            sharer: sharer(settings, local_workspaces(&tool)),
+            workspaces: local_workspaces(&tool),
+            state_file: None,
             tool,
         })
     }
@@ -151,12 +175,49 @@ impl Root {
         let objection = sharing
             .objection(&config.root)
             .and_then(|why| self.hindrance_to_copy(config, &sharing, why));
-        let first_to_forget = if self.flavor == Flavor::OpenTofu { (1, 10) } else { (1, 7) };
-        Ok(match self.sharer.clone().or(objection) {
+        Ok(match self.other_user(config, &neighbours, settings).or(objection) {
             Some(why) => Method::SharedCode(why),
-            None if self.is_older_than(first_to_forget) => Method::OldTool,
+            None if !self.can_forget() => Method::OldTool,
             None => Method::Removed,
         })
+    }
+
+    /// Why the directory is not this state's to edit. The user's word settles what is in doubt.
+    fn other_user(
+        &self,
+        config: &Config,
+        neighbours: &Neighbours,
+        settings: &ReleaseSettings,
+    ) -> Option<String> {
+        let directory = &self.home.directory;
+        let mut stated = settings.own_roots.iter().chain(&settings.own_modules);
+        if self.home.copying != Copying::No {
+            None
+        } else if settings.shared_code {
+            Some("--shared-code says that other states use it".into())
+        } else if let Some(why) = generated::directory_objection(directory) {
+            Some(why.into())
+        } else if !self.workspaces.is_empty() {
+            Some(format!("other workspaces use it: {}", self.workspaces.join(", ")))
+        } else if stated.any(|own| own.canonicalize().is_ok_and(|own| own == *directory)) {
+            None
+        } else {
+            let (lineage, state_file) = (self.lineage.as_deref(), self.state_file.as_deref());
+            OtherStates { config, neighbours, lineage, state_file }.sign()
+        }
+    }
+
+    /// Terragrunt derives a unit's state from its path, so a copy of one would have another.
+    pub fn can_be_copied(&self, settings: &ReleaseSettings) -> bool {
+        !settings.no_copy
+            && !self.is_unit()
+            && !self.home.directory.join(UNIT_FILE).exists()
+            && generated::directory_objection(&self.home.directory).is_none()
+    }
+
+    /// Whether the tool has a `removed` block that destroys nothing.
+    pub fn can_forget(&self) -> bool {
+        !self.is_older_than(if self.flavor == Flavor::OpenTofu { (1, 10) } else { (1, 7) })
     }
 
     /// Only a unit can be pointed at a copy of its root module.
@@ -185,14 +246,14 @@ impl Root {
     }
 }
 
-fn sharer(settings: &ReleaseSettings, workspaces: Vec<String>) -> Option<String> {
-    let is_generated = settings.directory.iter().any(|part| part == STACK_FOLDER);
-    match settings.shared_code {
-        true => Some("--shared-code says that other states use it".into()),
-        false if is_generated => Some("Terragrunt generates the unit from a stack".into()),
-        false if workspaces.is_empty() => None,
-        false => Some(format!("other workspaces use it: {}", workspaces.join(", "))),
-    }
+fn another_state(copy: &Path) -> anyhow::Error {
+    hinted(
+        format!(
+            "{} is one state's copy of a root module, and has another state now",
+            copy.display()
+        ),
+        "initialise it with the backend settings, and select the workspace, that it was made for",
+    )
 }
 
 /// Before the first apply there is no state.
@@ -204,17 +265,19 @@ fn parse(tool: &Tool, pulled: &[u8]) -> Result<Snapshot> {
 }
 
 /// The state file of a directory that has neither a backend nor workspaces.
-fn local_state(directory: &Path) -> Option<std::path::PathBuf> {
+fn local_state(directory: &Path) -> Option<PathBuf> {
     let others = [".terraform/terraform.tfstate", "terraform.tfstate.d", UNIT_FILE];
     let is_plain = !others.iter().any(|name| directory.join(name).exists());
     Some(directory.join("terraform.tfstate")).filter(|path| is_plain && path.is_file())
 }
 
-/// `default` is always listed, so only a workspace that manages something counts.
+/// `default` is always listed, so only a workspace that manages something counts, and none that
+/// has a copy of its own.
 fn workspaces_in_use(tool: &Tool) -> Result<Vec<String>> {
     let mut in_use = Vec::new();
     for name in tool.workspaces()?.others {
-        if !parse(tool, &tool.pull_state_of(&name)?)?.instances.is_empty() {
+        let state = parse(tool, &tool.pull_state_of(&name)?)?.instances;
+        if !state.is_empty() && !state.iter().any(|it| root_copy::is_guard(&it.stored)) {
             in_use.push(name);
         }
     }
@@ -226,9 +289,6 @@ fn local_workspaces(tool: &Tool) -> Vec<String> {
     let entries = std::fs::read_dir(tool.directory.join("terraform.tfstate.d"));
     let entries = entries.into_iter().flatten().flatten();
     let mut names: Vec<_> = entries.map(|entry| entry.file_name().display().to_string()).collect();
-    let selected = files::read_text(&tool.directory.join(".terraform/environment"));
-    names.extend(selected.ok().map(|name| name.trim().to_owned()).filter(|name| name != "default"));
     names.sort();
-    names.dedup();
     names
 }

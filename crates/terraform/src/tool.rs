@@ -2,13 +2,18 @@
 
 use std::collections::HashMap;
 use std::ffi::OsStr;
+use std::io::Read;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::{Child, Command, Output, Stdio};
+use std::sync::mpsc;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use semver::Version;
 use serde::Deserialize;
 use tf2kcc_core::hint::hinted;
+
+const TIME_LIMIT_VARIABLE: &str = "TF2KCC_TOOL_TIMEOUT";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Flavor {
@@ -65,16 +70,17 @@ impl Tool {
 
     /// The raw state of the selected workspace, in clear. Before the first apply it may be empty.
     pub fn pull_state(&self) -> Result<Vec<u8>> {
-        self.run(["state", "pull"])
+        self.ask(["state", "pull"])
     }
 
     pub fn pull_state_of(&self, workspace: &str) -> Result<Vec<u8>> {
-        self.output(self.command(["state", "pull"]).env("TF_WORKSPACE", workspace))
+        let limit = Some(self.time_limit()?);
+        self.output_within(self.command(["state", "pull"]).env("TF_WORKSPACE", workspace), limit)
     }
 
     /// What the program says it is, since `terraform` can be a link to `tofu`. Not for Terragrunt.
     pub fn version(&self) -> Result<(Flavor, Version)> {
-        let output = self.run(["version"])?;
+        let output = self.ask(["version"])?;
         let read = |line: &str| {
             let (flavor, rest) = match line.split_once(" v")? {
                 ("Terraform", rest) => (Flavor::Terraform, rest),
@@ -94,7 +100,7 @@ impl Tool {
     pub fn workspaces(&self) -> Result<Workspaces> {
         let mut workspaces = Workspaces { selected: "default".into(), others: Vec::new() };
         let start: &[&str] = if self.flavor == Flavor::Terragrunt { &["run", "--"] } else { &[] };
-        let output = match self.run([start, &["workspace", "list"]].concat()) {
+        let output = match self.ask([start, &["workspace", "list"]].concat()) {
             // The `http` backend has just one state.
             Err(error) if error.to_string().contains("workspaces not supported") => Vec::new(),
             other => other?,
@@ -142,7 +148,7 @@ impl Tool {
     }
 
     pub fn provider_schemas(&self) -> Result<Vec<u8>> {
-        self.run(["providers", "schema", "-json"])
+        self.ask(["providers", "schema", "-json"])
     }
 
     /// Terragrunt does that by itself before any command.
@@ -165,7 +171,7 @@ impl Tool {
             terraform_binary: PathBuf,
             working_dir: PathBuf,
         }
-        let info = self.run(["info", "print"]).or_else(|_| self.run(["terragrunt-info"]))?;
+        let info = self.ask(["info", "print"]).or_else(|_| self.ask(["terragrunt-info"]))?;
         let info: UnitInfo = serde_json::from_slice(&info)?;
         Self::new(
             &self.directory.join(info.working_dir).canonicalize()?,
@@ -175,7 +181,7 @@ impl Tool {
 
     /// The Terragrunt units below the directory, each after those that it depends on.
     pub fn units_in_order(&self) -> Result<Vec<PathBuf>> {
-        let listed = self.run(["find", "--dag"])?;
+        let listed = self.ask(["find", "--dag"])?;
         Ok(String::from_utf8_lossy(&listed).lines().map(|it| self.directory.join(it)).collect())
     }
 
@@ -186,8 +192,7 @@ impl Tool {
         struct Manifest {
             modules: Vec<InstalledModule>,
         }
-        let data = std::env::var_os("TF_DATA_DIR").unwrap_or_else(|| ".terraform".into());
-        let path = directory.join(data).join("modules/modules.json");
+        let path = crate::config::backend::data_directory(directory).join("modules/modules.json");
         if !path.exists() {
             return Ok(HashMap::new());
         }
@@ -204,6 +209,28 @@ impl Tool {
         self.output(&mut self.command(arguments))
     }
 
+    /// For a command that only reads, and that a backend which never answers would hang.
+    fn ask(&self, arguments: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Result<Vec<u8>> {
+        self.output_within(&mut self.command(arguments), Some(self.time_limit()?))
+    }
+
+    /// Terragrunt may first have to download modules and providers.
+    fn time_limit(&self) -> Result<Duration> {
+        let usual = if self.flavor == Flavor::Terragrunt { 300 } else { 120 };
+        let seconds = match std::env::var(TIME_LIMIT_VARIABLE).ok().filter(|it| !it.is_empty()) {
+            None => usual,
+            Some(text) => {
+                text.trim().parse::<u32>().ok().filter(|it| *it > 0).ok_or_else(|| {
+                    hinted(
+                        format!("{TIME_LIMIT_VARIABLE} is {text:?}"),
+                        "set it to a number of seconds above 0",
+                    )
+                })?
+            }
+        };
+        Ok(Duration::from_secs(seconds.into()))
+    }
+
     fn command(&self, arguments: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Command {
         let mut command = Command::new(&self.program);
         command.args(arguments).current_dir(&self.directory).stdin(Stdio::null());
@@ -213,15 +240,31 @@ impl Tool {
         command
     }
 
-    /// An error repeats standard error only: standard output can hold secrets.
     fn output(&self, command: &mut Command) -> Result<Vec<u8>> {
+        self.output_within(command, None)
+    }
+
+    /// An error repeats standard error only: standard output can hold secrets.
+    fn output_within(&self, command: &mut Command, limit: Option<Duration>) -> Result<Vec<u8>> {
         let program = self.program.display();
-        let output = command.output().map_err(|error| {
+        let child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
+        let output = child.and_then(|child| wait(child, limit)).map_err(|error| {
             hinted(
                 format!("cannot run {program}: {error}"),
                 "install it, or name terraform, tofu or terragrunt with --tool",
             )
         })?;
+        let Some(output) = output else {
+            let words = Vec::from_iter(command.get_args().map(OsStr::to_string_lossy)).join(" ");
+            let (seconds, directory) =
+                (limit.unwrap_or_default().as_secs(), self.directory.display());
+            return Err(hinted(
+                format!("`{program} {words}` gave no answer in {directory} within {seconds} s"),
+                format!(
+                    "see that the backend can be reached, or allow more seconds with {TIME_LIMIT_VARIABLE}"
+                ),
+            ));
+        };
         if output.status.success() {
             return Ok(output.stdout);
         }
@@ -232,6 +275,29 @@ impl Tool {
             format!("`{program} {action}` failed in {}:\n{message}", self.directory.display()),
             format!("see that `{program} init` and `{program} plan` work there, then try again"),
         ))
+    }
+}
+
+/// Kills the child, and gives nothing, once the time is up. A process that the child has started
+/// can keep the pipes open, so their readers are not waited for then.
+fn wait(mut child: Child, limit: Option<Duration>) -> std::io::Result<Option<Output>> {
+    fn read(pipe: Option<impl Read + Send + 'static>) -> mpsc::Receiver<std::io::Result<Vec<u8>>> {
+        let (sender, receiver) = mpsc::channel();
+        std::thread::spawn(move || {
+            let mut bytes = Vec::new();
+            let read = pipe.map_or(Ok(0), |mut pipe| pipe.read_to_end(&mut bytes));
+            drop(sender.send(read.map(|_| bytes)));
+        });
+        receiver
+    }
+    let Some(limit) = limit else { return child.wait_with_output().map(Some) };
+    let started = Instant::now();
+    let pipes = [read(child.stdout.take()), read(child.stderr.take())];
+    match pipes.map(|pipe| pipe.recv_timeout(limit.saturating_sub(started.elapsed()))) {
+        [Ok(stdout), Ok(stderr)] => {
+            Ok(Some(Output { status: child.wait()?, stdout: stdout?, stderr: stderr? }))
+        }
+        _ => child.kill().and_then(|()| child.wait()).map(|_| None),
     }
 }
 

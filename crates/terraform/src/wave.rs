@@ -60,13 +60,22 @@ impl WaveDrafter<'_> {
     /// Drafts the edits for the instances that are marked to leave. Afterwards those are marked
     /// that do leave: helpers too, but nothing that is refused.
     pub fn draft(&self, root: &mut Root, draft: &mut CodeDraft) -> Result<DraftedWave> {
+        self.work_out(root, Some(draft))
+    }
+
+    /// The planner chooses as if shared modules were copies already, so this needs to make none.
+    pub fn refusals(&self, root: &mut Root) -> Result<Vec<Refusal>> {
+        Ok(self.work_out(root, None)?.refusals)
+    }
+
+    fn work_out(&self, root: &mut Root, mut draft: Option<&mut CodeDraft>) -> Result<DraftedWave> {
         let asked: HashSet<_> = root.leaving().map(|instance| instance.stored.clone()).collect();
         let schemas = Schemas::new(self.secrets, root.type_source.clone());
         let mut evaluator =
             Evaluator::new(root.evaluating_tool.clone(), &self.settings.variable_files);
         let mut copies = Vec::new();
         for _ in 0..=MAX_DEPTH {
-            let config = root.load_config(draft)?;
+            let config = root.load_config(draft.as_deref().unwrap_or(&CodeDraft::default()))?;
             let neighbours = root.neighbours();
             let sharing = Sharing::of(&config, &neighbours, &self.settings.own_modules)?;
             let patch = self.plan_with_helpers(root, &asked, |root| {
@@ -78,6 +87,9 @@ impl WaveDrafter<'_> {
                 Planner { adviser, sharing: &sharing, may_copy, lookup, data_sources }
                     .plan(&mut evaluator)
             })?;
+            let Some(draft) = draft.as_deref_mut() else {
+                return Ok(DraftedWave { refusals: patch.refusals, ..DraftedWave::default() });
+            };
             if patch.to_copy.is_empty() {
                 return self.write_down(patch, copies, &config, draft);
             }

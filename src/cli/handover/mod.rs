@@ -209,8 +209,7 @@ pub fn run(args: &HandoverArgs, console: Console) -> Result<Status> {
         terraform_dirs: args.terraform_dir.clone(),
         release: ReleaseSettings {
             program: args.sources.tool.clone(),
-            secret_marks: config.secret_marks(),
-            ..ReleaseSettings::default()
+            ..config.release_settings()
         },
         console,
     };

@@ -3,6 +3,7 @@
 pub mod forecast;
 mod messages;
 mod packed_source;
+mod shared_root;
 mod undo;
 
 use std::path::{Path, PathBuf};
@@ -25,7 +26,7 @@ const EXAMPLES: &str = "\
 Examples:
   tf2kcc release kcc --config infra --preview        Before the handover: what can be released
   tf2kcc release kcc --config infra                  Show the edits
-  tf2kcc release kcc --config infra --write --plan   Make them, plan, and check the plan
+  tf2kcc release kcc --config infra --write          Make them, plan, and check the plan
   tf2kcc release kcc --config infra --undo --write   Take the release back";
 
 /// Make a Terraform state, or those of a Terragrunt tree, forget what Config Connector has adopted
@@ -40,18 +41,21 @@ pub struct ReleaseArgs {
     /// Read this state instead of running `state pull` in TFDIR
     #[arg(long, value_name = "FILE", conflicts_with = "plan")]
     state: Option<PathBuf>,
-    /// The settings file, for what it calls a secret [default: tf2kcc.toml, here or in the output folder]
+    /// The settings file, for its secrets and `own_roots` [default: tf2kcc.toml, here or in the output folder]
     #[arg(long, value_name = "FILE")]
     settings: Option<PathBuf>,
     /// Take manifests/ as adopted, and say for each module call what would be released or refused
     #[arg(long, conflicts_with_all = ["write", "undo"])]
     preview: bool,
-    /// Make the edits; without it they are only shown
+    /// Make the edits, plan, and check the plan; without it the edits are only shown
     #[arg(long)]
     write: bool,
-    /// Then save a plan, check it, and print the command that applies it
+    /// Plan even with --no-validate, and fail if the backend saves no plan
     #[arg(long, requires = "write", conflicts_with = "undo")]
     plan: bool,
+    /// Make no plan; print the commands that make and check one
+    #[arg(long, requires = "write", conflicts_with = "plan")]
+    no_plan: bool,
     /// Give everything released from this state back to Terraform; the cluster keeps its objects
     #[arg(long)]
     undo: bool,
@@ -79,10 +83,13 @@ pub struct ReleaseFlags {
     /// A module outside TFDIR that no other configuration calls, and that may be edited
     #[arg(long, value_name = "DIR")]
     pub own_module: Vec<PathBuf>,
-    /// Other states use this code too: leave it alone and write a `state rm` script
+    /// No other state runs TFDIR, although its code does not show that: edit it in place
+    #[arg(long, conflicts_with = "shared_code")]
+    pub own_root: bool,
+    /// Other states run TFDIR, although nothing shows that: leave it alone and edit a copy
     #[arg(long)]
     pub shared_code: bool,
-    /// Refuse a part of a remote or shared module, instead of editing a copy of the module
+    /// Copy no shared code: refuse a part of a module, and give a root module a `state rm` script
     #[arg(long)]
     pub no_copy: bool,
     /// An instance, resource or module that is to leave the state without a handover (repeatable)
@@ -102,14 +109,16 @@ enum Stage<'a> {
     Preview,
     Show,
     Write(&'a FolderLock),
-    Plan(&'a FolderLock),
+    /// With whether the user has asked for the plan, so that the run fails without one.
+    Plan(&'a FolderLock, bool),
 }
 
 struct ReleaseRun<'a> {
     folder: &'a Path,
     flags: &'a ReleaseFlags,
     state_file: Option<&'a Path>,
-    secret_marks: SecretMarks,
+    /// What the settings file says.
+    configured: ReleaseSettings,
     console: Console,
 }
 
@@ -117,17 +126,22 @@ pub fn run(args: &ReleaseArgs, console: Console) -> Result<Status> {
     let ReleaseArgs { folder, flags, .. } = args;
     check_plan::load_ledger(folder)?;
     let state_file = args.state.as_deref();
-    let secret_marks = secret_marks(args.settings.as_deref(), folder)?;
-    let run = ReleaseRun { folder, flags, state_file, secret_marks, console };
+    let configured = SettingsFile::find(args.settings.as_deref(), Some(folder))?.release_settings();
+    let run = ReleaseRun { folder, flags, state_file, configured, console };
     if args.preview {
         return run.release_all(Stage::Preview);
     }
     let lock = FolderLock::acquire(folder)?;
-    match (args.undo, args.plan, args.write) {
-        (true, _, write) => run.undo_all(&lock, write),
-        (_, true, _) => run.release_all(Stage::Plan(&lock)),
-        (_, _, true) => run.release_all(Stage::Write(&lock)),
-        _ => run.release_all(Stage::Show),
+    // With --state nothing runs in TFDIR, and code that is not validated may not even plan.
+    let skips_plan = args.no_plan || state_file.is_some() || (flags.no_validate && !args.plan);
+    match (args.undo, args.write) {
+        (true, true) => {
+            run.undo_all(&lock, true).and_then(|it| run.settle_root_copy().map(|()| it))
+        }
+        (true, false) => run.undo_all(&lock, false),
+        (false, true) if skips_plan => run.release_all(Stage::Write(&lock)),
+        (false, true) => run.release_all(Stage::Plan(&lock, args.plan)),
+        (false, false) => run.release_all(Stage::Show),
     }
 }
 
@@ -137,11 +151,11 @@ pub fn release_and_check(
     folder: &Path,
     lock: &FolderLock,
     flags: &ReleaseFlags,
-    secret_marks: SecretMarks,
+    configured: ReleaseSettings,
     console: Console,
 ) -> Result<Status> {
-    ReleaseRun { folder, flags, state_file: None, secret_marks, console }
-        .release_all(Stage::Plan(lock))
+    ReleaseRun { folder, flags, state_file: None, configured, console }
+        .release_all(Stage::Plan(lock, true))
 }
 
 fn secret_marks(settings_file: Option<&Path>, folder: &Path) -> Result<SecretMarks> {
@@ -149,7 +163,12 @@ fn secret_marks(settings_file: Option<&Path>, folder: &Path) -> Result<SecretMar
 }
 
 impl ReleaseFlags {
-    pub fn settings(&self, directory: &Path, secret_marks: SecretMarks) -> Result<ReleaseSettings> {
+    pub fn settings(
+        &self,
+        directory: &Path,
+        mut configured: ReleaseSettings,
+    ) -> Result<ReleaseSettings> {
+        configured.own_roots.extend(self.own_root.then(|| directory.to_owned()));
         let absolute =
             |paths: &[PathBuf]| paths.iter().map(std::path::absolute).collect::<Result<_, _>>();
         Ok(ReleaseSettings {
@@ -158,8 +177,8 @@ impl ReleaseFlags {
             own_modules: absolute(&self.own_module)?,
             shared_code: self.shared_code,
             no_copy: self.no_copy,
-            secret_marks,
             variable_files: absolute(&self.var_file)?,
+            ..configured
         })
     }
 }
@@ -188,7 +207,7 @@ impl ReleaseRun<'_> {
 
     fn request(&self, directory: &Path, is_preview: bool) -> Result<ReleaseRequest<'_>> {
         Ok(ReleaseRequest {
-            settings: self.flags.settings(directory, self.secret_marks.clone())?,
+            settings: self.flags.settings(directory, self.configured.clone())?,
             state_file: self.state_file,
             source: self.flags.source.as_deref(),
             named: &self.flags.forget,
@@ -201,9 +220,7 @@ impl ReleaseRun<'_> {
         let (units, is_preview) = (self.units()?, matches!(stage, Stage::Preview));
         let (mut applies, mut status, mut due) = (Vec::new(), Status::Fine, 0);
         if units.is_empty() {
-            let release =
-                Release::prepare(self.folder, &self.request(self.directory()?, is_preview)?)?;
-            status = self.release(&release, stage, &mut applies)?;
+            status = self.release_root(stage, &mut applies)?;
         }
         let mut failed = Vec::new();
         for unit in &units {
@@ -263,7 +280,7 @@ impl ReleaseRun<'_> {
         let lock = match stage {
             Stage::Preview => return messages::preview(release, console).map(|()| status),
             Stage::Show => return messages::unwritten(release, console).map(|()| status),
-            Stage::Write(lock) | Stage::Plan(lock) => lock,
+            Stage::Write(lock) | Stage::Plan(lock, _) => lock,
         };
         messages::edits(release, console)?;
         let validates = self.state_file.is_none() && !self.flags.no_validate;
@@ -273,10 +290,15 @@ impl ReleaseRun<'_> {
         } else if matches!(stage, Stage::Write(_)) || release.script.is_some() {
             return messages::next_steps(release, folder, validates, console).map(|()| status);
         }
-        Ok(status.max(self.check_plan(release, applies)?))
+        Ok(status.max(self.check_plan(release, matches!(stage, Stage::Plan(_, true)), applies)?))
     }
 
-    fn check_plan(&self, release: &Release, applies: &mut Vec<String>) -> Result<Status> {
+    fn check_plan(
+        &self,
+        release: &Release,
+        is_asked_for: bool,
+        applies: &mut Vec<String>,
+    ) -> Result<Status> {
         let console = self.console;
         console.message(format_args!("Planning in {} ...", release.tool.directory.display()));
         let plan = match release.tool.plan(&release.plan_file, &self.flags.var_file) {
@@ -286,7 +308,7 @@ impl ReleaseRun<'_> {
                     .contains("Saving a generated plan is currently not supported") =>
             {
                 return messages::remote_run(release, self.folder, console)
-                    .map(|()| Status::Failed);
+                    .map(|()| if is_asked_for { Status::Failed } else { Status::Fine });
             }
             plan => plan?,
         };

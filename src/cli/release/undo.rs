@@ -93,7 +93,7 @@ impl ReleaseRun<'_> {
             directory: Some(directory),
             program,
             state_file: self.state_file,
-            secret_marks: &self.secret_marks,
+            secret_marks: &self.configured.secret_marks,
         };
         let restoration = Restoration::prepare(self.folder, &ledger, &identities, overrides)?;
         show(&restoration, console)?;

@@ -62,21 +62,20 @@ pub fn run(args: &BenchArgs) -> Result<()> {
     write_estate(10)?;
     row("`migrate`, 10 resources", bench.migrate(bench.runs)?, "");
 
-    for (shape, count, what) in [
-        (StateShape::GrantsOnOneProject, 10_000, "10,000 grants on one project"),
-        (StateShape::Chain, 1_000, "a chain of 1,000 references"),
-        (StateShape::EqualNames, 5_000, "5,000 equal names"),
+    let (plain, grouped): (&[&str], &[&str]) = (&[], &["--iam", "grouped"]);
+    for (shape, count, flags, what) in [
+        (StateShape::GrantsOnOneProject, 10_000, plain, "10,000 grants on one project"),
+        (StateShape::GrantsOnOneProject, 10_000, grouped, "10,000 grouped grants"),
+        (StateShape::Chain, 1_000, plain, "a chain of 1,000 references"),
+        (StateShape::EqualNames, 5_000, plain, "5,000 equal names"),
     ] {
-        states::write(&state, shape, count)?;
-        let stated = bench.migrate(bench.runs)?;
-        states::write(&state, shape, count * 10)?;
-        row(
-            &format!("`migrate`, {what}"),
-            stated,
-            &format!("ten times as many, in one run: {}", growth(bench.migrate(1)?, stated)),
-        );
+        bench.tenfold(what, count, flags, |count| states::write(&state, shape, count))?;
     }
-    Ok(())
+    // Last, since the code that it leaves beside the state gives every later run a forecast.
+    bench.tenfold("1,000 partly released module calls", 1_000, plain, |calls| {
+        states::write_calls(bench.scratch.path(), calls)?;
+        states::write(&state, StateShape::PartlyReleasedCalls, calls * 2)
+    })
 }
 
 /// The floor. It is a process of its own, since a child's peak memory starts at its parent's.
@@ -111,6 +110,25 @@ impl Bench {
         let with_code = self.migrate_with(self.runs, &["--terraform-dir", "."])?;
         row(&format!("`migrate`, {what}, with a forecast of their release"), with_code, "");
         Ok(migrate)
+    }
+
+    fn tenfold(
+        &self,
+        what: &str,
+        count: usize,
+        flags: &[&str],
+        write: impl Fn(usize) -> Result<()>,
+    ) -> Result<()> {
+        write(count)?;
+        let stated = self.migrate_with(self.runs, flags)?;
+        write(count * 10)?;
+        let growth = growth(self.migrate_with(1, flags)?, stated);
+        row(
+            &format!("`migrate`, {what}"),
+            stated,
+            &format!("ten times as many, in one run: {growth}"),
+        );
+        Ok(())
     }
 
     fn migrate(&self, runs: usize) -> Result<Cost> {

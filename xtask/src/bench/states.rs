@@ -20,6 +20,8 @@ pub enum StateShape {
     Chain,
     /// One name, in as many projects.
     EqualNames,
+    /// Of each module call one resource can be released, and one stays.
+    PartlyReleasedCalls,
 }
 
 pub fn write(path: &Path, shape: StateShape, count: usize) -> Result<()> {
@@ -28,6 +30,7 @@ pub fn write(path: &Path, shape: StateShape, count: usize) -> Result<()> {
         StateShape::GrantsOnOneProject => Box::new((0..).map(grant)),
         StateShape::Chain => Box::new((0..).map(link)),
         StateShape::EqualNames => Box::new((0..).map(namesake)),
+        StateShape::PartlyReleasedCalls => Box::new((0..).flat_map(call)),
     };
     let mut file = BufWriter::new(std::fs::File::create(path)?);
     write!(
@@ -50,6 +53,23 @@ pub fn write_with(path: &Path, program: &Path, count: usize) -> Result<()> {
         "{command:?} failed"
     );
     Ok(())
+}
+
+/// The code for [`StateShape::PartlyReleasedCalls`], which has two resources for each call.
+pub fn write_calls(directory: &Path, calls: usize) -> Result<()> {
+    let module = "resource \"google_pubsub_topic\" \"r0\" {}\nresource \"other_thing\" \"r0\" {}\n";
+    std::fs::create_dir_all(directory.join("queue"))?;
+    std::fs::write(directory.join("queue/main.tf"), module)?;
+    let call = |number| format!("module \"m{number}\" {{\n  source = \"./queue\"\n}}\n");
+    Ok(std::fs::write(directory.join("main.tf"), String::from_iter((0..calls).map(call)))?)
+}
+
+fn call(number: usize) -> [Value; 2] {
+    [namesake(number), resource("other_thing", 0, json!({"id": "1"}))].map(|mut resource| {
+        resource["name"] = "r0".into();
+        resource["module"] = format!("module.m{number}").into();
+        resource
+    })
 }
 
 fn estate() -> Result<impl Iterator<Item = Value>> {

@@ -1,10 +1,13 @@
 //! A root module and the modules that it calls, read with the position of everything in them.
 
+pub mod backend;
+pub mod generated;
 pub mod json;
 mod module;
 pub mod moves;
 pub mod native;
 pub mod neighbours;
+pub mod other_states;
 pub mod references;
 pub mod sharing;
 pub mod syntax;
@@ -41,11 +44,22 @@ pub struct CodeHome {
     pub flavor: Flavor,
     /// Where Terragrunt runs Terraform for it.
     pub cache: Option<PathBuf>,
+    pub copying: Copying,
+}
+
+/// Whether TFDIR is one state's copy of a shared root module.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Copying {
+    No,
+    /// It is the original, and stands in for a copy that is yet to be made.
+    Assumed,
+    Done,
 }
 
 pub struct Config {
     pub root: Call,
     pub flavor: Flavor,
+    pub copying: Copying,
     home: PathBuf,
 }
 
@@ -69,7 +83,8 @@ pub struct Call {
 
 impl CodeHome {
     pub fn new(directory: &Path, flavor: Flavor) -> Result<Self> {
-        Ok(Self { directory: directory_at(directory, &CodeDraft::default())?, flavor, cache: None })
+        let directory = directory_at(directory, &CodeDraft::default())?;
+        Ok(Self { directory, flavor, cache: None, copying: Copying::No })
     }
 }
 
@@ -99,6 +114,7 @@ impl Config {
         Ok(Self {
             root: loader.with_children(root)?,
             flavor: home.flavor,
+            copying: home.copying,
             home: home.directory.clone(),
         })
     }

@@ -37,13 +37,19 @@ pub fn sources(text: &str, kinds: &[&str]) -> Option<Vec<String>> {
     Some(blocks.filter_map(|block| template(block.body.get_attribute("source")?)).collect())
 }
 
-pub fn attribute_names(text: &str) -> Vec<String> {
-    body(text).unwrap_or_default().attributes().map(|it| it.key.as_str().to_owned()).collect()
+/// Those that a variable file sets, in either syntax.
+pub fn variable_names(text: &str) -> Vec<String> {
+    match serde_json::from_str::<serde_json::Map<_, _>>(text) {
+        Ok(values) => values.keys().cloned().collect(),
+        Err(_) => {
+            body(text).unwrap_or_default().attributes().map(|it| it.key.as_str().into()).collect()
+        }
+    }
 }
 
 /// Terraform allows line breaks anywhere in a `for` expression, and this parser does not. Those
 /// that it stops at are turned into spaces, which keeps every offset.
-fn body(text: &str) -> Result<Body> {
+pub fn body(text: &str) -> Result<Body> {
     let mut text = text.to_owned();
     // Nor does it know the keyword before a carriage return.
     for keyword in ["[for", "{for", " for"] {

@@ -1,14 +1,19 @@
 //! What else in the repository leads to Terraform code: module calls, Terragrunt sources, links.
 
+use std::cell::OnceCell;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use regex::Regex;
 use serde_json::Value;
+use tf2kcc_core::state::address::{Address, BlockName};
 use walkdir::{DirEntry, WalkDir};
 use wildmatch::WildMatch;
 
 use super::native;
+use crate::backend::has_code;
+use crate::discovery::{home_of, is_state_file};
 
 /// Outside a Git work tree nothing says where a project ends.
 const MAX_ENTRIES_WITHOUT_GIT: usize = 50_000;
@@ -17,17 +22,28 @@ const CACHES: [&str; 5] = [".git", ".terraform", ".terragrunt-cache", ".tf2kcc",
 #[derive(Default)]
 pub struct Neighbours {
     top: PathBuf,
-    /// Each with the file that names it.
-    pub sources: Vec<(PathBuf, SourceTarget)>,
+    /// For each directory that a source names, the files that do.
+    callers: HashMap<PathBuf, Vec<PathBuf>>,
+    /// Every directory that a computed source could be, with the file that has it.
+    patterns: Vec<(PathBuf, WildMatch)>,
     /// Each link, and the canonical path that it leads to.
     pub links: Vec<(PathBuf, PathBuf)>,
-    /// The files for `init -backend-config`.
-    pub backend_files: Vec<PathBuf>,
+    /// The files that may be for `-var-file` or `init -backend-config`.
+    pub settings_files: Vec<PathBuf>,
+    state_files: Vec<PathBuf>,
+    loose_states: OnceCell<Vec<LooseState>>,
 }
 
-pub enum SourceTarget {
+/// A state file that does not lie where Terraform itself would keep it.
+pub struct LooseState {
+    pub path: PathBuf,
+    pub lineage: Option<String>,
+    /// The resources and module calls of its root module.
+    pub blocks: HashSet<BlockName>,
+}
+
+enum SourceTarget {
     Directory(PathBuf),
-    /// Every directory that a computed source could be.
     Pattern(WildMatch),
 }
 
@@ -46,15 +62,43 @@ impl Neighbours {
             if entry.path_is_symlink() {
                 found.links.extend(path.canonicalize().map(|target| (path.to_owned(), target)));
             }
-            if path.extension().is_some_and(|it| it == "tfbackend") {
-                found.backend_files.push(path.to_owned());
+            let name = entry.file_name().to_string_lossy();
+            match name.trim_end_matches(".json").rsplit_once('.').unwrap_or_default().1 {
+                "tfbackend" | "tfvars" | "hcl" | "conf" | "config" | "backend" => {
+                    found.settings_files.push(path.to_owned());
+                }
+                "tfstate" => found.state_files.push(path.to_owned()),
+                _ => {}
             }
             for source in sources_in(path) {
-                let target = found.target(path, &source);
-                found.sources.extend(target.map(|target| (path.to_owned(), target)));
+                match found.target(path, &source) {
+                    Some(SourceTarget::Directory(it)) => {
+                        found.callers.entry(it).or_default().push(path.to_owned());
+                    }
+                    Some(SourceTarget::Pattern(it)) => found.patterns.push((path.to_owned(), it)),
+                    None => {}
+                }
             }
         }
         found
+    }
+
+    /// The files with a source that names the directory.
+    pub fn callers(&self, directory: &Path) -> impl Iterator<Item = &PathBuf> {
+        self.callers.get(directory).into_iter().flatten()
+    }
+
+    /// The files with a computed source that could be the directory.
+    pub fn possible_callers(&self, directory: &Path) -> impl Iterator<Item = &PathBuf> {
+        let directory = directory.to_string_lossy().replace('\\', "/");
+        self.patterns.iter().filter(move |(_, it)| it.matches(&directory)).map(|(file, _)| file)
+    }
+
+    pub fn loose_states(&self) -> &[LooseState] {
+        self.loose_states.get_or_init(|| {
+            let loose = self.state_files.iter().filter(|it| !home_of(it).is_some_and(has_code));
+            loose.filter_map(|path| LooseState::read(path)).collect()
+        })
     }
 
     pub fn are_around(&self, directory: &Path) -> bool {
@@ -93,14 +137,13 @@ impl Neighbours {
     }
 }
 
-impl SourceTarget {
-    pub fn matches(&self, directory: &Path) -> bool {
-        match self {
-            Self::Directory(target) => target == directory,
-            Self::Pattern(pattern) => {
-                pattern.matches(&directory.to_string_lossy().replace('\\', "/"))
-            }
-        }
+impl LooseState {
+    pub fn read(path: &Path) -> Option<Self> {
+        let bytes = std::fs::read(Some(path).filter(|it| is_state_file(it))?).ok()?;
+        let state = tf2kcc_core::state::parse("a state", &bytes).ok()?;
+        let addresses = state.resources.iter().filter_map(|it| it.address.parse::<Address>().ok());
+        let blocks = addresses.filter_map(|it| Some(it.0.first()?.name.clone())).collect();
+        Some(Self { path: path.to_owned(), lineage: state.lineage, blocks })
     }
 }
 

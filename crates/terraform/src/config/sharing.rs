@@ -5,9 +5,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use super::neighbours::{Neighbours, SourceTarget};
-use super::{Call, Config, relative};
-use crate::backend::has_code;
+use super::neighbours::Neighbours;
+use super::{Call, Config, Copying, generated, relative};
 
 pub struct Sharing<'a> {
     base: &'a Path,
@@ -15,6 +14,9 @@ pub struct Sharing<'a> {
     /// Directories that the user has vouched for.
     own: Vec<PathBuf>,
     calls: HashMap<&'a Path, usize>,
+    copying: Copying,
+    /// The files of TFDIR that Terragrunt writes.
+    generated: Vec<PathBuf>,
 }
 
 impl<'a> Sharing<'a> {
@@ -27,7 +29,9 @@ impl<'a> Sharing<'a> {
             *calls.entry(&*call.module.directory).or_default() += 1;
         }
         let own = own.iter().map(canonical).collect::<Result<_>>()?;
-        Ok(Self { base: config.directory(), neighbours, own, calls })
+        let base = config.directory();
+        let generated = generated::files_of(base);
+        Ok(Self { base, neighbours, own, calls, copying: config.copying, generated })
     }
 
     /// Why the module's files must stay as they are.
@@ -44,13 +48,13 @@ impl<'a> Sharing<'a> {
             Some(format!("{name} comes from a remote source"))
         } else if self.calls.get(&**directory).is_some_and(|calls| *calls > 1) {
             Some(format!("this configuration calls the source of {name} more than once"))
+        } else if self.is_in_root_copy(directory) {
+            None
         } else if let Some(why) = files.find_map(|file| self.file_objection(&file.path)) {
             Some(why)
         } else if self.own.iter().any(|own| directory.starts_with(own)) {
             None
         } else if let Some(why) = self.other_user(call, &name) {
-            Some(why)
-        } else if let Some(why) = self.other_backend().filter(|_| directory == self.base) {
             Some(why)
         } else if !directory.starts_with(self.base) {
             Some(format!(
@@ -62,8 +66,24 @@ impl<'a> Sharing<'a> {
         }
     }
 
+    /// A new copy has no links to code, and nothing else calls into it.
+    fn is_in_root_copy(&self, path: &Path) -> bool {
+        match self.copying {
+            Copying::No => false,
+            Copying::Assumed => path.starts_with(self.base),
+            Copying::Done => path == self.base,
+        }
+    }
+
+    /// Names the file, if Terragrunt would write it again.
+    pub fn generated_file(&self, file: &Path) -> Option<String> {
+        self.generated.iter().any(|it| it == file).then(|| self.shown(file))
+    }
+
     pub fn file_objection(&self, file: &Path) -> Option<String> {
-        if file.is_symlink() {
+        if self.is_in_root_copy(file) {
+            return None;
+        } else if file.is_symlink() {
             let file = self.shown(file);
             return Some(format!("{file} is a link, which other configurations may share"));
         }
@@ -76,43 +96,24 @@ impl<'a> Sharing<'a> {
         let is_ours = |file: &Path| {
             file.parent().is_some_and(|it| it == self.base || self.calls.contains_key(it))
         };
-        let mut sources = self.neighbours.sources.iter();
-        let caller = sources.find(|(file, target)| {
-            // A computed source is older than a copy, and cannot mean it.
-            let may_mean = matches!(target, SourceTarget::Directory(_)) || !call.is_copy();
-            may_mean && target.matches(directory) && !is_ours(file)
-        });
-        match caller {
-            Some((file, SourceTarget::Directory(_))) => {
-                Some(format!("{} uses the code of {name} too", self.shown(file)))
-            }
-            Some((file, SourceTarget::Pattern(_))) => Some(format!(
+        if let Some(file) = self.neighbours.callers(directory).find(|file| !is_ours(file)) {
+            return Some(format!("{} uses the code of {name} too", self.shown(file)));
+        } else if call.is_copy() {
+            // A computed source or a link is older than a copy, and cannot mean it.
+            return None;
+        }
+        if let Some(file) = self.neighbours.possible_callers(directory).find(|it| !is_ours(it)) {
+            return Some(format!(
                 "a source in {} may be the code of {name} (if it is not, pass --own-module {})",
                 self.shown(file),
                 directory.display()
-            )),
-            None => {
-                let (link, _) = self.neighbours.links.iter().find(|(link, target)| {
-                    let leads_in = directory.starts_with(target) && target.starts_with(self.base);
-                    leads_in && !link.starts_with(self.base) && !call.is_copy()
-                })?;
-                Some(format!("{} is a link that leads to {name}", self.shown(link)))
-            }
+            ));
         }
-    }
-
-    /// Settings for two backends, in TFDIR or in folders of it that have no code of their own.
-    fn other_backend(&self) -> Option<String> {
-        let is_ours = |file: &&PathBuf| {
-            let mut folders = file.ancestors().skip(1).take_while(|it| *it != self.base);
-            file.starts_with(self.base) && !folders.any(has_code)
-        };
-        let mut files = self.neighbours.backend_files.iter().filter(is_ours);
-        let (first, second) = (self.shown(files.next()?), self.shown(files.next()?));
-        Some(format!(
-            "{first} and {second} suggest that several states run TFDIR (if only one does, pass --own-module {})",
-            self.base.display()
-        ))
+        let (link, _) = self.neighbours.links.iter().find(|(link, target)| {
+            let leads_in = directory.starts_with(target) && target.starts_with(self.base);
+            leads_in && !link.starts_with(self.base)
+        })?;
+        Some(format!("{} is a link that leads to {name}", self.shown(link)))
     }
 
     fn shown(&self, path: &Path) -> String {

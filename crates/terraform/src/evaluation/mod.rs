@@ -119,10 +119,7 @@ impl Evaluator {
 fn given_names(variable_files: &[PathBuf]) -> BTreeSet<String> {
     let mut names = BTreeSet::new();
     for text in variable_files.iter().flat_map(|path| files::read_text(path)) {
-        match serde_json::from_str::<BTreeMap<String, Value>>(&text) {
-            Ok(values) => names.extend(values.into_keys()),
-            Err(_) => names.extend(native::attribute_names(&text)),
-        }
+        names.extend(native::variable_names(&text));
     }
     let environment = std::env::vars_os().map(|(name, _)| name.display().to_string());
     names.extend(environment.filter_map(|name| Some(name.strip_prefix("TF_VAR_")?.to_owned())));

@@ -1,12 +1,14 @@
 //! Why an instance cannot be released by an edit, and how to release it by hand.
 
 use std::fmt;
+use std::path::Path;
 
 use tf2kcc_core::state::address::{Address, BlockName, Key, Quoted};
 
 use super::spares::key_of;
 use crate::blocks::Block;
 use crate::config::Config;
+use crate::config::sharing::Sharing;
 use crate::instance::Instance;
 use crate::script;
 use crate::tool::Tool;
@@ -17,6 +19,8 @@ pub enum Obstacle {
     Shared(String),
     /// Which file of TFDIR is shared through a link.
     Linked(String),
+    /// Which file of TFDIR Terragrunt writes.
+    Generated(String),
     NotInstalled(Address),
     /// A remote module, and an instance that a copy of it would change.
     StoredPath {
@@ -37,6 +41,14 @@ pub enum Obstacle {
     KeptElsewhere,
     Undeclared,
     Destroyed(String),
+}
+
+impl Obstacle {
+    /// What keeps a file of TFDIR from being edited.
+    pub fn of_file(sharing: &Sharing, file: &Path) -> Option<Self> {
+        let generated = sharing.generated_file(file).map(Self::Generated);
+        generated.or_else(|| sharing.file_objection(file).map(Self::Linked))
+    }
 }
 
 pub struct Refusal {
@@ -68,6 +80,10 @@ impl Adviser<'_> {
             Obstacle::Linked(why) => (
                 why.clone(),
                 vec!["Replace the link by a copy of the file, so that each configuration has its own.".into()],
+            ),
+            Obstacle::Generated(file) => (
+                format!("Terragrunt generates {file}, and would undo an edit of it"),
+                vec![format!("Move the code of {file} out of its `generate` block, into a file of the unit.")],
             ),
             Obstacle::NotInstalled(module) => (
                 format!("`terraform init` has not installed the code of {module}"),

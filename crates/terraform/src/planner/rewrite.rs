@@ -87,14 +87,12 @@ impl<'a> Rewriter<'a, '_> {
         edits.extend(layout::delete_items(file, going)?);
         if file.path.parent() == Some(self.round.config.directory())
             && !edits.is_empty()
-            && let Some(why) = self.round.sharing.file_objection(&file.path)
+            && let Some(obstacle) = Obstacle::of_file(self.round.sharing, &file.path)
         {
             // What is only dropped has no one cause.
             let all = self.round.extents.keys().filter(|_| causes.is_empty()).cloned();
             let blocks: Vec<_> = causes.iter().cloned().chain(all).collect();
-            self.found
-                .obstacles
-                .extend(blocks.into_iter().map(|it| (it, Obstacle::Linked(why.clone()))));
+            self.found.obstacles.extend(blocks.into_iter().map(|it| (it, obstacle.clone())));
         }
         Ok(edits)
     }

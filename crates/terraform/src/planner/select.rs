@@ -153,9 +153,8 @@ impl<'a> InstanceSelector<'a> {
     /// A copy, and telling a module's instances apart, both take an edit of the call.
     fn linked_call(&self, caller: &Call, name: &BlockName, child: &Call) -> Option<Obstacle> {
         let (file, _) = caller.module.declaration(name).filter(|_| caller.address.0.is_empty())?;
-        let why = self.sharing.file_objection(&file.path)?;
-        (child.is_repeated || self.sharing.objection(child).is_some())
-            .then_some(Obstacle::Linked(why))
+        let obstacle = Obstacle::of_file(self.sharing, &file.path)?;
+        (child.is_repeated || self.sharing.objection(child).is_some()).then_some(obstacle)
     }
 
     /// Takes out the whole block, or else what instances it can. The rest is left in the group.

@@ -1,17 +1,20 @@
-//! States behind a directory's backend, and in a Terragrunt tree.
+//! States behind a directory's backend, in a Terragrunt tree, and in a root module that they share.
+
+pub mod root_copy;
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use tf2kcc_core::hint::hinted;
 use tf2kcc_core::model::source::Source;
 use tf2kcc_core::state::parse;
 
+use super::discovery::with_line_feeds;
 use super::tool::{Flavor, Tool};
 
 /// Where Terragrunt generates the units of a stack.
 pub(crate) const STACK_FOLDER: &str = ".terragrunt-stack";
-const UNIT_FILES: [&str; 2] = ["terragrunt.hcl", "terragrunt.hcl.json"];
+pub(crate) const UNIT_FILES: [&str; 2] = ["terragrunt.hcl", "terragrunt.hcl.json"];
 
 /// The state of an initialised directory, or that of each Terragrunt unit in it, with its directory.
 pub fn from_directory(
@@ -84,7 +87,7 @@ pub(crate) fn units(root: &Path) -> Result<Vec<PathBuf>> {
     };
     let mut files = Vec::new();
     for entry in walkdir::WalkDir::new(root).into_iter().filter_entry(is_own) {
-        let entry = entry.with_context(|| format!("cannot read {}", root.display()))?;
+        let entry = entry.map_err(|error| unreadable(root, &error))?;
         if UNIT_FILES.iter().any(|file| entry.file_name() == *file) {
             files.push(entry.into_path());
         }
@@ -99,6 +102,14 @@ pub(crate) fn units(root: &Path) -> Result<Vec<PathBuf>> {
         !has_units || has_code(directory) || names_a_source(directory)
     };
     Ok(directories.iter().enumerate().filter(is_unit).map(|(_, it)| it.to_path_buf()).collect())
+}
+
+pub(crate) fn unreadable(top: &Path, error: &walkdir::Error) -> anyhow::Error {
+    let cause = error.io_error().map_or(error.to_string(), ToString::to_string);
+    hinted(
+        format!("cannot read {}: {cause}", error.path().unwrap_or(top).display()),
+        "make it readable, or give a folder that does not hold it",
+    )
 }
 
 /// Whether it is a Terragrunt unit, or has one below it.
@@ -127,6 +138,6 @@ pub(crate) fn is_code(file_name: &str) -> bool {
 
 fn names_a_source(directory: &Path) -> bool {
     let text = tf2kcc_core::files::read_text(&directory.join(UNIT_FILES[0])).unwrap_or_default();
-    let body = hcl_edit::parser::parse_body(&text).unwrap_or_default();
+    let body = hcl_edit::parser::parse_body(&with_line_feeds(&text)).unwrap_or_default();
     body.get_blocks("terraform").any(|block| block.body.has_attribute("source"))
 }
