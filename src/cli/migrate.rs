@@ -6,7 +6,9 @@ use anyhow::Result;
 use tf2kcc_core::engine::{self, Job, Migration};
 use tf2kcc_core::hint::hinted;
 use tf2kcc_core::manifest::names;
-use tf2kcc_core::model::ledger::Phase;
+use tf2kcc_core::model::departure::Departures;
+use tf2kcc_core::model::filter::Selector;
+use tf2kcc_core::model::ledger::{Ledger, Phase};
 use tf2kcc_core::model::report::Report;
 use tf2kcc_core::model::settings::{Iam, Layout, Naming, References, Settings};
 use tf2kcc_core::output::folder::Folder;
@@ -22,7 +24,7 @@ use super::judging::JudgingArgs;
 use super::one_shot::OneShotArgs;
 use super::reporting::ReportArgs;
 use super::sources::SourceArgs;
-use super::state_paths;
+use super::{absent_states, state_paths};
 
 /// Convert resources to Config Connector manifests, and prove that adoption changes nothing
 #[derive(clap::Args)]
@@ -79,6 +81,12 @@ struct OutputArgs {
     /// Go on although a state is older than the one that the folder was made from, empty, or another
     #[arg(long)]
     trust_state: bool,
+    /// This state of the ledger is gone for good: take it for an empty one (repeatable)
+    #[arg(long, value_name = "NAME")]
+    drop_state: Vec<String>,
+    /// What matches has left its state on purpose, and stays with Config Connector (repeatable)
+    #[arg(long, value_name = "SELECTOR")]
+    mark_released: Vec<Selector>,
 }
 
 pub fn run(args: &MigrateArgs, console: Console) -> Result<Status> {
@@ -102,6 +110,18 @@ pub fn run(args: &MigrateArgs, console: Console) -> Result<Status> {
     written.map(report_file::confirm_replaceable).transpose()?;
     let lock = written.map(FolderLock::acquire).transpose()?;
     let folder = out.as_deref().map(Folder::read).transpose()?.unwrap_or_default();
+    if let Some(root) = out.as_deref() {
+        let run = absent_states::Run {
+            args: &args.sources,
+            sources: &sources,
+            config: &config,
+            settings_path: args.judging.settings.as_deref(),
+            root,
+            ledger: &folder.ledger,
+        };
+        let seen = run.departures(&catalog, console);
+        settings.departures = args.output.add_to(seen, &folder.ledger)?;
+    }
 
     let Migration { mut report, mut changes, doubts, secret_values } =
         engine::migrate(sources, Job { catalog: &catalog, settings: &settings, folder: &folder });
@@ -160,7 +180,11 @@ pub fn run(args: &MigrateArgs, console: Console) -> Result<Status> {
         return Ok(args.one_shot.run(context, sources)?.max(status));
     }
     if diff.is_empty() {
-        return Ok(status);
+        let is_doubted = args.output.check && !doubts.is_empty() && !args.output.trust_state;
+        if is_doubted {
+            console.error(&hinted(plain(&doubts.join("; ")), "check the path and the workspace"));
+        }
+        return Ok(if is_doubted { Status::Failed } else { status });
     }
     console.error(&anyhow::anyhow!(
         "the manifests are no longer what the sources give:\n{}",
@@ -170,6 +194,22 @@ pub fn run(args: &MigrateArgs, console: Console) -> Result<Status> {
 }
 
 impl OutputArgs {
+    /// Adds what the user says of the states to what was seen of them.
+    fn add_to(&self, seen: Departures, ledger: &Ledger) -> Result<Departures> {
+        if let Some(name) = self.drop_state.iter().find(|it| !ledger.sources.contains_key(*it)) {
+            return Err(hinted(
+                format!("the ledger has no state named {name:?}"),
+                "`tf2kcc status` lists the names",
+            ));
+        }
+        Ok(Departures {
+            dropped: self.drop_state.iter().cloned().collect(),
+            released: self.mark_released.clone(),
+            trusts_states: self.trust_state,
+            ..seen
+        })
+    }
+
     fn apply_to(&self, settings: &mut Settings) -> Result<()> {
         if let Some(namespace) = &self.namespace {
             settings.namespaces = tf2kcc_core::model::settings::Namespaces {

@@ -1,5 +1,6 @@
 //! The command line: one file per command.
 
+mod absent_states;
 mod check_plan;
 mod cluster;
 mod completions;

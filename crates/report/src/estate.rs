@@ -140,7 +140,9 @@ pub fn status(status: &EstateStatus, folder: &Path, verbose: bool) -> String {
     for it in &status.sources {
         let next = match it.next {
             Step::Resume | Step::Handover => "handover".to_owned(),
+            Step::Release if it.awaiting_apply == it.owned_by_both.len() => "apply".to_owned(),
             Step::Release => "release".to_owned(),
+            Step::Verify => "verify".to_owned(),
             Step::Settle => format!("settle {}", counted(it.open, "open resource")),
             Step::Done => "nothing".to_owned(),
         };
@@ -150,40 +152,86 @@ pub fn status(status: &EstateStatus, folder: &Path, verbose: bool) -> String {
             "{name:width$}  {generated:9}  {applied:7}  {adopted:7}  {released:8}  {next}\n"
         );
     }
-    for it in status.sources.iter().filter(|it| !it.owned_by_both.is_empty()) {
-        let (count, most) = (it.owned_by_both.len(), if verbose { usize::MAX } else { EXAMPLES });
-        text += &format!(
-            "\n{BOLD}Both tools own {} of {}.{BOLD:#} Apply nothing there but the release.\n",
-            counted(count, "resource"),
-            visible(it.source)
-        );
-        text.extend(it.owned_by_both.iter().take(most).map(|address| indented(2, address)));
-        if count > most {
-            text += &format!("  and {} more; --verbose lists all\n", count - most);
+    for it in &status.sources {
+        let (name, count) =
+            (visible(it.source), |all: &BTreeSet<&str>| counted(all.len(), "resource"));
+        if !it.owned_by_both.is_empty() {
+            text += &format!(
+                "\n{BOLD}Both tools own {} of {name}.{BOLD:#} Apply nothing there but the release.\n{}",
+                count(&it.owned_by_both),
+                address_lines(&it.owned_by_both, verbose)
+            );
+        }
+        if !it.left.is_empty() {
+            text += &format!(
+                "\n{BOLD}{} left {name} without a release.{BOLD:#} Config Connector brings back what was destroyed or revoked.\n{}",
+                count(&it.left),
+                address_lines(&it.left, verbose)
+            );
+        }
+        if let Some(why) = it.unread {
+            text += &format!("\nOnly the ledger speaks for {name}: {}.\n", visible(why));
         }
     }
     match next_step(status, folder) {
-        Some((why, next)) => format!("{text}\n{why}\n  {BOLD}{next}{BOLD:#}\n"),
+        Some((why, Some(next))) => format!("{text}\n{why}:\n  {BOLD}{next}{BOLD:#}\n"),
+        Some((why, None)) => format!("{text}\n{why}.\n"),
         None => format!("{text}\nNothing is left to hand over or to release.\n"),
     }
 }
 
-fn next_step(status: &EstateStatus, folder: &Path) -> Option<(&'static str, String)> {
+fn address_lines(addresses: &BTreeSet<&str>, verbose: bool) -> String {
+    let most = if verbose { usize::MAX } else { EXAMPLES };
+    let mut text: String = addresses.iter().take(most).map(|it| indented(2, it)).collect();
+    if addresses.len() > most {
+        text += &format!("  and {} more; --verbose lists all\n", addresses.len() - most);
+    }
+    text
+}
+
+/// A sentence without its end, and the command if all that it needs is known.
+fn next_step(status: &EstateStatus, folder: &Path) -> Option<(String, Option<String>)> {
     let first = status.sources.iter().min_by_key(|it| it.next)?;
     let is_alone = status.sources.iter().filter(|it| it.next == first.next).count() == 1;
+    let from_here = |path: &str| match files::relative_to(&folder.join(path), ".".as_ref()) {
+        _ if path.contains("://") => path.to_owned(),
+        path if path.is_empty() => ".".to_owned(),
+        path => path,
+    };
+    let exists = |path: &&str| path.contains("://") || folder.join(path).exists();
+    let state = first.location.filter(exists).map(from_here);
+    let name = visible(first.source);
+    let with_state =
+        |why: &str, verb: &str, command: String| match first.is_state && state.is_none() {
+            true => (format!("{why}, run `{verb}` and give it {name} with --state"), None),
+            false => (why.to_owned(), Some(command)),
+        };
     Some(match first.next {
-        Step::Resume => ("To finish the handover:", handover(folder, [first.source])),
-        Step::Release => {
-            let code = first.directory.map(|it| files::relative_to(&folder.join(it), ".".as_ref()));
-            let code = code.filter(|it| !it.is_empty());
-            let code = code.as_deref().unwrap_or(first.directory.map_or("TERRAFORM_DIR", |_| "."));
-            let rest = ["--config", code, "--source", first.source, "--write", "--plan"];
-            let why = "To make Terraform forget them or, after its apply, to record that it has:";
-            (why, command("release", folder, &rest.map(str::to_owned)))
+        Step::Resume => {
+            with_state("To finish the handover", "handover", handover(folder, [first.source]))
         }
-        Step::Handover if is_alone => ("To hand over what is ready:", handover(folder, [])),
-        Step::Handover => ("To see which state goes first:", command("plan", folder, &[])),
-        Step::Settle => ("To see the open findings:", command("verify", folder, &[])),
+        Step::Release => {
+            let why = "To make Terraform forget them or, after its apply, to record that it has";
+            let Some(code) = first.directory.filter(exists).map(from_here) else {
+                let how = format!(
+                    "run `release --write --plan` and give it the code of {name} with --config"
+                );
+                return Some((format!("{why}, {how}"), None));
+            };
+            let rest = ["--config", &code, "--source", first.source, "--write", "--plan"];
+            (why.to_owned(), Some(command("release", folder, &rest.map(str::to_owned))))
+        }
+        Step::Handover if is_alone => {
+            with_state("To hand over what is ready", "handover", handover(folder, []))
+        }
+        Step::Handover => {
+            ("To see which state goes first".to_owned(), Some(command("plan", folder, &[])))
+        }
+        Step::Settle | Step::Verify => {
+            let flags = state.iter().flat_map(|state| ["--state".to_owned(), state.clone()]);
+            let verify = command("verify", folder, &Vec::from_iter(flags));
+            with_state("To see the open findings", "verify", verify)
+        }
         Step::Done => return None,
     })
 }

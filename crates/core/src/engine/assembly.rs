@@ -200,7 +200,12 @@ fn entry(
     }
 }
 
-fn bare_entry(source: &str, address: &str, terraform_type: &str, findings: Vec<Finding>) -> Entry {
+pub fn bare_entry(
+    source: &str,
+    address: &str,
+    terraform_type: &str,
+    findings: Vec<Finding>,
+) -> Entry {
     Entry {
         source: source.to_owned(),
         address: address.to_owned(),
@@ -286,7 +291,7 @@ fn released(estate: &Estate, job: Job) -> Vec<Entry> {
     entries.into_values().collect()
 }
 
-fn summary(record: &Record) -> ObjectSummary {
+pub fn summary(record: &Record) -> ObjectSummary {
     ObjectSummary {
         kind: record.kind.clone(),
         name: record.name.clone(),

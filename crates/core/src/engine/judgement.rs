@@ -32,9 +32,8 @@ impl Judgement {
             let owners = ledger
                 .resources
                 .get(&subject.identity)
-                .filter(|record| !record.is_released())
                 .into_iter()
-                .flat_map(|record| &record.owners);
+                .flat_map(|record| record.standing_owners());
             let elsewhere = owners.into_iter().find(|owner| {
                 owner.id.is_some() && !subject.live && !in_this_run.contains(owner.source.as_str())
             });

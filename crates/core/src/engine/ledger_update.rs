@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 
 use crate::estate::{Estate, Standing, Subject};
-use crate::model::ledger::{Ledger, Owner, Phase, Record, SourceRecord};
+use crate::model::ledger::{Forgetting, Ledger, Owner, Phase, Record, SourceRecord};
 use crate::model::report::ObjectSummary;
 use crate::model::source::{RemoteRead, Source};
 
@@ -25,7 +25,7 @@ pub fn vanished<'a>(estate: &Estate, ledger: &'a Ledger) -> Vec<&'a str> {
     let has_vanished = |(identity, record): &(&String, &Record)| {
         record.phase == Phase::Generated
             && !present.contains(identity.as_str())
-            && record.owners.iter().all(|owner| complete.contains(owner.source.as_str()))
+            && record.owners.iter().all(|it| it.has_left || complete.contains(it.source.as_str()))
     };
     ledger.resources.iter().filter(has_vanished).map(|(identity, _)| identity.as_str()).collect()
 }
@@ -51,10 +51,16 @@ pub fn record(
             id: member.id.clone(),
         }
     };
-    let is_elsewhere =
-        |owner: &&Owner| !estate.sources.iter().any(|source| source.name == owner.source);
-    let others =
-        earlier.into_iter().flat_map(|record| &record.owners).filter(is_elsewhere).cloned();
+    let is_in_a_state = subjects.iter().any(|subject| !subject.live);
+    // A rollback gives the resource back to the states that have forgotten it.
+    let stays = |owner: &&Owner| match owner.has_left {
+        true => !is_in_a_state,
+        false => {
+            owner.forgetting == Some(Forgetting::Seen)
+                || !estate.sources.iter().any(|source| source.name == owner.source)
+        }
+    };
+    let others = earlier.into_iter().flat_map(|record| &record.owners).filter(stays).cloned();
     let mut owners: Vec<Owner> =
         subjects.iter().flat_map(|subject| &subject.owners).map(owner).chain(others).collect();
     owners.sort();
@@ -78,10 +84,12 @@ pub fn record(
 /// Records this run's sources, and forgets those that own nothing any more.
 pub fn record_sources(ledger: &mut Ledger, estate: &Estate) {
     for source in &estate.sources {
+        // `show -json` has neither, and a later copy of the raw state is still held against them.
+        let known = ledger.sources.get(&source.name).filter(|_| source.lineage.is_none());
         let record = SourceRecord {
             location: source.location.clone(),
-            lineage: source.lineage.clone(),
-            serial: source.serial,
+            lineage: known.map_or(&source.lineage, |it| &it.lineage).clone(),
+            serial: known.map_or(source.serial, |it| it.serial),
             terraform_version: source.terraform_version.clone(),
             reads: source.reads.iter().map(|read| name_of(read, source, &estate.sources)).collect(),
             release: ledger.sources.get(&source.name).and_then(|earlier| earlier.release.clone()),

@@ -2,8 +2,10 @@
 
 mod acceptance;
 mod assembly;
+mod departures;
 mod doubts;
 mod existing;
+mod following;
 mod judgement;
 mod ledger_update;
 mod migrate;
@@ -14,6 +16,7 @@ use tf2kcc_catalog::Catalog;
 
 use crate::model::settings::Settings;
 use crate::output::folder::Folder;
+pub use following::{Observation, observe};
 pub use migrate::{Migration, migrate};
 pub use verify::verify;
 

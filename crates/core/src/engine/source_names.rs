@@ -5,10 +5,11 @@
 use std::collections::HashSet;
 
 use crate::estate::Estate;
+use crate::model::departure::Departures;
 use crate::model::ledger::Ledger;
 
 /// Gives each source its name in the ledger, or one that no other has.
-pub fn settle(estate: &mut Estate, ledger: &Ledger) {
+pub fn settle(estate: &mut Estate, ledger: &Ledger, departures: &Departures) {
     let mut overlaps: HashSet<(usize, &str)> = HashSet::new();
     for subject in estate.subjects.iter().chain(&estate.left_out) {
         let member = &estate.members[subject.owners[0]];
@@ -20,6 +21,8 @@ pub fn settle(estate: &mut Estate, ledger: &Ledger) {
                 .map(|owner| (member.source, owner.source.as_str())),
         );
     }
+    // A part that was split off by a copy has the lineage of the whole, which is still in its place.
+    let split: HashSet<&String> = departures.moved_out.iter().map(|(source, _)| source).collect();
     let mut claimed: HashSet<String> = HashSet::new();
     let mut known = vec![false; estate.sources.len()];
     // Sources that are where they were choose first.
@@ -35,7 +38,7 @@ pub fn settle(estate: &mut Estate, ledger: &Ledger) {
                 let signs =
                     [in_place, same_lineage, is_live || overlaps.contains(&(position, name))];
                 !claimed.contains(*name)
-                    && (in_place || !must_be_in_place)
+                    && (in_place || !(must_be_in_place || split.contains(name)))
                     && signs.into_iter().filter(|sign| *sign).count() >= 2
             };
             if let Some((name, _)) = ledger.sources.iter().find(is_it).filter(|_| !known[position])

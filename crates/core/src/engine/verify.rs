@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use super::assembly::{self, Verified};
 use super::existing::Existing;
 use super::judgement::Judgement;
-use super::{Job, ledger_update, source_names};
+use super::{Job, departures, following, ledger_update, source_names};
 use crate::estate::target::Exports;
 use crate::estate::{Estate, Subject};
 use crate::model::report::Report;
@@ -16,10 +16,11 @@ use crate::verify::Verifier;
 use crate::verify::directory::{Directory, Listing};
 
 pub fn verify(sources: Vec<Source>, job: Job) -> Report {
-    let ledger = &job.folder.ledger;
     let mut estate =
         Estate::new(sources, job.catalog, &job.settings.filter, &job.settings.secret_marks);
-    source_names::settle(&mut estate, ledger);
+    source_names::settle(&mut estate, &job.folder.ledger, &job.settings.departures);
+    let folder = following::folder(&estate, job);
+    let (job, ledger) = (Job { folder: &folder, ..job }, &folder.ledger);
     let existing = Existing::read(job.folder.files.iter().collect(), &estate, job);
 
     let subjects: HashMap<&str, _> = estate
@@ -57,8 +58,9 @@ pub fn verify(sources: Vec<Source>, job: Job) -> Report {
 
     let vanished = ledger_update::vanished(&estate, ledger);
     let without_source = vanished.iter().filter_map(|identity| existing.paired.get(*identity));
-    let strays =
+    let mut strays =
         assembly::strays(&existing, existing.unpaired.iter().chain(without_source), job.catalog);
+    strays.extend(departures::entries(&estate, &existing, job));
     let report = assembly::report(&estate, outcomes, judgement, strays, job);
     drop((subjects, directory));
     existing.paired.into_par_iter().for_each(drop);

@@ -65,6 +65,19 @@ impl Record {
         self.is_released() || owner.forgetting == Some(Forgetting::Seen)
     }
 
+    /// The instances that Terraform is not known to have forgotten or lost.
+    pub fn standing_owners(&self) -> impl Iterator<Item = &Owner> {
+        self.owners
+            .iter()
+            .filter(|it| it.is_terraform() && !it.has_left && !self.is_forgotten_by(it))
+    }
+
+    /// An owner that has left its state without a release, if no other accounts for the resource.
+    pub fn lost_owner(&self) -> Option<&Owner> {
+        let is_accounted_for = self.standing_owners().next().is_some();
+        self.owners.iter().find(|owner| owner.has_left && !is_accounted_for)
+    }
+
     /// Notes which of a source's owners its state has. Says whether that changed anything.
     pub fn observe(&mut self, source: &str, has: impl Fn(&Owner) -> bool) -> bool {
         if self.phase < Phase::Adopted {

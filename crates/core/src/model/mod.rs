@@ -1,5 +1,6 @@
 //! The nouns that every step uses. Nothing here imports a step.
 
+pub mod departure;
 pub mod filter;
 pub mod finding;
 pub mod forgetting;

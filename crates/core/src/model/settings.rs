@@ -5,12 +5,14 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 use wildmatch::WildMatch;
 
+use crate::model::departure::Departures;
 use crate::model::filter::{Candidate, Filter, Selector};
 
 #[derive(Clone, Debug)]
 pub struct Settings {
     pub kcc_version: semver::Version,
     pub filter: Filter,
+    pub departures: Departures,
     pub namespaces: Namespaces,
     pub references: References,
     pub iam: Iam,
@@ -36,6 +38,7 @@ impl Settings {
         Self {
             kcc_version,
             filter: Filter::default(),
+            departures: Departures::default(),
             namespaces: Namespaces::default(),
             references: References::default(),
             iam: Iam::default(),

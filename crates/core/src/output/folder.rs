@@ -15,7 +15,7 @@ use crate::{digest, files};
 
 pub(super) const PENDING: &str = ".tf2kcc/pending.json";
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Folder {
     pub ledger: Ledger,
     /// Every YAML and JSON file in the three areas, in order.
@@ -38,12 +38,20 @@ pub struct File {
     pub patch: Option<Patch>,
 }
 
+#[derive(Clone)]
 pub struct Patch {
     pub base: String,
     /// The kind and the name of the base's object that the file is a patch for.
     pub target: Option<(String, String)>,
     /// What is on the disk.
     pub stored: String,
+}
+
+impl Clone for File {
+    fn clone(&self) -> Self {
+        let (is_replaceable, patch) = (self.is_replaceable, self.patch.clone());
+        Self { is_replaceable, patch, ..Self::new(self.path.clone(), self.text.clone()) }
+    }
 }
 
 impl File {

@@ -11,6 +11,7 @@ pub const GROUPS: &[(&str, &[&Code])] = &[
     ("Reading a state", tf2kcc_core::state::codes::ALL),
     ("Reading Google Cloud", tf2kcc_core::model::live_codes::ALL),
     ("Selection and ownership", tf2kcc_core::estate::codes::ALL),
+    ("States that move on", tf2kcc_core::model::departure::ALL),
     ("Verification", tf2kcc_core::verify::codes::ALL),
     ("Rehearsal", tf2kcc_core::model::rehearsal::codes::ALL),
 ];

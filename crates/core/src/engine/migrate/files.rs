@@ -11,7 +11,7 @@ use crate::digest;
 use crate::engine::assembly::Verified;
 use crate::engine::existing::Existing;
 use crate::engine::judgement::Judgement;
-use crate::engine::{Job, ledger_update};
+use crate::engine::{Job, departures, ledger_update};
 use crate::estate::Estate;
 use crate::manifest::grouped::is_policy;
 use crate::model::ledger::{Ledger, Phase, Record};
@@ -31,6 +31,8 @@ pub fn plan(
     for identity in vanished.iter().filter(|identity| !existing.paired.contains_key(**identity)) {
         ledger.resources.remove(*identity);
     }
+    let given_up = departures::given_up(estate, existing, job);
+    given_up.iter().for_each(|(identity, _)| _ = ledger.resources.remove(*identity));
     let finish = |(slot, draft): (&Slot, Draft)| {
         Some((
             estate.subjects[slot.subjects[0]].identity.clone(),
@@ -77,6 +79,11 @@ pub fn plan(
         .filter(|file| file.is_replaceable && !recorded.contains(file.path.as_str()));
     let mut remove: Vec<String> = outdated.map(|file| file.path.clone()).collect();
     let mut warnings = dangling_references(&ledger, &wanted, job);
+    warnings.extend(given_up.iter().map(|(_, Record { kind, name, .. })| {
+        format!(
+            "{kind} {name} has lost a resource in its state and in the folder, so the ledger drops that. Make the same change in the cluster, or Config Connector brings the resource back."
+        )
+    }));
     let listed = applied_files(&ledger, &wanted, existing, job);
     let scaffold = Scaffold::plan(&mut wanted, &listed, &mut ledger, job);
     let digests: HashMap<&String, String> =

@@ -11,7 +11,7 @@ mod slots;
 use rayon::prelude::*;
 
 use super::existing::Existing;
-use super::{Job, assembly, doubts, ledger_update, source_names};
+use super::{Job, assembly, departures, doubts, following, ledger_update, source_names};
 use crate::estate::Estate;
 use crate::model::report::{Report, SecretValue};
 use crate::model::source::Source;
@@ -29,7 +29,9 @@ pub struct Migration {
 pub fn migrate(sources: Vec<Source>, job: Job) -> Migration {
     let mut estate =
         Estate::new(sources, job.catalog, &job.settings.filter, &job.settings.secret_marks);
-    source_names::settle(&mut estate, &job.folder.ledger);
+    source_names::settle(&mut estate, &job.folder.ledger, &job.settings.departures);
+    let folder = following::folder(&estate, job);
+    let job = Job { folder: &folder, ..job };
     let doubts = doubts::about_states(&estate, &job.folder.ledger);
     let users_files = job.folder.files.iter().filter(|file| !file.is_replaceable).collect();
     let existing = Existing::read(users_files, &estate, job);
@@ -58,11 +60,12 @@ pub fn migrate(sources: Vec<Source>, job: Job) -> Migration {
     );
 
     // A file that someone edited outlives its resource, and applying it would create that again.
-    let strays = assembly::strays(
+    let mut strays = assembly::strays(
         &existing,
         vanished.iter().filter_map(|identity| existing.paired.get(*identity)),
         job.catalog,
     );
+    strays.extend(departures::entries(&estate, &existing, job));
     let report = assembly::report(&estate, outcomes, judgement, strays, job);
     Migration { report, changes, doubts, secret_values }
 }

@@ -8,6 +8,7 @@ use crate::convert::names;
 use crate::engine::Job;
 use crate::engine::existing::{Existing, Placed};
 use crate::estate::Estate;
+use crate::manifest::grouped::is_policy;
 use crate::model::ledger::{Phase, Record};
 use crate::model::name::Name;
 
@@ -68,14 +69,18 @@ pub fn assign<'a>(
     slots
 }
 
-/// A name in the ledger stays, unless the object has moved to another namespace.
+/// A name in the ledger stays, unless the object has moved to another namespace or must yield it.
 fn name_generated(slots: &mut [Slot], estate: &Estate, existing: &Existing, job: Job) {
+    let vanished: HashSet<&str> =
+        crate::engine::ledger_update::vanished(estate, &job.folder.ledger).into_iter().collect();
+    let yielding = yielding(slots, estate, &vanished, job);
     let wish = |slot: &mut Slot| {
         let subject = &estate.subjects[slot.subjects[0]];
         let namespace = names::namespace(slot.project.as_deref(), job.settings);
         // The name of a grant's policy is not its own.
         let record = slot.record.filter(|record| record.kind == subject.mapping.kind);
-        if let Some(record) = record.filter(|record| record.namespace == namespace) {
+        let keeps_name = !yielding.contains(subject.identity.as_str());
+        if let Some(record) = record.filter(|record| record.namespace == namespace && keeps_name) {
             slot.name = record.object_name();
             return None;
         }
@@ -91,8 +96,6 @@ fn name_generated(slots: &mut [Slot], estate: &Estate, existing: &Existing, job:
     let (unnamed, wishes): (Vec<_>, Vec<_>) =
         generated.filter_map(|slot| wish(slot).map(|wish| (slot, wish))).unzip();
 
-    let vanished: HashSet<&str> =
-        crate::engine::ledger_update::vanished(estate, &job.folder.ledger).into_iter().collect();
     let records = job
         .folder
         .ledger
@@ -111,4 +114,24 @@ fn name_generated(slots: &mut [Slot], estate: &Estate, existing: &Existing, job:
     for (slot, name) in unnamed.into_iter().zip(names::assign(&wishes, taken)) {
         slot.name = name;
     }
+}
+
+/// The identities of the objects that give up a name which two branches have given. What this run
+/// cannot write again keeps it, and otherwise the first.
+fn yielding<'a>(
+    slots: &[Slot],
+    estate: &Estate,
+    vanished: &HashSet<&str>,
+    job: Job<'a>,
+) -> HashSet<&'a str> {
+    let generated = slots.iter().filter(|slot| matches!(slot.origin, SlotOrigin::Generated));
+    let generated: HashSet<&String> =
+        generated.map(|slot| &estate.subjects[slot.subjects[0]].identity).collect();
+    let records = job.folder.ledger.resources.iter().filter(|(identity, record)| {
+        !vanished.contains(identity.as_str()) && !is_policy(&record.kind)
+    });
+    let (free, fixed): (Vec<_>, Vec<_>) = records.partition(|it| generated.contains(it.0));
+    let name = |record: &'a Record| (&record.kind, &record.namespace, &record.name);
+    let mut taken: HashSet<_> = fixed.into_iter().map(|(_, record)| name(record)).collect();
+    free.into_iter().filter(|it| !taken.insert(name(it.1))).map(|it| it.0.as_str()).collect()
 }
