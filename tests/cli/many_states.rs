@@ -98,7 +98,9 @@ fn init_pairs_each_state_with_its_code() {
     assert_eq!(settings["states"], json!(Vec::from_iter(pairs.as_object().unwrap().keys())));
     assert!(text.contains(r#"# app = ["pulled/app-dev.tfstate", "pulled/app-prod.tfstate"]"#));
 
-    project.write("repo/tf2kcc.toml", text.replace("  \"gs://b/dns/default.tfstate\",\n", ""));
+    assert_eq!(settings["refresh"], true);
+    let offline = text.replace("refresh = true\n", "");
+    project.write("repo/tf2kcc.toml", offline.replace("  \"gs://b/dns/default.tfstate\",\n", ""));
     let report = project.report(&["migrate", "--settings", "repo/tf2kcc.toml"]);
     let files = report.entries().iter().map(|it| it["declared_at"]["file"].as_str().unwrap());
     assert!(files.eq(["repo/net/main.tf", "repo/app/dev/main.tf", "repo/app/prod/main.tf"]));
