@@ -217,3 +217,61 @@ fn the_settings_mark_a_value_as_a_secret_or_as_none() {
         project.migrate(&[]).expect(INSTANCE, verdict, codes);
     }
 }
+
+const GENERATED: &str = "q8ZkPLANTEDw3Xv7Jt2Hs9Bm4Rf6";
+const JOB: &str = "google_cloud_run_v2_job.export";
+
+fn job(container: Value) -> Value {
+    let container = with(json!({"image": "example.com/export"}), container);
+    let task = json!({"max_retries": 3, "timeout": "600s", "containers": [container]});
+    json!({"id": "projects/acme/locations/europe-west1/jobs/export", "name": "export", "project": "acme", "location": "europe-west1", "template": [{"template": [task]}]})
+}
+
+#[test]
+fn a_generated_value_is_a_secret_under_any_key() {
+    let trigger = |more: Value| {
+        let own = json!({"id": "projects/acme/locations/global/triggers/7", "trigger_id": "7", "name": "ci", "project": "acme", "location": "global", "filename": "ci.yaml"});
+        ("google_cloudbuild_trigger.ci", with(own, more))
+    };
+    let backend = json!({"id": "projects/acme/global/backendServices/web", "name": "web", "project": "acme", "custom_request_headers": [format!("X-Edge: {GENERATED}")]});
+    // Each is in a project of its own, where it is no copy of another.
+    for resource in [
+        (JOB, job(json!({"env": [{"name": "PARTNER", "value": GENERATED}]}))),
+        (JOB, job(json!({"args": ["--partner", GENERATED]}))),
+        (JOB, with(job(json!({})), json!({"annotations": {"example.com/partner": GENERATED}}))),
+        (INSTANCE, instance(json!({"partner": GENERATED}))),
+        (INSTANCE, instance(json!({"startup-script": format!("set -e\nenrol {GENERATED}\n")}))),
+        (TOPIC, labelled(json!({"partner": GENERATED}))),
+        trigger(json!({"substitutions": {"_PARTNER": GENERATED}})),
+        ("google_compute_backend_service.web", backend),
+    ] {
+        assert_no_leak(&Project::of(&[resource]));
+    }
+}
+
+#[test]
+fn a_digest_an_id_and_a_name_are_no_secrets() {
+    let (commit, suffix) = ("9c1d7e3b5a604f2a8be1c07d93f4a6b25e8d10c7", "k3j9x8w2m4q7z1pd");
+    let metadata = json!({
+        "git-commit": commit,
+        "live": commit,
+        "client-id": GENERATED,
+        "events": suffix,
+        "callback": "https://example.com/webhooks/oauth2callback",
+    });
+    let project = Project::of(&[
+        (INSTANCE, instance(metadata)),
+        (TOPIC, crate::topic("acme", &format!("orders-{suffix}"))),
+    ]);
+    project.migrate(&[]).expect(INSTANCE, "equal", &[]);
+}
+
+#[test]
+fn a_generated_value_typed_into_a_manifest_is_not_repeated() {
+    let project = Project::of(&[(JOB, job(json!({"args": ["--dry-run"]})))]);
+    project.edit(&project.migrate(&[]), JOB, |object| {
+        object["spec"]["template"]["template"]["containers"][0]["args"] = json!([GENERATED])
+    });
+    let report = project.verify(&[]).json.to_string();
+    assert!(report.contains("(sensitive)") && !report.contains("PLANTED"), "{report}");
+}

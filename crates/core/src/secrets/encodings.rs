@@ -47,7 +47,7 @@ fn read(text: &str, layers: usize, visit: &mut impl FnMut(&str)) {
     }
 }
 
-fn from_base64(run: &[u8]) -> Option<String> {
+pub fn from_base64(run: &[u8]) -> Option<String> {
     let mut start = [0; 6];
     BASE64.decode_slice(&run.get(..SHORTEST_BASE64)?[..4], &mut start).ok()?;
     if !start[..3].iter().all(|byte| byte.is_ascii_graphic() || byte.is_ascii_whitespace()) {

@@ -104,13 +104,13 @@ const PASSWORD: Option<KeyClaim> = Some(KeyClaim::Password);
 const VAGUE: Option<KeyClaim> = Some(KeyClaim::Vague);
 const FAINT: Option<KeyClaim> = Some(KeyClaim::Faint);
 
-pub static FORMS: [Form; 30] = [
+pub static FORMS: [Form; 32] = [
     form("private key", r"(-----BEGIN [A-Z0-9 ]*PRIVATE KEY)", None),
     form(".eyJ", r"\b(eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]{8,})", None),
     form(".atlasv1.", r"(\w+\.atlasv1\.[\w=-]{20,})", None),
     form(":AA", r"([0-9]{8}:AA[\w-]{30,})", None),
-    // After a port, an `@` is in the path.
-    form("@", r#"://[^/:\s"']*:([0-9]*[^0-9/\s"'][^\s"'@]*|[0-9]+)@"#, PASSWORD),
+    // After a port, an `@` is in the path or the query.
+    form("@", r#"://[^/:?\s"']*:([0-9]*[^0-9/?\s"'][^\s"'@]*|[0-9]+)@"#, PASSWORD),
     form("@", r#"://([\w.~%-]+):?@"#, FAINT),
     form("@tcp(", r"\w:([^\s:]+)@tcp\(", PASSWORD),
     form("@unix(", r"\w:([^\s:]+)@unix\(", PASSWORD),
@@ -137,6 +137,8 @@ pub static FORMS: [Form; 30] = [
     form("vault login", r"\bvault login +(\S+)", FAINT),
     form("smbclient", r#"\bsmbclient (?:[^\n|;&]* )?-U *["']?[^\s%]+%([^\s"']+)"#, PASSWORD),
     form("chpasswd:", r"\bchpasswd:\s+(?:expire: \w+\s+)?list:[\s|-]+\w+:(\S+)", PASSWORD),
+    form("lftp", r#"\blftp (?:[^\n|;&]* )?-u +["']?[^\s,]+,([^\s"']+)"#, PASSWORD),
+    form("basic ", r"\bBasic ([A-Za-z0-9+/]{12,}=*)(?:$|[^\w-])", FAINT),
     form("sshpass", r#"\bsshpass +-p *["']?([^\s"']+)"#, PASSWORD),
     form(
         "curl ",

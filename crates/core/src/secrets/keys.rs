@@ -38,6 +38,8 @@ pub const STEMS: &[&str] = &[
     "pin",
     "login",
     "community",
+    "phrase",
+    "mnemonic",
 ];
 
 const PASSWORD_ENDINGS: &[&str] = &["password", "passwd", "passphrase", "passcode", "pwd", "pass"];
@@ -66,7 +68,7 @@ const PURPOSES: &[&str] = &[
     "signing",
     "webhook",
 ];
-const PUBLIC_PURPOSES: &[&str] = &[
+pub const PUBLIC_PURPOSES: &[&str] = &[
     "cache",
     "dedup",
     "gpg",
@@ -84,7 +86,7 @@ const PUBLIC_PURPOSES: &[&str] = &[
     "sort",
 ];
 /// After the word with the claim, these leave it as it is.
-const VARIANTS: &[&str] = &[
+pub const VARIANTS: &[&str] = &[
     "b64",
     "base64",
     "current",
@@ -182,7 +184,12 @@ pub fn claim_of(name: &str) -> Option<KeyClaim> {
 
 fn claim_of_word(word: &str, before: &str) -> Option<KeyClaim> {
     let is_password = PASSWORD_ENDINGS.iter().any(|ending| word.ends_with(ending));
-    if (is_password && !NO_PASSWORDS.contains(&word)) || ["pw", "psk", "pin"].contains(&word) {
+    let is_phrase = word == "mnemonic"
+        || (word == "phrase" && ["recovery", "seed", "secret"].contains(&before));
+    if (is_password && !NO_PASSWORDS.contains(&word))
+        || ["pw", "psk", "pin"].contains(&word)
+        || is_phrase
+    {
         return Some(KeyClaim::Password);
     }
     let singular = word.strip_suffix('s').unwrap_or(word);

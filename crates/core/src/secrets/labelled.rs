@@ -6,6 +6,7 @@ use regex::{Captures, Regex};
 use sha2::{Digest, Sha256};
 
 use super::scan;
+use super::walk::Surroundings;
 
 /// Values are made here, so that the repository holds nothing that a scanner would take for a leak.
 fn expand(template: &str, placeholder: &Regex) -> String {
@@ -14,6 +15,9 @@ fn expand(template: &str, placeholder: &Regex) -> String {
             "base64" => return STANDARD.encode(&found[2]),
             "alnum" => ('a'..='z').chain('A'..='Z').chain('0'..='9').collect(),
             "letters" => ('a'..='z').chain('A'..='Z').collect(),
+            "lower" => ('a'..='z').chain('0'..='9').collect(),
+            "symbols" => ('a'..='z').chain('A'..='Z').chain("0123456789!#$%&*?@".chars()).collect(),
+            "b64" => ('a'..='z').chain('A'..='Z').chain("0123456789+/".chars()).collect(),
             "upper" => ('A'..='Z').chain('2'..='7').collect(),
             "hex" => ('a'..='f').chain('0'..='9').collect(),
             _ => ('0'..='9').collect(),
@@ -33,7 +37,8 @@ fn errors<'a>(cases: &'a str, label: &str) -> (usize, Vec<&'a str>) {
     let labelled = cases.lines().filter_map(|line| line.strip_prefix(label)?.strip_prefix('\t'));
     let is_misjudged = |case: &&str| {
         let (key, template) = case.split_once('\t').unwrap();
-        let found = scan::secrets_in(&expand(template, &placeholder), scan::claim(key));
+        let (value, here) = (expand(template, &placeholder), Surroundings::under(key));
+        let found = [scan::secrets_in(&value, here.claim()), here.unexplained(&value)].concat();
         found.is_empty() == (label == "secret")
     };
     (labelled.clone().count(), labelled.filter(is_misjudged).collect())
@@ -52,7 +57,7 @@ fn check(file: &str, expected: [usize; 4]) {
 
 #[test]
 fn the_cases_that_the_rules_were_tuned_on() {
-    check("tuning.tsv", [4, 228, 3, 209]);
+    check("tuning.tsv", [2, 307, 2, 292]);
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! What a value looks like: a word, a path, a placeholder, or something that a generator made.
 
+use super::chance::{Pairs, is_hex};
 use super::keys::KeyClaim;
 
 const SHORTEST_CREDENTIAL: usize = 6;
@@ -50,6 +51,7 @@ const REFERENCE_STARTS: &[&str] = &[
     "file:",
     "unix:",
     "secret:",
+    "@Microsoft.KeyVault(",
     "${",
     "$(",
     "$${",
@@ -108,7 +110,11 @@ pub fn is_generated(value: &str) -> bool {
 }
 
 pub fn has_random_part(value: &str) -> bool {
-    let is_random = |part: &str| part.len() >= SHORTEST_RANDOM_PART && !is_word(part);
+    let is_random = |part: &str| {
+        part.len() >= SHORTEST_RANDOM_PART
+            && !is_word(part)
+            && (is_hex(part) || !Pairs::of(part).are_words())
+    };
     value
         .split(|it: char| !it.is_ascii_alphanumeric() && !"+/".contains(it))
         .any(|run| run.split('/').any(is_random) || (run.contains('+') && is_random(run)))
@@ -124,7 +130,7 @@ pub fn is_timestamp(value: &str) -> bool {
 }
 
 /// A switch, a version, a placeholder, a variable, or where the secret is kept.
-fn stands_for_another(value: &str) -> bool {
+pub fn stands_for_another(value: &str) -> bool {
     let is_wrapped = |(open, close): (char, char)| {
         value.strip_prefix(open).and_then(|rest| rest.strip_suffix(close)).is_some_and(is_name)
     };
@@ -136,8 +142,15 @@ fn stands_for_another(value: &str) -> bool {
         || [('<', '>'), ('{', '}'), ('[', ']'), ('(', ')'), ('%', '%')].into_iter().any(is_wrapped)
         || ["__", "@@"].iter().any(|mark| value.starts_with(mark) && value.ends_with(mark))
         || (value.contains('.') && value.split('.').all(|part| part.parse::<u32>().is_ok()))
+        || (value.contains(":projects/") && value.contains("/secrets/"))
+        || is_address(value)
         || is_variable
         || is_place(value)
+}
+
+/// Of an account or a contract on Ethereum.
+pub fn is_address(value: &str) -> bool {
+    value.strip_prefix("0x").is_some_and(|digits| digits.len() == 40 && is_hex(digits))
 }
 
 /// A path, a URL, an email address or a host with its port. A URL's credentials are looked for apart.

@@ -4,13 +4,16 @@
 //! can be compared but not read. Only `--write-secrets` opens one again.
 
 mod assignments;
+mod chance;
 mod copies;
 mod encodings;
 mod forms;
+mod generated;
 mod keys;
 #[cfg(test)]
 mod labelled;
 mod looks;
+mod places;
 mod scan;
 mod vault;
 mod walk;

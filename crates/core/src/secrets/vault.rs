@@ -33,6 +33,8 @@ struct Haul {
     sealed: Vec<(String, Arc<str>)>,
     /// Those whose copies are secrets too.
     traced: Vec<Arc<str>>,
+    /// What only looks generated. It is sealed as a copy, unless some place shows what it is.
+    suspected: Vec<Arc<str>>,
     cleared: Vec<String>,
 }
 
@@ -50,7 +52,10 @@ impl Vault {
     pub fn seal_all(resources: &mut [Resource], catalog: &Catalog, marks: &SecretMarks) -> Self {
         let mut vault = Self::default();
         let own = resources.par_iter_mut().map(|resource| seal_own(resource, catalog, marks));
-        let traced = vault.keep(own.collect());
+        let mut own: Vec<Haul> = own.collect();
+        let suspected = Copies::of(own.iter_mut().flat_map(|haul| haul.suspected.drain(..)));
+        let mut traced = vault.keep(own);
+        traced.extend(without_explained(suspected, resources, catalog).secrets().map(Arc::from));
         vault.copies = Copies::of(traced.into_iter().filter(|secret| !is_timestamp(secret)));
         vault.forget_names(resources);
         if !vault.copies.is_empty() {
@@ -128,7 +133,7 @@ impl Vault {
 
     /// Makes a value fit for a report. A manifest's values were never sealed, so it looks again.
     pub fn redact(&self, value: &mut Value) {
-        self.redact_under("", None, value);
+        self.redact_under("", None, false, value);
     }
 
     /// Makes the two sides of a field fit for a report. A text beside a secret is another version
@@ -136,10 +141,11 @@ impl Vault {
     pub fn redact_sides(&self, field: &str, sides: [&mut Option<Value>; 2]) {
         let key = field.rsplit('.').next().unwrap_or_default();
         // The name of a variable whose `value` differs is not at hand.
-        let is_nameless = key.to_ascii_lowercase().ends_with("value") && sides[0] != sides[1];
+        let differ = sides[0] != sides[1];
+        let is_nameless = key.to_ascii_lowercase().ends_with("value") && differ;
         let mut sides: Vec<&mut Value> = sides.into_iter().flatten().collect();
         for side in &mut sides {
-            self.redact_under(key, is_nameless.then_some(KeyClaim::Vague), side);
+            self.redact_under(key, is_nameless.then_some(KeyClaim::Vague), differ, side);
         }
         if sides.iter().any(|side| **side == REDACTED) {
             let texts =
@@ -148,9 +154,13 @@ impl Vault {
         }
     }
 
-    fn redact_under(&self, key: &str, least: Option<KeyClaim>, value: &mut Value) {
+    /// What the sources have was judged in its place, so only a new value is judged by its look.
+    fn redact_under(&self, key: &str, least: Option<KeyClaim>, is_new: bool, value: &mut Value) {
         TextWalk::default().value(value, &[], Surroundings::under(key), &mut |text, here| {
-            let looks_secret = || !scan::secrets_in(text, here.claim().max(least)).is_empty();
+            let looks_secret = || {
+                !scan::secrets_in(text, here.claim().max(least)).is_empty()
+                    || (is_new && !here.unexplained(text).is_empty())
+            };
             if !self.cleared.contains(text) && (looks_secret() || self.holds_copy(text, here)) {
                 *text = REDACTED.to_owned();
             }
@@ -161,6 +171,28 @@ impl Vault {
             }
         });
     }
+}
+
+/// A value that is `COMMIT_SHA` in one place is no secret as `DEPLOYED` in another.
+fn without_explained(
+    mut suspected: Copies,
+    resources: &mut [Resource],
+    catalog: &Catalog,
+) -> Copies {
+    if suspected.is_empty() {
+        return suspected;
+    }
+    let explained_in = |resource: &mut Resource| {
+        let mut explained = Vec::new();
+        walk(resource, catalog, &SecretMarks::default(), &mut |text, here| {
+            let copies = suspected.find(text).filter(|_| here.explains(text));
+            explained.extend(copies.map(|place| text[place].to_owned()));
+        });
+        explained
+    };
+    let explained: Vec<String> = resources.par_iter_mut().flat_map_iter(explained_in).collect();
+    explained.iter().for_each(|it| suspected.forget(it));
+    suspected
 }
 
 fn id_of(resource: &Resource) -> &str {
@@ -203,6 +235,7 @@ fn seal_own(resource: &mut Resource, catalog: &Catalog, marks: &SecretMarks) -> 
             haul.cleared.push(text.clone());
         } else {
             let parts = scan::secrets_in(text, here.claim());
+            haul.suspected.extend(here.unexplained(text).into_iter().map(Arc::from));
             if !parts.is_empty() {
                 haul.seal(text);
             }

@@ -4,7 +4,7 @@ use serde_json::{Map, Value};
 use tf2kcc_catalog::model::Attribute;
 
 use super::keys::KeyClaim;
-use super::scan;
+use super::{generated, places, scan};
 use crate::model::settings::SecretKeys;
 
 #[derive(Clone, Copy, Default)]
@@ -13,6 +13,9 @@ pub struct Surroundings<'a> {
     key: &'a str,
     /// Whether the key is the provider's, which calls only the name of a secret `secret`.
     is_in_schema: bool,
+    /// Whether the key is an attribute's, known to the catalog or not, and not a user's own.
+    is_attribute: bool,
+    is_in_map: bool,
     pub is_sensitive: bool,
     pub is_label: bool,
     /// Whether the settings call it a secret, if they speak of it.
@@ -21,7 +24,20 @@ pub struct Surroundings<'a> {
 
 impl<'a> Surroundings<'a> {
     pub fn under(key: &'a str) -> Self {
-        Self { key, ..Self::default() }
+        Self { key, is_in_map: true, ..Self::default() }
+    }
+
+    /// The generated-looking parts of a text that neither their shape nor their place explains.
+    pub fn unexplained(&self, text: &str) -> Vec<String> {
+        if self.is_attribute && !places::takes_free_text(self.key) {
+            return Vec::new();
+        }
+        generated::unexplained(text, self.key, self.is_label)
+    }
+
+    /// Whether the key says that a text is a digest, an ID or a name, and nothing but that.
+    pub fn explains(&self, text: &str) -> bool {
+        !text.contains(['\n', ' ', '?']) && places::key_explains(self.key, text)
     }
 
     pub fn claim(&self) -> Option<KeyClaim> {
@@ -50,6 +66,9 @@ impl TextWalk<'_> {
             let variable = pair.as_ref().filter(|(holder, _)| holder == name).map(|(_, key)| key);
             let here = Surroundings {
                 is_in_schema: attribute.is_some() && variable.is_none(),
+                is_attribute: !outer.is_in_map && variable.is_none(),
+                is_in_map: outer.is_in_map
+                    || (value.is_object() && attribute.is_none_or(|it| it.attributes.is_empty())),
                 is_sensitive: outer.is_sensitive || attribute.is_some_and(|it| it.sensitive),
                 is_label: outer.is_label || (value.is_object() && name.ends_with("labels")),
                 ..self.named(variable.unwrap_or(name), outer)
@@ -93,7 +112,7 @@ impl TextWalk<'_> {
         } else {
             is_in(&self.not_secret).then_some(false).or(outer.ruling)
         };
-        Surroundings { key, is_in_schema: false, ruling, ..outer }
+        Surroundings { key, is_in_schema: false, is_attribute: false, ruling, ..outer }
     }
 }
 
