@@ -8,6 +8,7 @@ mod estate;
 mod folder;
 mod hand_written;
 mod many_states;
+mod needs;
 mod overwrites;
 mod partial;
 mod real_files;

@@ -21,7 +21,7 @@ enum Task {
     Catalog(catalog::CatalogArgs),
     /// Write crates/catalog/releases.json from Config Connector's tags
     Releases(catalog::releases::ReleasesArgs),
-    /// Write crates/catalog/access.json from IAM's predefined roles
+    /// Write crates/catalog/access.json from the probes' requests and IAM's predefined roles
     Access(access::AccessArgs),
     /// Have Config Connector's real controller adopt made-up resources of each kind
     Probe(probe::ProbeLaunchArgs),

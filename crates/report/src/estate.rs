@@ -5,7 +5,9 @@ use std::path::Path;
 
 use anstyle::Style;
 use tf2kcc_core::files;
-use tf2kcc_core::model::plan::{Needs, Plan, PlannedState, UNKNOWN_PLACE};
+use tf2kcc_core::model::plan::{
+    Needs, Plan, PlannedState, UNKNOWN_ORGANIZATION, UNKNOWN_PLACE, WORKLOAD_IDENTITY_USER,
+};
 use tf2kcc_core::plan::status::{EstateStatus, SourceStatus, Step};
 
 use crate::text::{counted, visible};
@@ -56,7 +58,11 @@ pub fn needs(needs: &Needs) -> Vec<(String, Vec<String>)> {
     let list = |names: &BTreeSet<String>| Vec::from_iter(names.iter().cloned());
     let mut rows = vec![("APIs".to_owned(), list(&needs.apis))];
     for (place, roles) in &needs.roles_by_place {
-        let place = if place == UNKNOWN_PLACE { "projects that no manifest names" } else { place };
+        let place = match place.as_str() {
+            UNKNOWN_PLACE => "projects that no manifest names",
+            UNKNOWN_ORGANIZATION => "your organization",
+            place => place,
+        };
         rows.push((format!("Roles on {place}"), list(roles)));
     }
     rows.push(("No role is known for".to_owned(), list(&needs.kinds_without_role)));
@@ -64,6 +70,9 @@ pub fn needs(needs: &Needs) -> Vec<(String, Vec<String>)> {
     let unplaced = Some(needs.objects_without_namespace).filter(|count| *count > 0);
     let unplaced = unplaced.map(|count| counted(count, "object"));
     rows.push(("In the namespace that handover is given".to_owned(), Vec::from_iter(unplaced)));
+    let members = needs.workload_identity.iter().map(|it| it.member.clone());
+    let heading = format!("{WORKLOAD_IDENTITY_USER} on Config Connector's account, for");
+    rows.push((heading, members.collect()));
     rows.push(("Secrets".to_owned(), list(&needs.secrets)));
     rows.retain(|(_, names)| !names.is_empty());
     rows

@@ -45,14 +45,29 @@ pub struct PlannedState {
 pub struct Needs {
     pub apis: BTreeSet<String>,
     pub roles: BTreeSet<String>,
-    /// By what they are granted on, such as `projects/acme`, or [`UNKNOWN_PLACE`].
+    /// By what they are granted on, such as `projects/acme`, or else [`UNKNOWN_PLACE`] or
+    /// [`UNKNOWN_ORGANIZATION`].
     pub roles_by_place: BTreeMap<String, BTreeSet<String>>,
     pub kinds_without_role: BTreeSet<String>,
+    /// What the roles are for.
+    pub permissions: BTreeSet<String>,
     pub namespaces: BTreeSet<String>,
+    pub workload_identity: Vec<WorkloadIdentity>,
     /// How many objects go where `handover --namespace` says.
     pub objects_without_namespace: usize,
     /// Each is `NAMESPACE/NAME`, or the name alone.
     pub secrets: BTreeSet<String>,
 }
 
+/// The grant on Config Connector's Google account that lets a namespace's controller use it.
+#[derive(Debug, Serialize)]
+pub struct WorkloadIdentity {
+    /// None for the one that `handover --namespace` names.
+    pub namespace: Option<String>,
+    pub role: &'static str,
+    pub member: String,
+}
+
+pub const WORKLOAD_IDENTITY_USER: &str = "roles/iam.workloadIdentityUser";
 pub const UNKNOWN_PLACE: &str = "unknown";
+pub const UNKNOWN_ORGANIZATION: &str = "organizations/unknown";

@@ -1,5 +1,6 @@
 //! Plans and tracks an estate from its output folder.
 
+mod bindings;
 pub mod namespaces;
 mod needs;
 mod objects;

@@ -8,6 +8,7 @@ use regex::Regex;
 use tf2kcc_catalog::Catalog;
 use tf2kcc_catalog::access::{self, Access};
 
+use super::bindings::{self, Binding, Ties};
 use crate::estate::referents::{self, Referent};
 use crate::manifest::{Object, read};
 use crate::model::ledger::{ObjectRecords, Record};
@@ -23,6 +24,8 @@ pub struct FolderObject<'a> {
     pub access: Option<&'static Access>,
     /// The project, folder, organization or billing account that it is in, or is.
     pub place: Option<String>,
+    pub ties: Ties,
+    pub bindings: Vec<Binding>,
 }
 
 type Key<'a> = (&'a str, Option<&'a str>, &'a str);
@@ -63,6 +66,8 @@ pub fn of<'a>(folder: &'a Folder, catalog: &Catalog) -> Vec<FolderObject<'a>> {
             secrets: BTreeSet::new(),
             access: mappings.find_map(|mapping| access::of(&mapping.name)),
             place: place_in_ledger(records),
+            ties: Ties::default(),
+            bindings: Vec::new(),
             records: records.clone(),
         }
     };
@@ -78,9 +83,11 @@ pub fn of<'a>(folder: &'a Folder, catalog: &Catalog) -> Vec<FolderObject<'a>> {
         };
         let mapping = referents::mapping_of(&manifest, catalog);
         let referents = mapping.into_iter().flat_map(|it| referents::objects(&manifest.json, it));
-        object.refers_to = referents.filter_map(find).collect();
+        let found = Vec::from_iter(referents.filter_map(|it| Some((it, find(it)?))));
+        object.refers_to = found.iter().map(|it| it.1).collect();
         object.secrets = referents::secrets(&manifest.json).iter().map(|it| it.0.into()).collect();
         object.access = object.access.or_else(|| access::of(&mapping?.name));
+        object.ties = Ties::of(manifest.spec(), mapping, object.access, &found);
         object.place = object.place.or_else(|| project_in(&manifest));
         Some((position, FolderObject { is_read: true, ..object }))
     };
@@ -96,6 +103,8 @@ pub fn of<'a>(folder: &'a Folder, catalog: &Catalog) -> Vec<FolderObject<'a>> {
             objects[position].place = Some(place);
         }
     }
+    let bindings = bindings::of(&objects);
+    objects.iter_mut().zip(bindings).for_each(|(object, own)| object.bindings = own);
     objects
 }
 

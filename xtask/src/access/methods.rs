@@ -1,0 +1,172 @@
+//! From a request to its method in the discovery documents, and from that to its permissions.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use regex::Regex;
+use serde::Deserialize;
+
+use super::read_json;
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Described {
+    service_path: String,
+    methods: BTreeMap<String, DescribedMethod>,
+    resources: BTreeMap<String, Described>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct DescribedMethod {
+    id: String,
+    http_method: String,
+    path: String,
+    flat_path: Option<String>,
+    response: BTreeMap<String, String>,
+}
+
+pub struct Method {
+    /// Such as `pubsub.projects.topics.get`.
+    pub id: String,
+    pub starts_an_operation: bool,
+    http_method: String,
+    /// Without the API's version, as in the recorded requests.
+    path: String,
+}
+
+/// By the API's name, those of its stable versions first.
+pub struct Methods(HashMap<String, Vec<Method>>);
+
+impl Methods {
+    pub fn read(folder: &Path, apis: &BTreeSet<&str>) -> Result<Self> {
+        let version = Regex::new("^(?:[a-z]+/)?(?:v[0-9][a-z0-9]*|beta|alpha)/")?;
+        let entries = folder.read_dir().with_context(|| folder.display().to_string())?;
+        let mut names = Vec::new();
+        for entry in entries {
+            names.push(entry?.file_name().to_string_lossy().into_owned());
+        }
+        names.sort_by_key(|name| (name.contains("alpha"), name.contains("beta"), name.clone()));
+        let mut all: HashMap<String, Vec<Method>> = HashMap::new();
+        for name in &names {
+            let Some(api) = name.split('.').next().filter(|api| apis.contains(api)) else {
+                continue;
+            };
+            let document: Described = read_json(&folder.join(name))?;
+            let mut unseen = vec![&document];
+            while let Some(resource) = unseen.pop() {
+                unseen.extend(resource.resources.values());
+                all.entry(api.into()).or_default().extend(resource.methods.values().map(|it| {
+                    let path = it.flat_path.as_ref().unwrap_or(&it.path);
+                    let response = it.response.get("$ref");
+                    Method {
+                        id: it.id.clone(),
+                        starts_an_operation: response.is_some_and(|it| it.ends_with("Operation")),
+                        http_method: it.http_method.clone(),
+                        path: version
+                            .replace(&format!("{}{path}", document.service_path), "")
+                            .into(),
+                    }
+                }));
+            }
+        }
+        Ok(Self(all))
+    }
+
+    /// Of those that fit, the first with the fewest variables. A name at the end of a path can
+    /// hold slashes, so failing that, the longest that fits the path's start.
+    pub fn find(&self, http_method: &str, api: &str, path: &str) -> Option<&Method> {
+        let own =
+            || self.0.get(api).into_iter().flatten().filter(|it| it.http_method == http_method);
+        let whole = own().filter(|it| fits(&it.path, path));
+        whole.min_by_key(|it| it.path.matches('{').count()).or_else(|| {
+            let mut starts = path.rmatch_indices('/').map(|(end, _)| &path[..end]);
+            let name = starts.find(|start| own().any(|it| fits(&it.path, start)))?;
+            own().find(|it| {
+                it.path.ends_with('}') && fits(&it.path, name) && name.matches('/').count() > 1
+            })
+        })
+    }
+}
+
+fn fits(pattern: &str, path: &str) -> bool {
+    let (pattern, verb) = pattern.rsplit_once(':').unwrap_or((pattern, ""));
+    let (path, called) = path.rsplit_once(':').filter(|it| is_verb(it.1)).unwrap_or((path, ""));
+    verb == called
+        && pattern.split('/').count() == path.split('/').count()
+        && pattern
+            .split('/')
+            .zip(path.split('/'))
+            .all(|(it, step)| it.starts_with('{') || it == step)
+}
+
+fn is_verb(text: &str) -> bool {
+    text.chars().all(char::is_alphabetic)
+}
+
+/// What `map.json` of iam-dataset has for each method.
+#[derive(Deserialize)]
+pub struct PermissionMap {
+    api: HashMap<String, MappedApi>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct MappedApi {
+    methods: HashMap<String, MappedMethod>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct MappedMethod {
+    permissions: Vec<MappedPermission>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct MappedPermission {
+    name: String,
+    low_confidence: bool,
+    condition: Option<serde_json::Value>,
+}
+
+impl PermissionMap {
+    /// Those that the method is known always to need.
+    pub fn of(&self, method: &str) -> Vec<&str> {
+        let api = method.split('.').next().and_then(|api| self.api.get(api));
+        let all =
+            api.and_then(|api| api.methods.get(method)).into_iter().flat_map(|it| &it.permissions);
+        all.filter(|it| !it.low_confidence && it.condition.is_none()).map(|it| &*it.name).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_request_finds_its_most_exact_method() {
+        let method = |id: &str, path: &str| Method {
+            id: id.into(),
+            starts_an_operation: false,
+            http_method: "GET".into(),
+            path: path.into(),
+        };
+        let own = vec![
+            method("get", "projects/{p}/things/{t}"),
+            method("policy", "projects/{p}/things/{t}:getIamPolicy"),
+            method("default", "projects/{p}/things/default"),
+        ];
+        let methods = Methods(HashMap::from([("api".into(), own)]));
+        for (path, id) in [
+            ("projects/*/things/*", Some("get")),
+            ("projects/*/things/*:getIamPolicy", Some("policy")),
+            ("projects/*/things/default", Some("default")),
+            ("projects/*/things/example.com/*", Some("get")),
+            ("projects/*/others/*", None),
+        ] {
+            assert_eq!(methods.find("GET", "api", path).map(|it| &*it.id), id, "{path}");
+        }
+    }
+}
