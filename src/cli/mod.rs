@@ -14,6 +14,7 @@ mod heartbeat;
 mod init;
 mod judging;
 mod kinds;
+mod merge;
 mod meter;
 mod migrate;
 mod one_shot;
@@ -67,6 +68,7 @@ enum Command {
     Verify(Box<verify::VerifyArgs>),
     Plan(plan::PlanArgs),
     Status(status::StatusArgs),
+    Merge(merge::MergeArgs),
     Rehearse(Box<rehearse::RehearseArgs>),
     Handover(Box<handover::HandoverArgs>),
     Release(release::ReleaseArgs),
@@ -103,6 +105,7 @@ pub fn run() -> ExitCode {
         Command::Verify(args) => verify::run(&args, console),
         Command::Plan(args) => plan::run(&args, console),
         Command::Status(args) => status::run(&args, console),
+        Command::Merge(args) => merge::run(&args, console),
         Command::Rehearse(args) => rehearse::run(&args, console),
         Command::Handover(args) => handover::run(&args, console),
         Command::Release(args) => release::run(&args, console),

@@ -261,6 +261,9 @@ fn a_run_that_fails_half_way_is_completed_by_the_next() {
 
     // This is what a kill in the middle of a write leaves.
     project.write("out/manifests/compute/.tf2kcc-unfinished-abc", "apiVersion: comp");
+    for folder in ["out", "out/.tf2kcc", "out/setup"] {
+        project.write(&format!("{folder}/.tf2kcc-unfinished-abc"), "{");
+    }
     std::fs::remove_file(project.path("out/manifests/pubsub")).unwrap();
     project.migrate(&[]);
     assert_eq!(project.files("out"), whole);

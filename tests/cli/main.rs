@@ -4,10 +4,12 @@
 mod support;
 
 mod acceptance;
+mod departures;
 mod estate;
 mod folder;
 mod hand_written;
 mod many_states;
+mod merges;
 mod needs;
 mod overwrites;
 mod partial;

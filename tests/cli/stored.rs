@@ -7,14 +7,19 @@ use crate::support::{Project, project_file};
 
 const FIXTURE: &str = "fixtures/stored/version-1";
 
-fn project() -> Project {
-    let (project, root) = (Project::of(&[]), project_file(FIXTURE));
+fn with_folder_of(fixture: &str) -> Project {
+    let (project, root) = (Project::of(&[]), project_file(fixture));
     for entry in walkdir::WalkDir::new(root.join("kcc")).into_iter().map(Result::unwrap) {
         if entry.file_type().is_file() {
             let path = entry.path().strip_prefix(&root).unwrap().to_str().unwrap();
             project.write(path, std::fs::read(entry.path()).unwrap());
         }
     }
+    project
+}
+
+fn project() -> Project {
+    let (project, root) = (with_folder_of(FIXTURE), project_file(FIXTURE));
     project.write("shop/terraform.tfstate", std::fs::read(root.join("shop.tfstate")).unwrap());
     project.write("acme.tfstate", std::fs::read(project_file(crate::EXAMPLE)).unwrap());
     project
@@ -56,8 +61,9 @@ fn a_migration_goes_on_in_a_folder_of_version_1() {
         let owners = |record: &Record| {
             Vec::from_iter(record.owners.iter().map(|it| Owner { forgetting: None, ..it.clone() }))
         };
+        // The shop's state is from before the release's apply.
         assert_eq!(
-            (old.object_name(), old.phase, &old.placement, owners(old)),
+            (old.object_name(), old.phase.min(Phase::Adopted), &old.placement, owners(old)),
             (new.object_name(), new.phase, &new.placement, owners(new))
         );
         if old.phase > Phase::Generated {
@@ -65,7 +71,7 @@ fn a_migration_goes_on_in_a_folder_of_version_1() {
         }
     }
     for phase in [Phase::Generated, Phase::Adopted, Phase::Released] {
-        assert!(after.resources.values().any(|record| record.phase == phase));
+        assert!(before.resources.values().any(|record| record.phase == phase));
     }
 }
 
@@ -81,4 +87,25 @@ fn a_journal_of_version_1_has_a_reading_of_all_that_was_handed_over() {
     for identity in earlier.readings.keys() {
         assert!(ledger.resources[identity].phase >= Phase::Adopted);
     }
+}
+
+#[test]
+fn a_release_of_version_2_counts_once_the_state_has_forgotten_it() {
+    let project = with_folder_of("fixtures/stored/version-2");
+    let mut state = crate::support::fixture("fixtures/stored/version-2/topics.tfstate");
+    project.write("topics.tfstate", state.to_string());
+    let counts = || {
+        let status = project.report(&["status", "kcc"]).json["sources"][0].take();
+        ["generated", "adopted", "released"].map(|phase| status[phase].as_u64().unwrap())
+    };
+    let migrate = || project.run(&["migrate", "--state", "topics.tfstate", "--out", "kcc"]).status;
+    let manifests = project.files("kcc/manifests");
+    assert_eq!((counts(), migrate(), counts()), ([1, 2, 0], 0, [1, 2, 0]));
+
+    state["resources"].as_array_mut().unwrap().remove(1);
+    state["serial"] = 4.into();
+    project.write("topics.tfstate", state.to_string());
+    assert_eq!((counts(), migrate(), counts()), ([1, 1, 1], 0, [1, 1, 1]));
+    assert_eq!(project.files("kcc/manifests"), manifests);
+    assert!(!project.read("kcc/tf2kcc.lock").contains("kustomization_digest"));
 }

@@ -1,8 +1,10 @@
 //! Reading users' files as text, and writing files so that they appear whole or not at all.
 
+use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::{Read, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Context, Result};
 
@@ -89,6 +91,22 @@ pub fn remove(path: &Path) -> Result<()> {
 /// Starts the name of a file that is still being written.
 pub const UNFINISHED_PREFIX: &str = ".tf2kcc-unfinished-";
 
+/// Removes what killed runs were writing in a folder, once for each. A living run has a lock on its file.
+pub fn remove_unfinished(folder: &Path) {
+    static SWEPT: Mutex<BTreeSet<PathBuf>> = Mutex::new(BTreeSet::new());
+    let mut swept = SWEPT.lock().unwrap_or_else(PoisonError::into_inner);
+    if !swept.insert(folder.to_owned()) {
+        return;
+    }
+    for entry in std::fs::read_dir(folder).into_iter().flatten().flatten() {
+        let is_unfinished = entry.file_name().to_string_lossy().starts_with(UNFINISHED_PREFIX)
+            && entry.file_type().is_ok_and(|it| it.is_file());
+        if is_unfinished && File::open(entry.path()).is_ok_and(|file| file.try_lock().is_ok()) {
+            let _ = std::fs::remove_file(entry.path());
+        }
+    }
+}
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Care {
     Unsynced,
@@ -124,7 +142,9 @@ fn replace(
         if changed.len() > 1 {
             std::fs::create_dir_all(folder)?;
         }
+        remove_unfinished(folder);
         let mut file = builder.tempfile_in(folder)?;
+        let _ = file.as_file().try_lock();
         fill(file.as_file_mut())?;
         if care == Care::Unsynced {
             file.persist(path)?;

@@ -6,9 +6,9 @@ use std::path::Path;
 use regex::Regex;
 
 /// Each may import only those before it.
-const ORDER: [&str; 15] = [
+const ORDER: [&str; 16] = [
     "hint", "digest", "graph", "progress", "files", "model", "state", "secrets", "manifest",
-    "estate", "convert", "verify", "output", "plan", "engine",
+    "estate", "convert", "verify", "output", "plan", "engine", "merge",
 ];
 
 /// Pairs of a module and one that it names. Tests may use any.

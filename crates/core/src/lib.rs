@@ -12,6 +12,7 @@ pub mod hint;
 #[cfg(test)]
 mod layers;
 pub mod manifest;
+pub mod merge;
 pub mod model;
 pub mod output;
 pub mod plan;

@@ -14,8 +14,8 @@ pub const FILE_NAME: &str = "tf2kcc.lock";
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Ledger {
-    /// Of the kustomization that tf2kcc wrote.
-    #[serde(default)]
+    /// Of what the root kustomization has besides the records' files; see `output::authorship`.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
     pub kustomization_digest: String,
     #[serde(default, skip_serializing_if = "Scaffolding::is_unused")]
     pub scaffolding: Scaffolding,

@@ -149,6 +149,7 @@ impl Changes {
         if self.ledger != folder.ledger || !root.join(ledger::FILE_NAME).exists() {
             self.ledger.save(root)?;
         }
+        super::report_file::keep_out_of_git(root)?;
         files::write_json_unsynced(&root.join(REPORT), report)
     }
 }

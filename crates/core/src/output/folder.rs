@@ -8,6 +8,7 @@ use anyhow::{Context, Result};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
+use super::authorship::{self, Authorship};
 use super::layout::{self, Area, KUSTOMIZATION, REPORT};
 use crate::manifest::lines::Lines;
 use crate::model::ledger::{self, Ledger, Phase};
@@ -80,7 +81,7 @@ pub(super) struct Pending {
 impl Folder {
     /// Reads `manifests/`, `review/` and `blocked/`. A folder that does not exist is empty.
     pub fn read(root: &Path) -> Result<Self> {
-        Self::read_parts(
+        let folder = Self::read_parts(
             root,
             Area::ALL
                 .map(Area::name)
@@ -89,7 +90,28 @@ impl Folder {
                 .map(|part| root.join(part))
                 .filter(|area| area.is_dir())
                 .collect(),
-        )
+        )?;
+        // Without its ledger, what was handed over would pass for new.
+        let is_generated = |file: &File| {
+            let text = file.stored().unwrap_or_default();
+            text.starts_with("# Terraform: ")
+                || (file.path == KUSTOMIZATION && authorship::parse_own(text).is_some())
+        };
+        let has_record = [ledger::FILE_NAME, PENDING].iter().any(|it| root.join(it).exists());
+        if !has_record && folder.files.iter().chain(folder.scaffold.values()).any(is_generated) {
+            return Err(crate::hint::hinted(
+                format!(
+                    "{} has no {}, but files that tf2kcc wrote",
+                    root.display(),
+                    ledger::FILE_NAME
+                ),
+                format!(
+                    "`{}` restores it from Git; if nothing was handed over, you can also remove the folder",
+                    super::ledger_file::merge_command(root)
+                ),
+            ));
+        }
+        Ok(folder)
     }
 
     /// Like [`Self::read`], but a folder without a ledger is read whole, and so is a single file.
@@ -139,6 +161,12 @@ impl Folder {
             .filter(|record| record.phase > Phase::Generated)
             .map(|record| record.file.as_str())
             .collect();
+        let authorship = Authorship::of(&ledger);
+        let is_own_listing = |path: &str, text: &str| {
+            layout::is_kustomization(path)
+                && (text.is_empty()
+                    || authorship.is_as_written(path, text, |it| root.join(it).exists()))
+        };
         let read = |path: &PathBuf| {
             let steps: Vec<_> = path
                 .strip_prefix(root)
@@ -154,6 +182,7 @@ impl Folder {
                 // A power cut can leave a file that was just written empty.
                 (text.is_empty() && own.contains(file.path.as_str()))
                     || written.contains(&(file.path.as_str(), digest::of_text(text).as_str()))
+                    || is_own_listing(&file.path, text)
             };
             file.is_replaceable = !applied.contains(file.path.as_str())
                 && file.text.as_ref().is_ok_and(is_as_written);

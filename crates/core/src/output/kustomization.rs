@@ -169,16 +169,7 @@ pub fn restate_namespaces(
         remarks
             .push(format!("Updated the namespaces in {first}{more}. Commit that with the ledger."));
     }
-    writes.iter().for_each(|(path, text)| record_digest(ledger, path, text));
+    super::authorship::record(ledger, &writes);
     Changes::rewrite(root, folder, &writes, ledger)?;
     Ok(remarks)
-}
-
-/// Of a file of the scaffold that tf2kcc writes.
-pub fn record_digest(ledger: &mut Ledger, path: &str, text: &str) {
-    let digest = crate::digest::of_text(text);
-    match path {
-        KUSTOMIZATION => ledger.kustomization_digest = digest,
-        _ => drop(ledger.scaffolding.digests.insert(path.to_owned(), digest)),
-    }
 }

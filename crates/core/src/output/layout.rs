@@ -10,6 +10,7 @@ use crate::model::source::path_words;
 pub const KUSTOMIZATION: &str = "manifests/kustomization.yaml";
 /// Outside `manifests/`, since a base is never applied by itself.
 pub const BASES: &str = "bases";
+pub const GITIGNORE: &str = ".gitignore";
 pub const REPORT: &str = "report.json";
 /// Leaves room in a file system's 255 bytes.
 const LONGEST_NAME: usize = 150;

@@ -1,7 +1,7 @@
 //! The ledger as a file that people review and merge: one line for each resource.
 //!
-//! Version 2 leaves out what follows from the rest. Version 1 states it all, and so reads the same
-//! way; the next save migrates it.
+//! It leaves out what follows from the rest. Version 1 states it all, and so reads the same way.
+//! The next save migrates an older version.
 
 use std::collections::BTreeMap;
 use std::path::{Component, Path};
@@ -11,6 +11,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use serde_json::value::{RawValue, to_raw_value};
 
+use super::merge_damage::{self, UniqueKeys};
 use crate::files;
 use crate::hint::hinted;
 use crate::model::ledger::{FILE_NAME, Forgetting, Ledger, Owner, Record};
@@ -45,7 +46,12 @@ impl Ledger {
         if !path.exists() {
             return Ok(Self::default());
         }
-        parse(&files::read_text(&path)?).with_context(|| format!("cannot read {}", path.display()))
+        parse(&files::read_text(&path)?, &merge_command(folder))
+            .with_context(|| format!("cannot read {}", path.display()))
+    }
+
+    pub(crate) fn parse(text: &str) -> Result<Self> {
+        parse(text, "tf2kcc merge")
     }
 
     pub fn save(&self, folder: &Path) -> Result<()> {
@@ -62,13 +68,26 @@ impl Ledger {
         let resources = lines.collect::<Result<_>>()?;
         let stored =
             StoredLedger { version: VERSION, ledger: self, api_versions: &api_versions, resources };
-        files::write_json(&folder.join(FILE_NAME), &stored)
+        // Git joins the changes of two lines only if another line is between them.
+        let text = serde_json::to_string_pretty(&stored)?.replace("},\n    \"", "},\n\n    \"");
+        files::write(&folder.join(FILE_NAME), text + "\n")
     }
 }
 
-fn parse(text: &str) -> Result<Ledger> {
-    let damaged =
-        |cause: String| hinted(cause, "restore it from Git, or resolve its merge conflict");
+pub(super) fn merge_command(folder: &Path) -> String {
+    shlex::try_join(["tf2kcc", "merge", &folder.to_string_lossy()]).unwrap_or_default()
+}
+
+fn parse(text: &str, merge_command: &str) -> Result<Ledger> {
+    let damaged = |cause: String| {
+        hinted(
+            cause,
+            format!("after a merge, run `{merge_command}`; otherwise restore it from Git"),
+        )
+    };
+    if let Some(line) = merge_damage::first_marker(text) {
+        return Err(damaged(format!("it has a merge conflict at line {line}")));
+    }
     let LedgerHeader { version, api_versions } =
         serde_json::from_str(text).map_err(|error| damaged(error.to_string()))?;
     if !(1..=VERSION).contains(&version) {
@@ -79,8 +98,9 @@ fn parse(text: &str) -> Result<Ledger> {
             "upgrade tf2kcc",
         ));
     }
-    let mut ledger: Ledger =
-        serde_json::from_str(text).map_err(|error| damaged(error.to_string()))?;
+    let (keys, ledger) =
+        rayon::join(|| serde_json::from_str::<UniqueKeys>(text), || serde_json::from_str(text));
+    let mut ledger: Ledger = keys.and(ledger).map_err(|error| damaged(error.to_string()))?;
     for (identity, record) in &mut ledger.resources {
         complete(identity, record, &api_versions);
         // Before version 3, `released` was set with the edit, and no state was looked at.
@@ -171,7 +191,8 @@ mod tests {
             "A id=2": record("A", "v2", "//a.googleapis.com/as/2"),
             "A id=3": record("B", "v3", "google_b.c"),
         }});
-        let (ledger, folder) = (parse(&old.to_string()).unwrap(), tempfile::tempdir().unwrap());
+        let (ledger, folder) =
+            (Ledger::parse(&old.to_string()).unwrap(), tempfile::tempdir().unwrap());
         ledger.save(folder.path()).unwrap();
         assert_eq!(Ledger::load(folder.path()).unwrap(), ledger);
 
@@ -179,7 +200,7 @@ mod tests {
         let line = text.lines().find(|line| line.contains("A id=1")).unwrap();
         assert!(["kind", "api_version", "type"].iter().all(|key| !line.contains(key)), "{line}");
         assert_eq!(line.matches("as/1").count(), 1);
-        let error = parse(&text.replace(r#""A": "v1","#, "")).unwrap_err();
+        let error = Ledger::parse(&text.replace(r#""A": "v1","#, "")).unwrap_err();
         assert_eq!(error.to_string(), "its `api_versions` lacks A");
     }
 }

@@ -24,7 +24,15 @@ impl FolderLock {
         let cannot_lock = || format!("cannot lock {}", lock_path.display());
         let lock = File::create(&lock_path).with_context(cannot_lock)?;
         match lock.try_lock() {
-            Ok(()) => Ok(Self { path, _lock: lock }),
+            Ok(()) => {
+                // The folders of manifests are cleaned by the run that reads them.
+                let parts = [path.clone(), folder.join("setup"), folder.join("secrets")];
+                let below = parts.into_iter().flat_map(|it| walkdir::WalkDir::new(it).max_depth(2));
+                let below = below.flatten().filter(|entry| entry.file_type().is_dir());
+                below.for_each(|entry| crate::files::remove_unfinished(entry.path()));
+                crate::files::remove_unfinished(folder);
+                Ok(Self { path, _lock: lock })
+            }
             Err(TryLockError::WouldBlock) => Err(hinted(
                 format!("another tf2kcc is working in {}", folder.display()),
                 "wait for it to end, then run the command again",

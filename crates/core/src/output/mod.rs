@@ -1,11 +1,13 @@
 //! The output folder: its layout, its files and its lock.
 
+pub mod authorship;
 pub mod changes;
 pub mod folder;
 pub mod kustomization;
 pub mod layout;
 mod ledger_file;
 pub mod lock;
+pub mod merge_damage;
 pub mod overlay;
 pub mod report_file;
 pub mod secret_file;

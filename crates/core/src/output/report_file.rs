@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::Result;
 use regex::Regex;
 
-use super::layout::REPORT;
+use super::layout::{GITIGNORE, REPORT};
 use crate::files;
 use crate::hint::hinted;
 use crate::model::report::Report;
@@ -24,4 +24,15 @@ pub fn confirm_replaceable(root: &Path) -> Result<()> {
         format!("{} is no report of tf2kcc, and this run would replace it", path.display()),
         "move it away, or name another folder with --out",
     ))
+}
+
+/// Every run changes the report, so in Git it would conflict in every merge. A `.gitignore` that is
+/// there already is the user's. Says whether it wrote one.
+pub fn keep_out_of_git(root: &Path) -> Result<bool> {
+    let path = root.join(GITIGNORE);
+    let is_new = path.symlink_metadata().is_err();
+    if is_new {
+        files::write(&path, format!("/{REPORT}\n"))?;
+    }
+    Ok(is_new)
 }

@@ -56,10 +56,7 @@ impl Scaffold {
         let digests = &mut ledger.scaffolding.digests;
         digests.retain(|path, _| earlier.contains_key(path));
         scaffold.remove.iter().for_each(|path| drop(digests.remove(path)));
-        scaffold
-            .files
-            .iter()
-            .for_each(|(path, text)| kustomization::record_digest(ledger, path, text));
+        crate::output::authorship::record(ledger, &scaffold.files);
         scaffold
     }
 }
