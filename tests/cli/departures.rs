@@ -145,7 +145,7 @@ fn a_move_to_another_address_or_state_is_followed() {
         let project = adopted();
         project.write(
             "state.json",
-            topics(&["a"], "one", 6).replace(r#"topic","name":"a""#, r#"topic","name":"z""#),
+            topics(&["a"], "one", 6).replace(r#""a","provider""#, r#""z","provider""#),
         );
         project.write("b.json", topics(&["b"], lineage, 6));
         for state in order {
@@ -179,7 +179,9 @@ fn a_state_that_is_deleted_or_unlisted_fails_the_check_until_it_is_dropped() {
         let list = |states| {
             project.write("tf2kcc.toml", format!("version = 1\nout = 'out'\nstates = ['{states}']"))
         };
-        ["a", "b"].map(|name| project.write(&format!("{name}.tfstate"), topics(&[name], name, 1)));
+        for name in ["a", "b"] {
+            project.write(&format!("{name}.tfstate"), topics(&[name], name, 1));
+        }
         list("*.tfstate");
         project.run(&["migrate"]);
         assert_eq!(project.run(&["migrate", "--check", "--state", "a.tfstate"]).status, 0);
