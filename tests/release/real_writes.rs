@@ -114,8 +114,9 @@ fn a_root_that_links_to_the_roots_own_file_keeps_an_empty_plan() {
             estate.apply();
         }
         estate.adopt(&["terraform_data.goes"]);
-        estate.release("--write").says(1, "main.tf is a link");
-        for directory in ["dev", "infra"] {
+        estate.follow(&estate.release("--write").ends(0), APPLY).ends(0);
+        assert!(!estate.ids().contains_key("terraform_data.goes"));
+        for directory in ["dev", "infra-own"] {
             estate.directory = directory;
             estate.assert_plan_is_empty();
         }

@@ -113,6 +113,8 @@ fn what_lies_around_the_code_can_show_another_state() {
         ),
         (FIXED, "infra/prod.tfvars", "project = \"b\"\n", "dev.tfvars and prod.tfvars"),
         ("", "states/prod.tfstate", &other.to_string(), "prod.tfstate is another state"),
+        (FIXED, "infra/backend.tf.tmpl", "", "is a template for the backend"),
+        ("", "infra/inputs.tf", "variable \"project\" {}\n", "nor a value for `var.project`"),
         ("", "state.json.backup", "", "`-state` picks the state"),
     ] {
         let estate = with_settings(settings);
@@ -285,4 +287,23 @@ fn terraform_releases_one_of_two_backends() {
 #[ignore = "needs tofu"]
 fn opentofu_releases_one_of_two_workspaces() {
     two_waves_and_back("tofu", Selector::Workspace);
+}
+
+#[test]
+#[ignore = "needs terraform"]
+fn the_steps_for_a_state_file_name_that_file() {
+    let estate = Estate::new("terraform");
+    estate.write("infra/main.tf", "resource \"terraform_data\" \"a\" {}\n");
+    for name in ["dev", "prod"] {
+        estate.terraform(&format!("apply -auto-approve -state={name}.tfstate"));
+    }
+    let state = serde_json::from_str(&estate.read("infra/dev.tfstate")).unwrap();
+    estate.adopt_from("dev", &state, &["terraform_data.a"]);
+    let steps = estate.release("--state infra/dev.tfstate --write").ends(0);
+    let steps = steps.replace("| tf2kcc", concat!("| ", env!("CARGO_BIN_EXE_tf2kcc")));
+    for number in [" 1. ", " 2. ", " 3. "] {
+        estate.follow(&steps, number).ends(0);
+    }
+    assert!(!estate.terraform("state list -state=dev.tfstate").contains("terraform_data.a"));
+    estate.terraform("plan -detailed-exitcode -state=prod.tfstate");
 }

@@ -131,8 +131,11 @@ fn links_count_in_both_directions() {
             link(&estate, "../common.tf", "infra/main.tf");
         }
         let before = estate.files();
-        estate.release(WRITE).says(1, "main.tf is a link");
+        estate.release(&format!("{WRITE} --own-root")).says(1, "main.tf is a link");
         assert_eq!(estate.files(), before);
+        estate.release(WRITE).says(0, "main.tf is a link");
+        assert_eq!(estate.read("infra/main.tf"), MODULE);
+        assert!(!estate.read("infra-state/main.tf").contains("\"a\""));
     }
 }
 

@@ -109,6 +109,16 @@ pub fn home_of(file: &Path) -> Option<&Path> {
     Some(workspaces.and_then(Path::parent).unwrap_or(home))
 }
 
+/// The flag with which Terraform must be run on this file, if nothing else would lead it there.
+pub fn state_flag(directory: &Path, file: &Path) -> Option<String> {
+    let is_picked = file.extension().is_some_and(|it| it == "tfstate")
+        && home_of(file).is_none_or(|home| !has_code(&Path::new(".").join(home)))
+        && !directory.join(LOCAL_STATE).exists()
+        && StateBackend::of(directory) == StateBackend::Local;
+    let path = std::path::absolute(file).ok().filter(|_| is_picked)?;
+    Some(format!("-state={}", path.display()))
+}
+
 fn is_searched(entry: &DirEntry) -> bool {
     let name = entry.file_name().to_string_lossy();
     // The state of a root module's copy is found through the original.

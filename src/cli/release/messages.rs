@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use tf2kcc_terraform::forget::Release;
-use tf2kcc_terraform::{Method, script};
+use tf2kcc_terraform::{Method, discovery, script};
 
 use crate::cli::console::Console;
 
@@ -86,12 +86,16 @@ fn by_hand(release: &Release, console: Console) {
 pub fn next_steps(
     release: &Release,
     folder: &Path,
+    state_file: Option<&Path>,
     is_validated: bool,
     console: Console,
 ) -> Result<()> {
     let run = |words: &[&str]| {
         script::command(&release.tool, words.iter().map(|word| (*word).to_owned()))
     };
+    let state_flag = state_file.and_then(|it| discovery::state_flag(&release.tool.directory, it));
+    let on_state =
+        |verb, words: &[&str]| run(&[&[verb], state_flag.as_deref().as_slice(), words].concat());
     let plan = release.plan_file.display().to_string();
     let mut steps = Vec::new();
     if let Some(path) = &release.script {
@@ -107,10 +111,10 @@ pub fn next_steps(
     } else if !is_validated && !release.copies.is_empty() {
         steps.push(run(&["init"]));
     }
-    steps.push(run(&["plan", "-out", &plan]));
+    steps.push(on_state("plan", &["-out", &plan]));
     steps.push(format!("{} | {}", run(&["show", "-json", &plan]), check_command(release, folder)));
     if release.method == Method::Removed {
-        steps.push(run(&["apply", &plan]));
+        steps.push(on_state("apply", &[&plan]));
     }
     console.print(format_args!(
         "Nothing is proven yet: only a checked plan shows that nothing is destroyed.\nNext, in this order:\n{}\n",

@@ -288,7 +288,8 @@ impl ReleaseRun<'_> {
         if status == Status::Failed && release.leaving.is_empty() {
             return Ok(status);
         } else if matches!(stage, Stage::Write(_)) || release.script.is_some() {
-            return messages::next_steps(release, folder, validates, console).map(|()| status);
+            return messages::next_steps(release, folder, self.state_file, validates, console)
+                .map(|()| status);
         }
         Ok(status.max(self.check_plan(release, matches!(stage, Stage::Plan(_, true)), applies)?))
     }

@@ -9,6 +9,8 @@ use tf2kcc_core::files;
 use crate::backend::has_code;
 use crate::config::backend::{self, Backend};
 use crate::config::neighbours::{LooseState, Neighbours};
+use crate::config::sharing::Sharing;
+use crate::config::syntax::{CodeFile, Kind};
 use crate::config::{Config, generated, native, relative};
 use crate::tool::Flavor;
 
@@ -25,14 +27,20 @@ impl OtherStates<'_> {
     pub fn sign(&self) -> Option<String> {
         let own_sign = match self.config.flavor {
             Flavor::Terragrunt => self.computed_backend(),
-            _ => self.backend().or_else(environment).or_else(|| self.variable_files()),
+            _ => (self.backend().or_else(environment))
+                .or_else(|| self.backend_template())
+                .or_else(|| self.variable_files())
+                .or_else(|| self.linked_resources()),
         };
         own_sign.or_else(|| self.workspace())
     }
 
     fn backend(&self) -> Option<String> {
         let Some(backend) = Backend::declared(&self.config.root.module) else {
-            return self.backend_files(None).or_else(|| self.state_files());
+            return self
+                .backend_files(None)
+                .or_else(|| self.state_files())
+                .or_else(|| self.inputs());
         };
         let kind = &backend.kind;
         let Some(keys) = backend.location_keys() else {
@@ -55,6 +63,47 @@ impl OtherStates<'_> {
         }
     }
 
+    /// A script can write the `backend` block for each state before it runs Terraform.
+    fn backend_template(&self) -> Option<String> {
+        let entries = std::fs::read_dir(self.config.directory()).into_iter().flatten().flatten();
+        let template = entries.map(|it| it.file_name().display().to_string()).filter(|name| {
+            let ending = name.rsplit('.').next().unwrap_or_default();
+            name.contains("backend")
+                && ["tpl", "tmpl", "tftpl", "template", "j2", "in"].contains(&ending)
+        });
+        Some(format!("{} is a template for the backend", template.min()?))
+    }
+
+    /// Where the state and the inputs both come from elsewhere, as in a workspace of HCP Terraform
+    /// that follows a repository, there may be any number of them.
+    fn inputs(&self) -> Option<String> {
+        let (base, module) = (self.config.directory(), &self.config.root.module);
+        if self.state_file.is_none() || base.join("terraform.tfstate").exists() {
+            return None;
+        }
+        let own = self.own_files(&self.neighbours.settings_files);
+        let loaded = own.filter(|file| is_loaded_by_itself(&self.shown(file)));
+        let texts = loaded.flat_map(files::read_text);
+        let set: HashSet<_> = texts.flat_map(|text| native::variable_names(&text)).collect();
+        module.items().find_map(|(_, item)| match &item.kind {
+            Kind::Variable(name)
+                if !set.contains(name) && module.argument(&item.kind, "default").is_none() =>
+            {
+                Some(format!("the code gives neither a backend nor a value for `var.{name}`"))
+            }
+            _ => None,
+        })
+    }
+
+    /// Two roots that a link gives the same resources are one root with two states.
+    fn linked_resources(&self) -> Option<String> {
+        let sharing = Sharing::of(self.config, self.neighbours, &[]).ok()?;
+        let declares =
+            |file: &&CodeFile| file.items.iter().any(|it| matches!(it.kind, Kind::Named(_)));
+        let mut files = self.config.root.module.files.iter().filter(declares);
+        files.find_map(|file| sharing.file_objection(&file.path))
+    }
+
     /// One that moves the declared backend, or any two that are named for the purpose.
     fn backend_files(&self, declared: Option<&Backend>) -> Option<String> {
         let files = || self.own_files(&self.neighbours.settings_files);
@@ -73,12 +122,7 @@ impl OtherStates<'_> {
     fn variable_files(&self) -> Option<String> {
         let mut earlier: Vec<(&Path, HashSet<String>)> = Vec::new();
         for file in self.own_files(&self.neighbours.settings_files) {
-            let name = self.shown(file);
-            let name = name.trim_end_matches(".json");
-            if !is_variable_file(file)
-                || name == "terraform.tfvars"
-                || name.ends_with(".auto.tfvars")
-            {
+            if !is_variable_file(file) || is_loaded_by_itself(&self.shown(file)) {
                 continue;
             }
             let names = native::variable_names(&files::read_text(file).unwrap_or_default());
@@ -197,6 +241,11 @@ fn is_data_directory(path: &Path) -> bool {
 
 fn is_variable_file(file: &Path) -> bool {
     file.to_string_lossy().trim_end_matches(".json").ends_with(".tfvars")
+}
+
+fn is_loaded_by_itself(path_from_root: &str) -> bool {
+    let name = path_from_root.trim_end_matches(".json");
+    name == "terraform.tfvars" || (name.ends_with(".auto.tfvars") && !name.contains(['/', '\\']))
 }
 
 fn names_backend(file: &Path) -> bool {
