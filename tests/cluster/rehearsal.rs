@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex};
 use serde_json::{Value, json};
 use wiremock::{MockServer, Request, ResponseTemplate};
 
+use crate::rig::api_server::API;
 use crate::rig::understudy::{Understudy, has_left, write_script};
 use crate::rig::{Ran, World, eventually, http};
 
@@ -124,11 +125,15 @@ fn the_controller_can_only_read_and_each_object_gets_its_outcome() {
             "https://secretmanager.googleapis.com/v1/projects/acme/secrets/wild/versions/1:access",
         ),
         call("GET", &topic("moved")),
+        call(
+            "POST",
+            "https://firestore.googleapis.com/v1/projects/acme/databases/wild/documents/getIamPolicy",
+        ),
     ];
     let patch = json!({"messageRetentionDuration": "1s"});
     let attempts = writes.map(|method| call(method, &wild).json(&patch)).into_iter().chain(others);
     let (statuses, mut heard): (Vec<u16>, Vec<Value>) = attempts.map(http::send).unzip();
-    assert_eq!(statuses, [400; 15], "{heard:#?}");
+    assert_eq!(statuses, [400; 16], "{heard:#?}");
     report("wild", Some(&heard.clone().into()));
 
     // A controller reports an error, and tries again.
@@ -141,7 +146,8 @@ fn the_controller_can_only_read_and_each_object_gets_its_outcome() {
     write("edited", json!({"messageRetentionDuration": "900s"}));
     write("edited", json!({"kmsKeyName": "another"}));
     assert_eq!(http::send(call("GET", &topic("quiet"))).0, 200);
-    assert_eq!(http::send(call("POST", &format!("{wild}:getIamPolicy"))).0, 200);
+    let policy = "https://cloudresourcemanager.googleapis.com/v1/projects/acme:getIamPolicy";
+    assert_eq!(http::send(call("POST", policy)).0, 200);
     assert_eq!(http::send(call("GET", &topic("missing"))).0, 404);
     for (name, method) in [("missing", "PUT"), ("denied", "GET")] {
         heard.push(http::send(call(method, &topic(name))).1);
@@ -205,6 +211,19 @@ fn the_proxy_leads_to_no_other_host_and_needs_its_password() {
 }
 
 #[test]
+#[ignore = "needs kube-apiserver, etcd and TF2KCC_SHARED"]
+fn etcd_takes_no_client_without_its_certificate() {
+    let stranger = http::client().tls_danger_accept_invalid_certs(true).build().unwrap();
+    for url in API.storage_urls() {
+        assert!(std::net::TcpStream::connect(url.trim_start_matches("https://")).is_ok());
+        for url in [url.clone(), url.replace("https:", "http:")] {
+            let (status, answer) = http::send(stranger.get(format!("{url}/version")));
+            assert_ne!(status, 200, "{url}: {answer}");
+        }
+    }
+}
+
+#[test]
 #[ignore = "needs kube-apiserver and etcd"]
 fn a_killed_rehearsal_leaves_nothing_behind() {
     let theatre = Theatre::with_topics(&["orders"]);
@@ -250,4 +269,12 @@ fn handover_goes_by_the_rehearsal() {
     world.tf2kcc("migrate --state shop.tfstate --out out").exits(0);
     handover("").exits(1).says("its rehearsal ended as `fails`");
     handover("--accept-rehearsal fails").exits(0);
+
+    world.write("tf2kcc.toml", "version = 1\n");
+    let mut files = world.files("out/manifests").into_iter();
+    let (file, text) = files.find(|(_, text)| text.contains("\nkind: PubSubTopic")).unwrap();
+    let edited = text.replacen("  annotations:\n", "  annotations:\n    acme.com/note: new\n", 1);
+    assert_ne!(edited, text);
+    world.write(&format!("out/manifests/{file}"), &edited);
+    handover("").exits(1).says("its rehearsal ended as `fails`");
 }

@@ -5,6 +5,7 @@ mod bench;
 mod bench_live;
 mod catalog;
 mod probe;
+mod shapes;
 
 use std::path::{Path, PathBuf};
 
@@ -23,6 +24,8 @@ enum Task {
     Releases(catalog::releases::ReleasesArgs),
     /// Write crates/catalog/access.json from the probes' requests and IAM's predefined roles
     Access(access::AccessArgs),
+    /// Write crates/catalog/shapes.json from the APIs' discovery documents and protocol buffers
+    Shapes(shapes::ShapesArgs),
     /// Have Config Connector's real controller adopt made-up resources of each kind
     Probe(probe::ProbeLaunchArgs),
     /// Time the reading of 1,000 resources from a server that answers after 50 ms
@@ -36,6 +39,7 @@ fn main() -> anyhow::Result<()> {
         Task::Catalog(args) => catalog::run(&args),
         Task::Releases(args) => catalog::releases::run(&args),
         Task::Access(args) => access::run(&args),
+        Task::Shapes(args) => shapes::run(&args),
         Task::Probe(args) => probe::run(&args),
         Task::BenchLive(args) => bench_live::run(&args),
     }

@@ -14,6 +14,7 @@ mod newer_fields;
 pub mod read;
 pub mod releases;
 mod restrict;
+pub mod shapes;
 mod target;
 pub mod template;
 pub mod transform;

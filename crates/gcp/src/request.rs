@@ -4,20 +4,9 @@ use std::fmt::Write;
 
 use reqwest::Url;
 use serde_json::{Value, json};
+use tf2kcc_catalog::shapes::is_read_by_post;
 
 use super::failure::Failure;
-
-/// The methods that read although they are sent as POST.
-const READS_BY_POST: [&str; 8] = [
-    "getIamPolicy",
-    "getOrgPolicy",
-    "getSyncAuthorization",
-    "listInstances",
-    "listManagedInstances",
-    "listNetworkEndpoints",
-    "listOrgPolicies",
-    "listPerInstanceConfigs",
-];
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Request {
@@ -40,9 +29,8 @@ impl Request {
         };
         let url = Url::parse(address).ok().filter(is_google);
         let url = url.ok_or_else(|| Failure::broken("its name leads outside googleapis.com"))?;
-        let method = url.path().rsplit(['/', ':']).next().unwrap_or_default();
-        if is_post && !READS_BY_POST.contains(&method) {
-            return Err(Failure::broken(format!("{method} is not known to be a read")));
+        if is_post && !is_read_by_post(url.as_str()) {
+            return Err(Failure::broken(format!("POST {} is not known to be a read", url.path())));
         }
         Ok(Self { url, is_post, body: None })
     }
@@ -98,6 +86,8 @@ mod tests {
         for allowed in [
             "https://pubsub.googleapis.com/v1/projects/p/topics/t",
             "POST https://cloudresourcemanager.googleapis.com/v1/projects/p:getIamPolicy",
+            "POST https://cloudresourcemanager.googleapis.com/v1/projects/acme.com:p:getIamPolicy",
+            "POST https://www.googleapis.com/compute/v1/projects/p/zones/z/instanceGroups/g/listInstances",
         ] {
             assert!(Request::new(allowed).is_ok(), "{allowed}");
         }
@@ -110,6 +100,12 @@ mod tests {
             "https://notgoogleapis.com/v1/x",
             "POST https://cloudresourcemanager.googleapis.com/v1/projects/p:setIamPolicy",
             "POST https://compute.googleapis.com/compute/v1/x/stop?/getIamPolicy",
+            "POST https://firestore.googleapis.com/v1/projects/p/databases/d/documents/getIamPolicy",
+            "POST https://firestore.googleapis.com/v1/projects/p/databases/d/documents/a:getIamPolicy",
+            "POST https://firestore.googleapis.com/v1/projects/p/databases/d/documents/a/b/listInstances",
+            "POST https://compute.googleapis.com/compute/v1/projects/p/global/listInstances",
+            "POST https://iam.storage.googleapis.com/v1/projects/p/serviceAccounts/a:getIamPolicy",
+            "POST https://iam.googleapis.com/v1/projects/p/serviceAccounts/a%2Fkeys%2Fk:getIamPolicy",
         ] {
             assert!(Request::new(refused).is_err(), "{refused}");
         }

@@ -61,6 +61,10 @@ impl SharedCluster {
         );
     }
 
+    pub fn storage_urls(&self) -> &[String; 2] {
+        &self.server.storage_urls
+    }
+
     pub fn create_namespace(&self, name: &str) {
         self.create("/api/v1/namespaces", json!({"metadata": {"name": name}}));
         self.set_context(name, json!({}));

@@ -29,10 +29,17 @@ impl RehearsalPolicy {
         versions: &HashMap<String, Version>,
     ) -> Vec<(usize, Problem)> {
         let problem = |(position, member): (usize, &WaveMember)| {
-            let record = ledger.resources[&member.resource].rehearsal.as_ref();
+            // A grouped policy has a record for each of its grants, and the worst counts.
+            let records = member.resources().filter_map(|it| ledger.resources.get(it));
+            let records = records.filter_map(|record| record.rehearsal.as_ref());
+            let record = records.max_by_key(|it| (self.holds_back(it.outcome), it.outcome));
             Some((position, self.objection(member, record, &versions[&member.name.namespace])?))
         };
         wave.going().into_iter().filter_map(problem).collect()
+    }
+
+    fn holds_back(&self, outcome: RehearsalOutcome) -> bool {
+        !outcome.is_clean() && !self.accepted.contains(&outcome)
     }
 
     fn objection(
@@ -43,17 +50,16 @@ impl RehearsalPolicy {
     ) -> Option<Problem> {
         let lack = match record {
             None => "it has had none".to_owned(),
-            Some(record) if record.digest != digest(&member.manifest) => {
-                "its manifest has changed since the last".to_owned()
-            }
-            Some(RehearsalRecord { outcome, .. })
-                if !outcome.is_clean() && !self.accepted.contains(outcome) =>
-            {
+            // An edit may or may not mend it, and only another rehearsal can tell.
+            Some(RehearsalRecord { outcome, .. }) if self.holds_back(*outcome) => {
                 let outcome = outcome.name();
                 return Some(Problem::new(
                     format!("its rehearsal ended as `{outcome}`"),
-                    format!("{REHEARSE} to see why, or give --accept-rehearsal {outcome}"),
+                    format!("{REHEARSE} until it is clean, or give --accept-rehearsal {outcome}"),
                 ));
+            }
+            Some(record) if record.digest != digest(&member.manifest) => {
+                "its manifest has changed since the last".to_owned()
             }
             Some(RehearsalRecord { controller: Some(own), .. }) if own != version => {
                 format!("the last was with Config Connector {own}, where the cluster has {version}")
@@ -71,7 +77,7 @@ mod tests {
     use crate::wave::tests::member;
 
     #[test]
-    fn a_rehearsal_counts_for_its_own_manifest_and_release() {
+    fn a_clean_rehearsal_counts_for_its_own_manifest_and_a_failed_one_for_any() {
         use RehearsalOutcome::{Changes, Label, NotJudged};
         let (member, release) = (member("a", &[]), Version::new(1, 155, 1));
         let own = digest(&member.manifest);
@@ -86,7 +92,8 @@ mod tests {
             (record(Label, &own, 150), [false, true]),
             (record(Label, "other", 155), [false, true]),
             (record(Changes, &own, 150), [true, true]),
-            (record(Changes, "other", 155), [false, true]),
+            (record(Changes, "other", 155), [true, true]),
+            (record(NotJudged, "other", 155), [false, true]),
             (record(NotJudged, &own, 155), [false, false]),
         ] {
             let is_held = [false, true].map(|is_required| {

@@ -25,6 +25,8 @@ pub struct ApiServer {
     pub url: String,
     /// The authority that vouches for it.
     pub certificate: PathBuf,
+    /// Where `etcd` listens, for clients and for peers.
+    pub storage_urls: [String; 2],
     /// The administrator's.
     pub token: String,
     pub(super) controller_kubeconfig: PathBuf,
@@ -41,11 +43,14 @@ impl ApiServer {
     pub async fn start(folder: &Path, more_users: &str) -> Result<Self> {
         let folder = std::path::absolute(folder)?;
         let [etcd, peer, secure] = super::free_ports()?.map(|port| port.to_string());
-        let [etcd, peer] = [etcd, peer].map(|port| format!("http://127.0.0.1:{port}"));
+        let [etcd, peer] = [etcd, peer].map(|port| format!("https://127.0.0.1:{port}"));
         let url = format!("https://127.0.0.1:{secure}");
         let (token, controller_token) = (super::random_word()?, super::random_word()?);
         let authority = CertificateAuthority::new()?;
         let (serving, accounts) = (authority.certify("127.0.0.1")?, rcgen::KeyPair::generate()?);
+        // An authority of its own, so that `etcd` takes no certificate but this one.
+        let storage_authority = CertificateAuthority::new()?;
+        let storage = storage_authority.certify("127.0.0.1")?;
         let certificate = folder.join("cluster.crt");
         let kubeconfig = json!({
             "apiVersion": "v1", "kind": "Config", "current-context": "rehearsal",
@@ -61,6 +66,9 @@ impl ApiServer {
             ("cluster.crt", authority.pem()),
             ("serving.crt", serving.cert.pem()),
             ("serving.key", serving.signing_key.serialize_pem()),
+            ("etcd-ca.crt", storage_authority.pem()),
+            ("etcd.crt", storage.cert.pem()),
+            ("etcd.key", storage.signing_key.serialize_pem()),
             ("accounts.pub", accounts.public_key_pem()),
             ("accounts.key", accounts.serialize_pem()),
             ("users", users),
@@ -77,14 +85,19 @@ impl ApiServer {
             format!(
                 "--data-dir etcd --unsafe-no-fsync --listen-client-urls {etcd} \
                  --advertise-client-urls {etcd} --listen-peer-urls {peer} \
-                 --initial-advertise-peer-urls {peer} --initial-cluster default={peer}"
+                 --initial-advertise-peer-urls {peer} --initial-cluster default={peer} \
+                 --client-cert-auth --trusted-ca-file etcd-ca.crt \
+                 --cert-file etcd.crt --key-file etcd.key \
+                 --peer-client-cert-auth --peer-trusted-ca-file etcd-ca.crt \
+                 --peer-cert-file etcd.crt --peer-key-file etcd.key"
             ),
         )?;
         // A webhook's Service gets an address of loopback, so it is reached without kube-proxy.
         let api = start(
             "kube-apiserver",
             format!(
-                "--etcd-servers {etcd} --secure-port {secure} --bind-address 127.0.0.1 \
+                "--etcd-servers {etcd} --etcd-cafile etcd-ca.crt --etcd-certfile etcd.crt \
+                 --etcd-keyfile etcd.key --secure-port {secure} --bind-address 127.0.0.1 \
                  --advertise-address 127.0.0.1 --endpoint-reconciler-type none \
                  --service-cluster-ip-range 127.0.1.0/24 --authorization-mode RBAC \
                  --enable-priority-and-fairness=false --token-auth-file users \
@@ -99,6 +112,7 @@ impl ApiServer {
         let mut server = Self {
             url,
             certificate,
+            storage_urls: [etcd, peer],
             token,
             controller_kubeconfig: folder.join("kubeconfig"),
             client: client.build()?,

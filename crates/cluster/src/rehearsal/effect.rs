@@ -1,16 +1,15 @@
 //! What one write would do to the resource that it is aimed at.
 
-use std::collections::BTreeSet;
-
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
-use tf2kcc_core::manifest::MANAGED_LABEL;
+use tf2kcc_catalog::shapes::Shape;
 
 use super::call::ApiCall;
+use super::comparison::{Comparison, Place, field};
 
 const MASKS: [&str; 3] = ["updateMask", "update_mask", "fieldMask"];
 /// They say which resource is meant, and a request may leave them out or spell them otherwise.
-const ADDRESSES: [&str; 6] = ["name", "id", "selfLink", "project", "region", "zone"];
+pub(super) const ADDRESSES: [&str; 6] = ["name", "id", "selfLink", "project", "region", "zone"];
 /// The methods that send settings. Any other acts, whatever it sends.
 const SETTERS: [&str; 3] = ["set", "update", "patch"];
 
@@ -31,7 +30,7 @@ pub fn changes(write: &ApiCall, live: &Value, is_owned: ServerOwned) -> Vec<Fiel
         vec![FieldChange { path: format!("({name})"), live: Value::Null, sent: write.body.clone() }]
     };
     let verb = write.resource_and_verb().1;
-    let sent = sent(write, live);
+    let (sent, shape) = sent(write, live);
     match verb {
         _ if write.method == "DELETE" => return action("delete"),
         Some(verb) if !SETTERS.iter().any(|it| verb.starts_with(it)) => return action(verb),
@@ -39,24 +38,21 @@ pub fn changes(write: &ApiCall, live: &Value, is_owned: ServerOwned) -> Vec<Fiel
         _ if write.body.get("update").is_some() => return action("update"),
         _ => {}
     }
-    let mut comparison = WriteComparison { is_owned, changes: Vec::new() };
+    let (mut comparison, root) = (Comparison::new(is_owned), Place::root(shape));
     match reach(write) {
-        Reach::Whole => comparison.walk("", live, &sent, true),
+        Reach::Whole => comparison.walk(&root, live, &sent, true),
         Reach::Sent if verb.is_some() && sent.as_object().is_none_or(Map::is_empty) => {
             return action(verb.unwrap_or_default());
         }
         // A method of its own replaces the part that it sends.
         Reach::Sent if verb.is_some_and(|verb| verb.starts_with("set")) => {
-            for (key, value) in sent.as_object().into_iter().flatten() {
-                comparison.member("", key, member(live, key), value, true);
+            for key in sent.as_object().into_iter().flat_map(Map::keys) {
+                comparison.member(&root, key, live, &sent, true);
             }
         }
-        Reach::Sent => comparison.walk("", live, &sent, false),
+        Reach::Sent => comparison.walk(&root, live, &sent, false),
         Reach::Masked(paths) => {
-            for path in paths {
-                let (parent, key) = path.rsplit_once('.').unwrap_or(("", &path));
-                comparison.member(parent, key, at(live, &path), at(&sent, &path), true);
-            }
+            paths.iter().for_each(|path| comparison.masked(&root, path.trim(), live, &sent));
         }
     }
     comparison.changes
@@ -74,7 +70,7 @@ pub fn applied(write: &ApiCall, live: &Value) -> Value {
             (into, patch) => *into = patch,
         }
     }
-    let (mut after, mut sent) = (live.clone(), sent(write, live));
+    let (mut after, mut sent) = (live.clone(), sent(write, live).0);
     if let Some(members) = sent.as_object_mut() {
         members.retain(|key, _| !ADDRESSES.contains(&key.as_str()));
     }
@@ -104,124 +100,24 @@ fn reach(write: &ApiCall) -> Reach {
 }
 
 /// The resource in a request. Some APIs want it inside, beside its mask.
-fn sent(write: &ApiCall, live: &Value) -> Value {
+fn sent(write: &ApiCall, live: &Value) -> (Value, Shape) {
+    let shape = Shape::of_write(&write.url);
     let mut members = write.body.as_object().cloned().unwrap_or_default();
     members.retain(|key, _| !MASKS.contains(&key.as_str()));
     let address = write.address().to_lowercase();
     let is_wrapper = |key: &str| {
         let has_mask = MASKS.iter().any(|mask| write.body.get(mask).is_some());
-        member(live, key).is_null()
+        field(live, key).is_null()
             && (has_mask
                 || key == "policy" && address.ends_with("policy")
                 || address.contains(&format!("/{}s/", key.to_lowercase())))
     };
     match members.iter().next() {
         Some((key, inner @ Value::Object(_))) if members.len() == 1 && is_wrapper(key) => {
-            inner.clone()
+            (inner.clone(), shape.field(key))
         }
-        _ => members.into(),
+        _ => (members.into(), shape),
     }
-}
-
-/// Masks are in snake case, and bodies in either.
-fn member<'a>(object: &'a Value, key: &str) -> &'a Value {
-    let folded = |name: &str| name.replace('_', "").to_lowercase();
-    let alike = || object.as_object()?.iter().find(|(name, _)| folded(name) == folded(key));
-    object.get(key).or_else(|| Some(alike()?.1)).unwrap_or(&Value::Null)
-}
-
-fn at<'a>(object: &'a Value, path: &str) -> &'a Value {
-    path.split('.').fold(object, member)
-}
-
-struct WriteComparison<'a> {
-    is_owned: ServerOwned<'a>,
-    changes: Vec<FieldChange>,
-}
-
-impl WriteComparison<'_> {
-    /// If it `replaces`, what is not sent is lost.
-    fn walk(&mut self, path: &str, live: &Value, sent: &Value, replaces: bool) {
-        let keys = |value: &Value| -> Vec<String> {
-            value.as_object().into_iter().flat_map(Map::keys).cloned().collect()
-        };
-        match (live, sent) {
-            (Value::Object(_) | Value::Null, Value::Object(_))
-            | (Value::Object(_), Value::Null) => {
-                let replaces = replaces || sent.is_null();
-                let held = if replaces { keys(live) } else { Vec::new() };
-                for key in held.into_iter().chain(keys(sent)).collect::<BTreeSet<_>>() {
-                    self.member(path, &key, member(live, &key), member(sent, &key), replaces);
-                }
-            }
-            (Value::Array(live), Value::Array(sent)) if live.len() == sent.len() => {
-                self.elements(path, live, sent);
-            }
-            _ if is_same_value(live, sent) => {}
-            // The zero of `google.api.LabelDescriptor`'s enum, which answers leave out.
-            (Value::Null, _) if sent == "STRING" && path.ends_with("labels.valueType") => {}
-            _ => {
-                let (path, live, sent) = (path.to_owned(), live.clone(), sent.clone());
-                self.changes.push(FieldChange { path, live, sent });
-            }
-        }
-    }
-
-    fn member(&mut self, parent: &str, key: &str, live: &Value, sent: &Value, replaces: bool) {
-        let path = if parent.is_empty() { key.to_owned() } else { format!("{parent}.{key}") };
-        let is_bookkeeping = ["etag", "kind", "settingsVersion", MANAGED_LABEL].contains(&key)
-            || key.to_lowercase().ends_with("fingerprint");
-        let last = |value: &Value| spelling(value).rsplit('/').next().map(str::to_owned);
-        let is_address = ADDRESSES.contains(&path.as_str())
-            && (sent.is_null() || live.is_null() || last(live) == last(sent));
-        if !(is_bookkeeping || is_address || sent.is_null() && (self.is_owned)(&path, live)) {
-            self.walk(&path, live, sent, replaces);
-        }
-    }
-
-    /// A list is replaced whole. Its order does not count, since many are sets.
-    fn elements(&mut self, path: &str, live: &[Value], sent: &[Value]) {
-        let mut unmatched: Vec<&Value> = sent.iter().collect();
-        let mut changed = Vec::new();
-        for held in live {
-            let is_same = |sent: &&Value| {
-                let mut trial = WriteComparison { is_owned: self.is_owned, changes: Vec::new() };
-                trial.walk(path, held, sent, true);
-                trial.changes.is_empty()
-            };
-            match unmatched.iter().position(is_same) {
-                Some(position) => drop(unmatched.remove(position)),
-                None => changed.push(held),
-            }
-        }
-        changed
-            .into_iter()
-            .zip(unmatched)
-            .for_each(|(live, sent)| self.walk(path, live, sent, true));
-    }
-}
-
-/// Equal but for spelling: zero and absent, number and text, long and short links, and an enum's
-/// name and its number, which cannot be checked here.
-fn is_same_value(live: &Value, sent: &Value) -> bool {
-    let is_enum = |text: &str| {
-        text.starts_with(char::is_uppercase) && !text.contains(char::is_lowercase) && text.len() > 1
-    };
-    spelling(live) == spelling(sent) || sent.is_u64() && live.as_str().is_some_and(is_enum)
-}
-
-fn spelling(value: &Value) -> String {
-    let text = match value {
-        Value::String(text) => text.clone(),
-        Value::Null | Value::Bool(false) => String::new(),
-        Value::Array(items) if items.is_empty() => String::new(),
-        other => other.to_string().trim_end_matches(".0").to_owned(),
-    };
-    if matches!(&*text, "0" | "0s") || text.ends_with("_UNSPECIFIED") {
-        return String::new();
-    }
-    let is_link = text.starts_with("https://") && text.contains(".googleapis.com/");
-    text.find("projects/").filter(|_| is_link).map_or(text.clone(), |start| text[start..].into())
 }
 
 #[cfg(test)]
@@ -242,6 +138,100 @@ mod tests {
         }
     }
 
+    const BACKENDS: &str =
+        "compute.googleapis.com/compute/beta/projects/p/global/backendServices/b";
+    const SERVICE: &str = "run.googleapis.com/v2/projects/p/locations/l/services/s";
+    const BUCKET: &str = "storage.googleapis.com/storage/v1/b/b";
+    const SUBSCRIPTION: &str = "pubsub.googleapis.com/v1/projects/p/subscriptions/s";
+    const UNKNOWN: &str = "unknown.googleapis.com/v1/things/t";
+
+    /// Of a write that replaces the resource, with the catalog's rules for all kinds.
+    fn changed(address: &str, live: Value, mut body: Value) -> Vec<String> {
+        if address == SUBSCRIPTION {
+            body = json!({"subscription": body, "updateMask": "*"});
+        }
+        let write = ApiCall { method: "PUT".into(), url: format!("https://{address}"), body };
+        let fields = tf2kcc_gcp::ServerFields::of(&tf2kcc_catalog::Catalog::load(None), None);
+        let found = changes(&write, &live, &|path, value| fields.hold(path, value));
+        found.into_iter().map(|change| change.path).collect()
+    }
+
+    /// A value at a path, in which `[]` is a list of one element.
+    fn nested(path: &str, value: Value) -> Value {
+        path.rsplit('.').fold(value, |value, step| match step.strip_suffix("[]") {
+            Some(key) => json!({key: [value]}),
+            None if value.is_null() => json!({}),
+            None => json!({step: value}),
+        })
+    }
+
+    #[test]
+    fn a_zero_is_absent_only_where_the_schema_says_so() {
+        for (address, path, zero, differs) in [
+            (BACKENDS, "backends[].capacityScaler", json!(0.0), true),
+            (BACKENDS, "description", json!(""), false),
+            (BUCKET, "lifecycle.rule[].condition.age", json!(0), true),
+            (BUCKET, "lifecycle.rule[].condition.isLive", json!(false), true),
+            (SERVICE, "template.scaling.minInstanceCount", json!(0), false),
+            (SERVICE, "template.containers[].resources.cpuIdle", json!(false), false),
+            (SUBSCRIPTION, "retainAckedMessages", json!(false), false),
+            (SUBSCRIPTION, "expirationPolicy", json!({}), true),
+            (SUBSCRIPTION, "pushConfig", json!({}), false),
+            (SUBSCRIPTION, "pushConfig.noWrapper", json!({}), true),
+            (SUBSCRIPTION, "retryPolicy.minimumBackoff", json!("0s"), true),
+            (UNKNOWN, "count", json!(0), true),
+        ] {
+            let (with, without) = (nested(path, zero), nested(path, Value::Null));
+            let expected = Vec::from_iter(differs.then(|| path.replace("[]", "")));
+            assert_eq!(changed(address, with.clone(), without.clone()), expected, "{path}");
+            assert_eq!(changed(address, without, with), expected, "{path}");
+        }
+    }
+
+    #[test]
+    fn only_a_set_may_come_in_another_order() {
+        let policy = "pubsub.googleapis.com/v1/projects/p/topics/t:setIamPolicy";
+        for (address, path, differs) in [
+            (SERVICE, "template.containers[].args", true),
+            (UNKNOWN, "items", true),
+            (BACKENDS, "customRequestHeaders", false),
+        ] {
+            let [live, sent] = [["a", "b"], ["b", "a"]].map(|list| nested(path, json!(list)));
+            assert_eq!(!changed(address, live, sent).is_empty(), differs, "{path}");
+        }
+        let bindings = |list| nested("bindings[].members", list);
+        let sent = json!({"policy": bindings(json!(["b", "a"]))});
+        assert_eq!(changed(policy, bindings(json!(["a", "b"])), sent), [""; 0]);
+    }
+
+    #[test]
+    fn the_keys_of_a_map_are_data() {
+        let maps = [(BUCKET, "labels"), (SERVICE, "template.annotations"), (UNKNOWN, "options")];
+        for (address, map) in maps {
+            for key in ["kind", "etag", "fingerprint", "cert_fingerprint", "createTime"] {
+                let (live, sent) = (nested(map, json!({key: "a"})), nested(map, json!({})));
+                assert_eq!(changed(address, live, sent), [format!("{map}.{key}")]);
+            }
+        }
+        for (live, sent) in [
+            (json!({"empty": ""}), json!({})),
+            (json!({"count": "0"}), json!({"count": ""})),
+            (json!({"cost_center": "a"}), json!({"costCenter": "a"})),
+            (json!({"managed-by-cnrm": "true"}), json!({})),
+        ] {
+            assert!(!changed(BUCKET, nested("labels", live), nested("labels", sent)).is_empty());
+        }
+        let stamps = json!({"kind": "storage#bucket", "etag": "a"});
+        assert_eq!(changed(BUCKET, stamps, json!({"etag": "b"})), [""; 0]);
+    }
+
+    #[test]
+    fn an_enum_is_compared_by_name_or_number() {
+        let live = json!({"ingress": "INGRESS_TRAFFIC_INTERNAL_ONLY"});
+        assert_eq!(changed(SERVICE, live.clone(), json!({"ingress": 2})), [""; 0]);
+        assert_eq!(changed(SERVICE, live, json!({"ingress": 1})), ["ingress"]);
+    }
+
     #[test]
     fn a_write_changes_what_it_reaches_and_does_not_repeat() {
         let live = json!({
@@ -251,8 +241,8 @@ mod tests {
         });
         let labels = json!({"team": "a", "managed-by-cnrm": "true"});
         let whole = json!({
-            "labels": labels, "sizeGb": 10, "network": "projects/p/global/networks/n", "paused": false,
-            "rules": [{"port": 2, "note": "x"}, {"port": 1}],
+            "labels": labels, "sizeGb": 10, "network": "projects/p/global/networks/n",
+            "rules": [{"port": 1}, {"port": 2, "note": "x"}],
         });
         let cases: [(&str, &str, Value, &[&str]); 14] = [
             ("PUT", "", whole, &[]),
@@ -283,7 +273,7 @@ mod tests {
         for (method, suffix, body, expected) in cases {
             let url = format!("https://pubsub.googleapis.com/v1/projects/p/topics/t{suffix}");
             let write = ApiCall { method: method.into(), url, body };
-            let found = changes(&write, &live, &|path, _| path.ends_with("state"));
+            let found = changes(&write, &live, &|path, _| path == "state" || path == "rules.state");
             let paths: Vec<&str> = found.iter().map(|change| change.path.as_str()).collect();
             assert_eq!(paths, expected, "{write:?}");
         }

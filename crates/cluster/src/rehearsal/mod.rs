@@ -12,6 +12,7 @@ pub mod api_server;
 mod authority;
 pub mod call;
 pub mod cast;
+mod comparison;
 pub mod controller;
 pub mod definitions;
 pub mod effect;

@@ -61,7 +61,8 @@ impl RehearsalResults {
         for ObjectResult { resource, digest, outcome, .. } in &self.objects {
             if let Some(record) = ledger.resources.get_mut(resource) {
                 let (digest, controller) = (digest.clone(), self.release.clone());
-                record.rehearsal = Some(RehearsalRecord { outcome: *outcome, digest, controller });
+                let new = RehearsalRecord { outcome: *outcome, digest, controller };
+                record.rehearsal = Some(new.after(record.rehearsal.take()));
             }
         }
     }

@@ -58,10 +58,18 @@ pub struct RehearsalSummary {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct RehearsalRecord {
     pub outcome: RehearsalOutcome,
-    /// Of the manifest. The record says nothing of one with another digest.
+    /// Of the manifest. A clean outcome says nothing of one with another digest.
     pub digest: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub controller: Option<semver::Version>,
+}
+
+impl RehearsalRecord {
+    /// What stands after this rehearsal. One that could not judge does not clear a fault.
+    pub fn after(self, earlier: Option<Self>) -> Self {
+        let is_open = self.outcome == RehearsalOutcome::NotJudged;
+        earlier.filter(|earlier| is_open && earlier.outcome.is_fault()).unwrap_or(self)
+    }
 }
 
 pub mod codes {
@@ -78,5 +86,24 @@ pub mod codes {
         NOT_JUDGED = "rehearsal-not-judged", Review,
             "A rehearsal could not show what the controller would do.",
             "Mend what the message names and rehearse again, or hand it over with `--accept-rehearsal not-judged`.";
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::RehearsalOutcome::{Changes, Fails, Label, NotJudged};
+    use super::*;
+
+    #[test]
+    fn a_fault_stands_until_a_rehearsal_judges_anew() {
+        let record = |outcome| RehearsalRecord { outcome, digest: String::new(), controller: None };
+        for (earlier, new, standing) in [
+            (Changes, NotJudged, Changes),
+            (Changes, Label, Label),
+            (Changes, Fails, Fails),
+            (Label, NotJudged, NotJudged),
+        ] {
+            assert_eq!(record(new).after(Some(record(earlier))).outcome, standing);
+        }
     }
 }
