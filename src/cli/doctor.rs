@@ -1,7 +1,7 @@
 //! `tf2kcc doctor`
 
 use anyhow::Result;
-use tf2kcc_cluster::doctor::{self, Damage, Examination};
+use tf2kcc_cluster::doctor::{self, Damage, Examination, Patient};
 use tf2kcc_core::hint::hinted;
 use tf2kcc_report::terminal::plain;
 
@@ -15,7 +15,8 @@ Examples:
   tf2kcc doctor -n shop --fix           Repair the objects of one namespace
 
 Config Connector ignores a spec field that no field manager owns, which ends in errors such as
-`\"Location\" must be set`. After --fix it enforces those fields again.";
+`\"Location\" must be set`. After --fix it enforces those fields again. It also finds the objects
+of an earlier release's handover, on which tf2kcc keeps your own tool from removing a field.";
 
 /// Find objects whose managedFields no longer own their spec, and repair them
 #[derive(clap::Args)]
@@ -41,11 +42,10 @@ async fn examine_and_repair(args: &DoctorArgs, console: Console) -> Result<Statu
         doctor::examine(&cluster, args.namespace.as_deref()).await?;
     let mut repaired = 0;
     for patient in &patients {
-        console.print(format_args!(
-            "damaged   {}: {}\n",
-            patient.name,
-            plain(&describe(&patient.damage))
-        ))?;
+        if patient.is_damaged() {
+            let symptoms = describe(patient);
+            console.print(format_args!("damaged   {}: {}\n", patient.name, plain(&symptoms)))?;
+        }
         if args.fix {
             match doctor::repair(&cluster, patient).await {
                 Ok(()) => {
@@ -56,10 +56,8 @@ async fn examine_and_repair(args: &DoctorArgs, console: Console) -> Result<Statu
             }
         }
     }
-    console.message(format_args!(
-        "{objects} checked, {} damaged, {repaired} repaired.",
-        patients.len()
-    ));
+    let damaged = patients.iter().filter(|patient| patient.is_damaged()).count();
+    console.message(format_args!("{objects} checked, {damaged} damaged, {repaired} repaired."));
     if let Some(kind) = denied.first() {
         return Err(hinted(
             format!(
@@ -69,14 +67,30 @@ async fn examine_and_repair(args: &DoctorArgs, console: Console) -> Result<Statu
             "name a namespace that you may read with --namespace, or ask for `list` on those kinds",
         ));
     }
-    if !args.fix && !patients.is_empty() {
+    if args.fix {
+        return Ok(if repaired == patients.len() { Status::Fine } else { Status::Failed });
+    }
+    if patients.iter().any(|patient| patient.damage.is_some()) {
         console
             .message("Repair them with --fix. Config Connector then enforces those fields again.");
     }
-    Ok(if repaired == patients.len() { Status::Fine } else { Status::Failed })
+    let earlier = patients.iter().filter(|patient| patient.damage.is_none()).count();
+    if earlier > 0 {
+        console.message(format_args!(
+            "tf2kcc still owns the fields of {earlier} object(s) of an earlier handover. After --fix, the next apply takes them over, and removes those that its manifest lacks."
+        ));
+    }
+    Ok(if damaged == 0 { Status::Fine } else { Status::Failed })
 }
 
-fn describe(Damage { mislabelled, unowned }: &Damage) -> String {
+fn describe(patient: &Patient) -> String {
+    let second_owner = "tf2kcc is a second owner, so a field that is removed in Git stays";
+    let symptoms = patient.damage.iter().flat_map(symptoms);
+    let symptoms = symptoms.chain(patient.has_second_owner.then(|| second_owner.to_owned()));
+    Vec::from_iter(symptoms).join("; ")
+}
+
+fn symptoms(Damage { mislabelled, unowned }: &Damage) -> Vec<String> {
     let mut symptoms = Vec::new();
     if !unowned.is_empty() {
         let paths: Vec<String> =
@@ -86,5 +100,5 @@ fn describe(Damage { mislabelled, unowned }: &Damage) -> String {
     let wrongly_marked =
         |manager| format!("the entry of {manager} is wrongly marked `subresource: status`");
     symptoms.extend(mislabelled.iter().map(wrongly_marked));
-    symptoms.join("; ")
+    symptoms
 }

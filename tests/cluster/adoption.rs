@@ -176,7 +176,7 @@ fn a_gitops_tool_applies_and_must_let_go_first() {
         world
             .objects()
             .iter()
-            .all(|object| !object["metadata"]["managedFields"].to_string().contains("\"tf2kcc\""))
+            .all(|object| !object["metadata"]["managedFields"].to_string().contains("tf2kcc\""))
     );
 
     let refused = world.tf2kcc("rollback out --yes").exits(1).says("--removed-from-git");

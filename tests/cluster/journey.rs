@@ -124,7 +124,7 @@ fn assert_applied_server_side(objects: &[Value]) {
         let owners = entries.iter().filter(|entry| entry["fieldsV1"].get("f:spec").is_some());
         let owners: Vec<_> =
             owners.map(|entry| (text(&entry["manager"]), text(&entry["operation"]))).collect();
-        assert_eq!(owners, [("tf2kcc", "Apply")]);
+        assert_eq!(owners, [("kubectl-tf2kcc", "Update")]);
         assert_eq!(metadata["annotations"]["cnrm.cloud.google.com/deletion-policy"], "abandon");
     }
 }

@@ -9,6 +9,7 @@ pub mod evidence;
 pub mod grouping;
 pub mod import_ids;
 mod installed;
+pub mod last_applied;
 pub mod model;
 mod newer_fields;
 pub mod read;

@@ -20,7 +20,7 @@ use super::problem::Problem;
 use super::readiness::Readiness;
 use super::reading::Reading;
 use super::wave::{Wave, WaveMember};
-use super::{READS_AT_ONCE, pauses};
+use super::{OWN_MANAGER, READS_AT_ONCE, pauses, succession};
 
 pub struct AdoptionOptions {
     pub applier: Applier,
@@ -112,16 +112,25 @@ impl Adoption<'_> {
     async fn adopt(&self, member: &WaveMember, since: Instant) -> Result<(), Problem> {
         let served = &self.installation.served[&member.object_type];
         let resource = || member.resource.clone();
-        if self.settings.applier == Applier::Tf2kcc {
+        let (applies, manager) =
+            (self.settings.applier == Applier::Tf2kcc, &self.settings.field_manager);
+        if applies {
             self.journal.record([JournalStep::Apply { resource: resource() }])?;
-            let applied = self
-                .cluster
-                .apply(served, &member.manifest, &self.settings.field_manager, false)
-                .await;
+            if member.applied_before {
+                succession::take_back(self.cluster, served, &member.name, manager).await?;
+            }
+            let applied = self.cluster.apply(served, &member.manifest, manager, false).await;
             applied.map_err(|error| error.context("cannot apply it"))?;
         }
         self.journal.record([JournalStep::Check { resource: resource() }])?;
-        self.wait(served, member, since).await?;
+        let readiness = self.wait(served, member, since).await;
+        // Also after a failure, since the team's own tool may be what mends it.
+        let passed_on = match applies && manager == OWN_MANAGER {
+            true => succession::pass_on(self.cluster, served, &member.name).await,
+            false => Ok(()),
+        };
+        readiness?;
+        passed_on.context("cannot leave its fields to the tool that applies it next")?;
         self.confirm_unchanged(member).await?;
         Ok(self.journal.record([JournalStep::Adopt { resource: resource() }])?)
     }

@@ -13,6 +13,7 @@ use kube::core::{Request, Status};
 use serde_json::{Value, json};
 use tf2kcc_core::hint::hinted;
 
+use super::INTERIM_MANAGER;
 use super::object::{ObjectName, ObjectType, items, text};
 
 /// Longer than the 60 seconds after which the API server itself gives up on a request.
@@ -123,7 +124,7 @@ impl Cluster {
         }
     }
 
-    /// A strict server-side apply. It never forces a conflict.
+    /// A strict server-side apply. It never forces a conflict with another tool.
     pub async fn apply(
         &self,
         served: &Served,
@@ -134,7 +135,28 @@ impl Cluster {
         let object = ObjectName::of(manifest);
         let params = PatchParams { dry_run, ..PatchParams::apply(manager).validation_strict() };
         let collection = served.collection(Some(&object.namespace));
-        self.send(collection.patch(&object.name, &params, &Patch::Apply(manifest))?).await
+        let request = |params| collection.patch(&object.name, params, &Patch::Apply(manifest));
+        let forced = params.clone().force();
+        match self.send(request(&params)?).await {
+            // Before a real apply, tf2kcc takes its fields back. A dry run cannot.
+            Err(error) if dry_run && is_conflict_with_itself(&error) => {
+                self.send(request(&forced)?).await
+            }
+            answer => answer,
+        }
+    }
+
+    /// Sets one annotation, unless the object has changed since it was read.
+    pub async fn annotate(
+        &self,
+        served: &Served,
+        live: &Value,
+        key: &str,
+        value: &str,
+        manager: &str,
+    ) -> Result<Value> {
+        let params = PatchParams { field_manager: Some(manager.into()), ..PatchParams::default() };
+        self.patch_metadata(served, live, json!({"annotations": {key: value}}), &params).await
     }
 
     /// Replaces `managedFields` and nothing else, unless the object has changed since it was read.
@@ -144,11 +166,21 @@ impl Cluster {
         live: &Value,
         entries: &[Value],
     ) -> Result<Value> {
+        let metadata = json!({"managedFields": entries});
+        self.patch_metadata(served, live, metadata, &PatchParams::default()).await
+    }
+
+    async fn patch_metadata(
+        &self,
+        served: &Served,
+        live: &Value,
+        mut metadata: Value,
+        params: &PatchParams,
+    ) -> Result<Value> {
         let object = ObjectName::of(live);
-        let version = &live["metadata"]["resourceVersion"];
-        let patch = json!({"metadata": {"resourceVersion": version, "managedFields": entries}});
-        let collection = served.collection(Some(&object.namespace));
-        self.send(collection.patch(&object.name, &PatchParams::default(), &Patch::Merge(patch))?)
+        metadata["resourceVersion"] = live["metadata"]["resourceVersion"].clone();
+        let patch = Patch::Merge(json!({"metadata": metadata}));
+        self.send(served.collection(Some(&object.namespace)).patch(&object.name, params, &patch)?)
             .await
     }
 
@@ -236,11 +268,15 @@ fn no_answer(cause: impl std::fmt::Display) -> anyhow::Error {
 
 /// The API server's own message, with the HTTP status for [`has_status`].
 #[derive(Debug)]
-struct Refused(u16);
+struct Refused {
+    code: u16,
+    /// Of a conflict, one for each field.
+    causes: Vec<String>,
+}
 
 impl std::fmt::Display for Refused {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(formatter, "the cluster answered {}", self.0)
+        write!(formatter, "the cluster answered {}", self.code)
     }
 }
 
@@ -264,11 +300,19 @@ fn refusal(status: &Status) -> anyhow::Error {
         400 | 422 => "correct the manifest, then run the command again",
         _ => "run the command again",
     };
-    hinted(&status.message, hint).context(Refused(status.code))
+    let causes = status.details.iter().flat_map(|it| &it.causes).map(|it| it.message.clone());
+    hinted(&status.message, hint).context(Refused { code: status.code, causes: causes.collect() })
+}
+
+fn is_conflict_with_itself(error: &anyhow::Error) -> bool {
+    let own = format!("conflict with \"{INTERIM_MANAGER}\"");
+    error.downcast_ref::<Refused>().is_some_and(|Refused { causes, .. }| {
+        !causes.is_empty() && causes.iter().all(|cause| cause.starts_with(&own))
+    })
 }
 
 fn has_status(error: &anyhow::Error, code: u16) -> bool {
-    error.downcast_ref::<Refused>().is_some_and(|refused| refused.0 == code)
+    error.downcast_ref::<Refused>().is_some_and(|refused| refused.code == code)
 }
 
 /// Gives `None` where the API server answered with this HTTP status.

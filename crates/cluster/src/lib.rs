@@ -18,6 +18,7 @@ mod references;
 pub mod rehearsal;
 pub mod rollback;
 pub mod selection;
+mod succession;
 pub mod wave;
 mod withdrawal;
 
@@ -26,6 +27,9 @@ use std::time::Duration;
 use backon::{BackoffBuilder, ExponentialBuilder};
 
 pub const OWN_MANAGER: &str = "tf2kcc";
+
+/// It holds the fields from the handover until another tool applies the object.
+pub const INTERIM_MANAGER: &str = "kubectl-tf2kcc";
 
 /// Config Connector ignores the spec fields that only this field manager owns.
 pub const CONTROLLER_MANAGER: &str = "cnrm-controller-manager";

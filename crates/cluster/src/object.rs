@@ -85,6 +85,15 @@ pub fn annotation<'a>(object: &'a Value, key: &str) -> Option<&'a str> {
     object["metadata"]["annotations"][key].as_str()
 }
 
+/// Adds one `FieldsV1` set of `managedFields` to another.
+pub fn unite_field_sets(set: &mut Value, other: &Value) {
+    if let Value::Object(set) = set {
+        for (key, child) in fields(other) {
+            unite_field_sets(set.entry(key).or_insert_with(|| serde_json::json!({})), child);
+        }
+    }
+}
+
 /// Whether deleting the object leaves the cloud resource in place.
 pub fn is_abandoned_on_deletion(object: &Value) -> bool {
     annotation(object, DELETION_POLICY) == Some("abandon")

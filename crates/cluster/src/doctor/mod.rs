@@ -1,4 +1,5 @@
-//! Looks through a cluster for objects whose `managedFields` have lost their spec.
+//! Looks through a cluster for objects whose `managedFields` have lost their spec, or keep it
+//! from the tool that applies them.
 
 mod ownership;
 
@@ -10,13 +11,22 @@ pub use ownership::Damage;
 
 use super::cluster::{Cluster, Served, unless_status};
 use super::object::{ObjectName, items};
-use super::{OWN_MANAGER, READS_AT_ONCE, installation};
+use super::{OWN_MANAGER, READS_AT_ONCE, installation, succession};
 
 pub struct Patient {
     pub name: ObjectName,
-    pub damage: Damage,
+    pub damage: Option<Damage>,
+    /// Whether tf2kcc owns fields beside another tool, which then cannot remove them.
+    pub has_second_owner: bool,
     served: Served,
     schema: Value,
+}
+
+impl Patient {
+    /// If not, tf2kcc is the only owner, and would become a second one.
+    pub fn is_damaged(&self) -> bool {
+        self.damage.is_some() || self.has_second_owner
+    }
 }
 
 #[derive(Default)]
@@ -53,15 +63,16 @@ async fn examine_kind(
     };
     let suspects: Vec<&Value> = objects
         .iter()
-        .filter(|object| ownership::diagnose(object, &Value::Null).is_some())
+        .filter(|it| succession::is_kept(it) || ownership::diagnose(it, &Value::Null).is_some())
         .collect();
     let schema =
         if suspects.is_empty() { Value::Null } else { spec_schema(cluster, served).await? };
     let patient = |object: &Value| {
-        let damage = ownership::diagnose(object, &schema)?;
-        Some(Patient {
+        let (damage, is_kept) = (ownership::diagnose(object, &schema), succession::is_kept(object));
+        (is_kept || damage.is_some()).then(|| Patient {
             name: ObjectName::of(object),
             damage,
+            has_second_owner: is_kept && succession::has_successor(object),
             served: served.clone(),
             schema: schema.clone(),
         })
@@ -82,7 +93,7 @@ async fn spec_schema(cluster: &Cluster, served: &Served) -> Result<Value> {
     Ok(schema.cloned().unwrap_or_default())
 }
 
-/// Writes `managedFields` alone, and checks the result.
+/// Leaves the spec as it is, and checks the result.
 pub async fn repair(cluster: &Cluster, patient: &Patient) -> Result<()> {
     let Patient { name, served, schema, .. } = patient;
     let attempt = async || {
@@ -95,5 +106,6 @@ pub async fn repair(cluster: &Cluster, patient: &Patient) -> Result<()> {
         }
         Ok(())
     };
-    super::cluster::again_on_conflict(attempt).await
+    super::cluster::again_on_conflict(attempt).await?;
+    succession::pass_on(cluster, served, name).await
 }

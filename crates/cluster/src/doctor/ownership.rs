@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use tf2kcc_catalog::model::Parent;
 
 use crate::CONTROLLER_MANAGER;
-use crate::object::{fields, items, text};
+use crate::object::{fields, items, text, unite_field_sets};
 
 #[derive(Debug, PartialEq)]
 pub struct Damage {
@@ -94,7 +94,7 @@ fn give(entries: &mut Vec<Value>, like: &Value, set: &Value) {
             && ["manager", "operation", "apiVersion"].iter().all(|key| entry[key] == like[key])
     };
     if let Some(entry) = entries.iter_mut().find(same) {
-        unite(&mut entry["fieldsV1"], set);
+        unite_field_sets(&mut entry["fieldsV1"], set);
     } else {
         let kept = fields(like).filter(|(key, _)| *key != "subresource");
         let mut entry: Value = kept.map(|(key, value)| (key.clone(), value.clone())).collect();
@@ -106,14 +106,6 @@ fn give(entries: &mut Vec<Value>, like: &Value, set: &Value) {
 /// The `FieldsV1` set of a whole value. Config Connector's lists are atomic.
 fn field_set(value: &Value) -> Value {
     fields(value).map(|(key, child)| (format!("f:{key}"), field_set(child))).collect()
-}
-
-fn unite(set: &mut Value, other: &Value) {
-    if let Value::Object(set) = set {
-        for (key, child) in fields(other) {
-            unite(set.entry(key).or_insert_with(|| json!({})), child);
-        }
-    }
 }
 
 #[cfg(test)]
