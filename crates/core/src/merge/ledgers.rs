@@ -197,3 +197,57 @@ fn followed<'a>(base: Option<&'a Record>, leader: &'a Record, other: &'a Record)
     }
     record
 }
+
+#[cfg(test)]
+mod tests {
+    use Phase::*;
+
+    use super::*;
+
+    /// One topic in one state. `digest` makes each side a change of its own.
+    fn ledger(topic: &str, lineage: &str, phase: Phase, digest: &str) -> Ledger {
+        let record = json!({
+            "phase": phase, "name": topic, "file": "manifests/a.yaml", "file_digest": digest,
+            "owners": [{"source": "state", "address": "google_pubsub_topic.a"}],
+        });
+        let ledger =
+            json!({"sources": {"state": {"lineage": lineage}}, "resources": {topic: record}});
+        serde_json::from_value(ledger).unwrap()
+    }
+
+    #[test]
+    fn a_step_back_wins_unless_the_other_side_has_moved_on() {
+        for (base, one, other, expected) in [
+            (Generated, Adopted, Generated, Some(Adopted)),
+            (Generated, Adopted, Applied, Some(Adopted)),
+            (Adopted, Released, Adopted, Some(Released)),
+            (Adopted, Generated, Adopted, Some(Generated)),
+            (Released, Generated, Adopted, Some(Generated)),
+            (Adopted, Generated, Released, None),
+        ] {
+            let [base, one, other] =
+                [(base, "0"), (one, "1"), (other, "2")].map(|it| ledger("a", "x", it.0, it.1));
+            for (ours, theirs) in [(&one, &other), (&other, &one)] {
+                let joined = join(Some(&base), ours, theirs, None).ok();
+                assert_eq!(joined.map(|it| it.resources["a"].phase), expected);
+            }
+        }
+    }
+
+    #[test]
+    fn without_a_base_no_phase_is_guessed() {
+        let [ours, theirs] = [Adopted, Generated].map(|phase| ledger("a", "x", phase, ""));
+        assert!(join(None, &ours, &theirs, None).is_err());
+        assert_eq!(join(None, &ours, &theirs, Some(Side::Theirs)).unwrap(), theirs);
+    }
+
+    #[test]
+    fn two_states_that_were_pulled_to_one_path_stay_two() {
+        let [ours, theirs] = ["a", "b"].map(|name| ledger(name, name, Generated, ""));
+        let joined = join(Some(&Ledger::default()), &ours, &theirs, None).unwrap();
+        for (topic, source) in [("a", "state"), ("b", "state (2)")] {
+            assert_eq!(joined.resources[topic].owners[0].source, source);
+            assert_eq!(joined.sources[source].lineage.as_deref(), Some(topic));
+        }
+    }
+}
