@@ -57,7 +57,7 @@ struct OutputArgs {
     /// Leave the output folder as it is
     #[arg(long)]
     dry_run: bool,
-    /// Leave the output folder as it is, and fail with a diff if it is not what the sources give
+    /// Leave the output folder as it is, and fail if it is not what the sources give or not safe to sync
     #[arg(long)]
     check: bool,
     /// The namespace of every object
@@ -161,7 +161,7 @@ pub fn run(args: &MigrateArgs, console: Console) -> Result<Status> {
         None => (!args.output.check || !diff.is_empty())
             .then(|| writing_hint(out.is_some(), &args.sources.state)),
     };
-    let status = reports.publish(&report, next.as_ref())?;
+    let mut status = reports.publish(&report, next.as_ref())?;
     if let (Some(sources), Some(root), Some(lock)) = (kept_sources, written, &lock) {
         let (source_args, judging) = (&args.sources, &args.judging);
         let (config, catalog, settings) = (&config, &catalog, &settings);
@@ -178,6 +178,11 @@ pub fn run(args: &MigrateArgs, console: Console) -> Result<Status> {
             console,
         };
         return Ok(args.one_shot.run(context, sources)?.max(status));
+    }
+    let unsafe_files = Vec::from_iter(engine::unsafe_to_sync(&report.resources));
+    if args.output.check && !unsafe_files.is_empty() {
+        console.error(&engine::sync_error(unsafe_files));
+        status = Status::Failed;
     }
     if diff.is_empty() {
         let is_doubted = args.output.check && !doubts.is_empty() && !args.output.trust_state;

@@ -4,19 +4,24 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use tf2kcc_catalog::Catalog;
+use tf2kcc_core::engine::{self, Job};
 use tf2kcc_core::files;
 use tf2kcc_core::hint::hinted;
 use tf2kcc_core::manifest::names;
+use tf2kcc_core::model::finding::Finding;
 use tf2kcc_core::model::plan::Needs;
+use tf2kcc_core::model::report::Entry;
 use tf2kcc_core::output::folder::Folder;
 use tf2kcc_core::plan::ordering::{self, GitOpsTool, Repository};
 use tf2kcc_core::plan::setup_file::{self, SetupFile};
 use tf2kcc_core::plan::{self, namespaces};
+use tf2kcc_core::verify::codes;
 use tf2kcc_report::estate;
+use tf2kcc_report::terminal::plain;
 
 use super::Status;
 use super::console::{Console, ListingFormat};
+use super::judging::JudgingArgs;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -61,7 +66,19 @@ pub struct PlanArgs {
 
 pub fn run(args: &PlanArgs, console: Console) -> Result<Status> {
     super::status::require_ledger(&args.dir)?;
-    let (folder, catalog) = (Folder::read(&args.dir)?, Catalog::load(None));
+    let judging = JudgingArgs::default();
+    let (catalog, settings) = judging.resolve(&judging.config(Some(&args.dir))?)?;
+    let mut folder = Folder::read(&args.dir)?;
+    let faults = engine::faults(Job { catalog: &catalog, settings: &settings, folder: &folder });
+    engine::count_as_open(&faults, &mut folder.ledger);
+    // The plan names a manifest that it cannot read, and this command writes `setup/` itself.
+    let is_told =
+        |it: &Finding| [codes::UNREADABLE_MANIFEST.id, codes::STALE_SETUP.id].contains(&&*it.code);
+    let (told, unsafe_files): (Vec<_>, Vec<_>) =
+        engine::unsafe_to_sync(&faults).partition(|it| is_told(it.1));
+    if args.write_ordering.is_some() && !unsafe_files.is_empty() {
+        return Err(engine::sync_error(unsafe_files));
+    }
     let plan = plan::of(&folder, &catalog);
     let mut setup = Vec::new();
     if args.write_namespaces {
@@ -79,7 +96,17 @@ pub fn run(args: &PlanArgs, console: Console) -> Result<Status> {
         }
         ListingFormat::Json => console.print_raw(serde_json::to_string_pretty(&plan)? + "\n")?,
     }
-    Ok(Status::Fine)
+    let is_left = |entry: &Entry| !setup.iter().any(|file| file.path == entry.source);
+    for (_, finding) in
+        told.iter().filter(|(entry, it)| it.code == codes::STALE_SETUP.id && is_left(entry))
+    {
+        console.warning(plain(&format!("{} {}", finding.message, finding.fix)));
+    }
+    if unsafe_files.is_empty() {
+        return Ok(Status::Fine);
+    }
+    console.error(&engine::sync_error(unsafe_files));
+    Ok(Status::Failed)
 }
 
 impl PlanArgs {

@@ -4,8 +4,10 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 use tf2kcc_core::manifest::read;
+use tf2kcc_core::model::ledger::Phase;
 
 use crate::support::{Output, Project, attributes, state};
+use crate::synced::hand_over;
 use crate::topic;
 
 fn subscription(name: &str, topic: &str) -> Value {
@@ -17,7 +19,7 @@ fn topic_id(name: &str) -> String {
     format!("projects/p1/topics/{name}")
 }
 
-fn grant(topic: &str, member: &str) -> Value {
+pub fn grant(topic: &str, member: &str) -> Value {
     let (topic, role) = (topic_id(topic), "roles/pubsub.publisher");
     json!({"id": format!("{topic}/{role}/{member}"), "topic": topic, "project": "p1", "role": role, "member": member})
 }
@@ -183,7 +185,65 @@ fn units_are_ordered_and_a_cycle_waits_for_nothing() {
     );
 }
 
-fn kustomize(project: &Project, folder: &str) -> String {
+#[test]
+fn no_tool_runs_past_a_handover_and_an_outdated_ordering_fails_the_check() {
+    let project = estate(&CHAIN[1..3], "layout = \"source\"");
+    let runs = |project: &Project| {
+        let flux = Vec::from_iter(
+            ordering(project, "flux")[1..].iter().map(|it| it["spec"]["suspend"] == false),
+        );
+        let is_automated = |it: &Value| it["spec"]["syncPolicy"]["automated"].is_object();
+        assert_eq!(flux, Vec::from_iter(ordering(project, "argocd").iter().map(is_automated)));
+        flux
+    };
+    assert_eq!(runs(&project), [false, false]);
+    succeeds(&project, "migrate --check");
+
+    hand_over(&project, "kcc", Phase::Applied, |file| {
+        file.contains("/org") && file.contains("pubsubtopic")
+    });
+    let stale = project.run(&["migrate", "--check"]);
+    assert!(
+        stale.status == 1 && stale.stderr.contains("--write-ordering flux"),
+        "{}",
+        stale.stderr
+    );
+    assert_eq!(runs(&project), [false, true]);
+    let patches = ordering(&project, "flux")[2]["spec"]["patches"].take();
+    let kinds =
+        Value::from_iter(patches.as_array().unwrap().iter().map(|it| it["target"]["kind"].clone()));
+    assert_eq!(kinds, json!(["IAMPolicyMember", "PubSubSubscription"]));
+    succeeds(&project, "migrate --check");
+
+    let flux = project.read("kcc/setup/flux.yaml");
+    project.write("kcc/setup/flux.yaml", flux.replace("10m", "5m"));
+    succeeds(&project, "migrate --check");
+    project.write("kcc/setup/flux.yaml", flux.replace("suspend: true", "suspend: false"));
+    assert_eq!(project.run(&["migrate", "--check"]).status, 1);
+}
+
+#[test]
+#[ignore = "needs kustomize"]
+fn config_sync_gets_only_what_is_handed_over_and_needs_no_default_namespace() {
+    let project = estate(&CHAIN[1..3], "layout = \"source\"");
+    project.write(
+        "tf2kcc.toml",
+        project.read("tf2kcc.toml").replace("namespaces =", "# namespaces ="),
+    );
+    succeeds(&project, "migrate");
+    ordering(&project, "config-sync");
+    assert_eq!(kustomize(&project, "kcc/setup/config-sync"), "");
+
+    hand_over(&project, "kcc", Phase::Applied, |file| file.contains("/org"));
+    succeeds(&project, "migrate");
+    ordering(&project, "config-sync");
+    let synced = kustomize(&project, "kcc/setup/config-sync");
+    let objects = read::objects(&synced).unwrap();
+    assert_eq!(Vec::from_iter(objects.iter().filter_map(|it| it.name().namespace)), ["shop"; 4]);
+    assert!(objects.len() == 4 && synced.contains("/namespaces/shop/PubSubTopic/org"), "{synced}");
+}
+
+pub fn kustomize(project: &Project, folder: &str) -> String {
     let output = Command::new("kustomize").arg("build").arg(project.path(folder)).output().unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     String::from_utf8(output.stdout).unwrap()
@@ -211,6 +271,7 @@ fn kustomize_builds_each_unit_and_overlay_to_what_was_verified() {
             );
         }
         project.write("root/all.yaml", kustomize(&project, "kcc/manifests"));
+        hand_over(&project, "kcc", Phase::Adopted, |_| true);
         ordering(&project, "config-sync");
         let synced = kustomize(&project, "kcc/setup/config-sync");
         assert!(

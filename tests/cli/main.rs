@@ -20,6 +20,7 @@ mod secrets;
 mod settings;
 mod states;
 mod stored;
+mod synced;
 mod terminal;
 
 use serde_json::{Value, json};

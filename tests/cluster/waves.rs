@@ -70,6 +70,10 @@ fn what_could_not_be_released_is_held_back() {
     world.write("common.tf", &format!("output \"shared\" {{\n  value = {service}.id\n}}\n"));
     std::os::unix::fs::symlink("../common.tf", world.path("shop/common.tf")).unwrap();
     world.tf2kcc("migrate --state shop.tfstate --terraform-dir shop --out out").exits(0);
+    // Neither a later run for another state nor a clone without the report loses the directory.
+    world.add_shop("later.tfstate", "unreleasable-later");
+    world.tf2kcc("migrate --state later.tfstate --include type:none --out out").exits(0);
+    std::fs::remove_file(world.path("out/report.json")).unwrap();
     world
         .tf2kcc("handover out --yes")
         .exits(1)
@@ -77,4 +81,33 @@ fn what_could_not_be_released_is_held_back() {
     assert_eq!(world.in_phase("generated"), [service]);
     world.tf2kcc("handover out --yes --allow-unreleasable").exits(0);
     assert_eq!(world.in_phase("adopted").len(), 6);
+}
+
+#[test]
+#[ignore = "needs kube-apiserver, etcd, terraform, kustomize, TF2KCC_PLUGIN_DIR and TF2KCC_SHARED"]
+fn what_is_held_back_leaves_manifests_until_it_passes() {
+    let world = World::migrated("withheld");
+    let topic = "projects/withheld-project/topics/orders";
+    let built = || world.run("kustomize", "build out/manifests").exits(0).stdout;
+    let check = || world.tf2kcc("migrate --state shop.tfstate --out out --check").exits(0);
+    let wait = || world.tf2kcc("handover out --no-apply --timeout 1s").exits(1);
+    let gone = world.gcp.cloud().resources.remove(topic).unwrap();
+    wait().says("Moved 3 object(s)");
+    assert!(!built().contains("kind: PubSub") && built().contains("kind: StorageBucket"));
+    check();
+
+    // A kustomization that the team has taken over gets its lines back too.
+    world.gcp.cloud().resources.insert(topic.into(), gone);
+    wait().says("no longer held back");
+    assert!(built().contains("kind: PubSubSubscription") && !world.path("out/review").exists());
+    let root = "out/manifests/kustomization.yaml";
+    let own = world.read(root) + "commonAnnotations: {example.com/team: shop}\n";
+    world.write(root, &own);
+    let gone = world.gcp.cloud().resources.remove(topic).unwrap();
+    wait();
+    assert!(!built().contains("kind: PubSub"));
+    world.gcp.cloud().resources.insert(topic.into(), gone);
+    world.tf2kcc("handover out --yes").exits(0);
+    assert_eq!((world.read(root), world.in_phase("adopted").len()), (own, 6));
+    check();
 }

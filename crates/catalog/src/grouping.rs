@@ -18,6 +18,8 @@ pub struct Grouping {
     pub policy: Mapping,
     /// The kind of a single grant.
     pub grant_kind: String,
+    /// The kind that replaces the whole policy of its target.
+    pub authoritative_kind: String,
     /// The targets whose whole policy the controller cannot set, or sets although nothing differs.
     single_targets: Vec<String>,
 }

@@ -32,7 +32,7 @@ pub fn confirm_cluster<'a>(
 pub fn mark_applied(ledger: &mut Ledger, member: &WaveMember, server: &str, gitops: bool) {
     for resource in member.resources() {
         let Some(record) = ledger.resources.get_mut(resource) else { continue };
-        record.phase = Phase::Applied;
+        (record.phase, record.hold) = (Phase::Applied, None);
         let namespace = member.name.namespace.clone();
         record.placement = Some(Placement { cluster: server.to_owned(), namespace, gitops });
     }

@@ -77,6 +77,19 @@ impl Manifests {
     }
 }
 
+/// By file: the namespace that the kustomizations give to objects that state none.
+fn built_namespaces(folder: &Folder) -> HashMap<&str, &str> {
+    folder.files.iter().filter_map(|it| Some((&*it.path, it.namespace.as_deref()?))).collect()
+}
+
+/// The one that the kustomizations give to the first selected object that has no other yet.
+pub fn built_namespace<'a>(folder: &'a Folder, filter: &Filter) -> Option<&'a str> {
+    let namespaces = built_namespaces(folder);
+    let is_open = |it: &ObjectRecords| it[0].1.placement.is_none() && is_selected(it, filter);
+    let mut open = folder.ledger.by_object().into_iter().filter(is_open);
+    open.find_map(|object| namespaces.get(&*object[0].1.file).copied())
+}
+
 pub struct WaveSelection {
     pub wave: Wave,
     /// The objects in `manifests/` that the ledger does not know, as `Kind/name`.
@@ -92,6 +105,7 @@ pub fn select(
     identifier: &Identifier,
 ) -> WaveSelection {
     let mut manifests = Manifests::of(folder);
+    let built = built_namespaces(folder);
     let (mut members, mut problems) = (Vec::new(), Vec::new());
     for object in folder.ledger.by_object() {
         let (resource, record) = object[0];
@@ -115,6 +129,13 @@ pub fn select(
             ),
         };
         problems.extend(cause.map(|cause| (members.len(), Problem::new(cause, MIGRATE_AGAIN))));
+        let elsewhere = built
+            .get(&*record.file)
+            .filter(|it| record.namespace.is_none() && **it != name.namespace);
+        problems.extend(elsewhere.map(|built| {
+            let cause = format!("its kustomization puts it in the namespace {built}");
+            (members.len(), Problem::new(cause, format!("hand it over with --namespace {built}")))
+        }));
         let api_version = manifest["apiVersion"].as_str().unwrap_or(&record.api_version).to_owned();
         members.push(WaveMember {
             resource: resource.clone(),

@@ -2,10 +2,9 @@
 
 use anyhow::Result;
 use tf2kcc_cluster::wave::Wave;
+use tf2kcc_core::hint::hinted;
 use tf2kcc_core::model::ledger::Ledger;
-use tf2kcc_core::model::report::SourceSummary;
 use tf2kcc_core::model::source::Source;
-use tf2kcc_core::output::layout::REPORT;
 
 use super::HandoverContext;
 use crate::cli::recorded_sources::or_recorded;
@@ -18,27 +17,31 @@ pub fn load(context: &HandoverContext, wave: &Wave, ledger: &Ledger) -> Result<V
     args.load(context.config, Some(context.root), context.catalog, context.console)
 }
 
-/// Where flags and settings name no directory, the one that `migrate` was given counts.
+/// Where flags and settings name no directory, the one that the ledger has for the state counts.
 pub fn code(
     context: &HandoverContext,
     sources: &[Source],
     wave: &Wave,
     ledger: &Ledger,
 ) -> Result<KnownCode> {
-    #[derive(Default, serde::Deserialize)]
-    struct ReportedSources {
-        sources: Vec<SourceSummary>,
-    }
     let HandoverContext { root, console, .. } = *context;
-    let report = tf2kcc_core::files::read_text(&root.join(REPORT)).unwrap_or_default();
-    let reported: ReportedSources = serde_json::from_str(&report).unwrap_or_default();
     let states = forecast::of_wave(sources, wave, ledger);
     let mut directories =
         TerraformDirs::new(&context.terraform_dirs, context.config)?.pair(&states, root);
     for (state, directory) in states.iter().zip(&mut directories).filter(|(_, it)| it.is_none()) {
-        let summary = reported.sources.iter().find(|summary| summary.name == state.name);
-        let recorded = summary.and_then(|summary| Some(root.join(summary.terraform_dir.as_ref()?)));
-        *directory = recorded.filter(|directory| directory.is_dir());
+        let outlook = ledger.sources.get(&state.name).and_then(|source| source.release.as_ref());
+        let Some(recorded) = outlook.map(|outlook| root.join(&outlook.directory)) else { continue };
+        if !recorded.is_dir() {
+            return Err(hinted(
+                format!(
+                    "the code of {} is no longer in {}, so its release cannot be checked",
+                    state.name,
+                    recorded.display()
+                ),
+                "name it with --terraform-dir STATE=DIR, or give --allow-unreleasable",
+            ));
+        }
+        *directory = Some(recorded);
     }
     Ok(KnownCode::new(&states, &directories, root, context.release.clone(), console))
 }

@@ -4,6 +4,7 @@ mod adopt;
 mod grounds;
 mod operator;
 mod rehearsed;
+mod withholding;
 
 use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
@@ -58,12 +59,17 @@ impl Handover<'_> {
         cluster: &Cluster,
         operator: &mut dyn Operator,
     ) -> Result<Ending> {
-        let folder = Folder::read(self.root)?;
+        let stored = Folder::read(self.root)?;
+        let with_withheld = self.with_withheld(&stored)?;
+        let folder = with_withheld.as_ref().unwrap_or(&stored);
         let ledger = &folder.ledger;
-        let namespace = self.namespace.unwrap_or(cluster.default_namespace());
+        let namespace =
+            self.namespace.or(selection::built_namespace(folder, &self.settings.filter));
+        let namespace = namespace.unwrap_or(cluster.default_namespace());
         let identifier = Identifier::new(self.catalog, ledger, namespace);
         let WaveSelection { mut wave, unknown } =
-            selection::select(&folder, &self.settings.filter, namespace, self.catalog, &identifier);
+            selection::select(folder, &self.settings.filter, namespace, self.catalog, &identifier);
+        self.confirm_safe(folder, &wave)?;
         operator.hear(HandoverEvent::UnknownObjects(&unknown), ledger)?;
         if wave.members.is_empty() {
             selection::confirm_any_adopted(ledger, &self.settings.filter)?;
@@ -89,7 +95,9 @@ impl Handover<'_> {
         };
         let survey = Survey::take(cluster, &installation, &wave, &identifier, self.verbs());
         let survey = runtime.block_on(survey)?;
-        grounds.verify(self.catalog, self.settings, &mut wave, &folder, &versions);
+        let candidates = Vec::from_iter(wave.going().into_iter().map(|(position, _)| position));
+        grounds.verify(self.catalog, self.settings, &mut wave, folder, &versions);
+        let unverified = candidates.into_iter().filter(|it| !wave.is_going(*it)).collect();
         let destination = Destination { cluster, installation, survey };
         let passed = runtime.block_on(self.preflight(&mut wave, &destination, ledger, operator))?;
         // What is held back stays in the code, where it can be in the way of another's release.
@@ -108,7 +116,9 @@ impl Handover<'_> {
         if self.applies() && count > 0 && !operator.consents(count, &cluster.server)? {
             return Ok(Ending::Declined);
         }
-        runtime.block_on(self.adopt(&wave, &destination, &grounds, &folder, operator))
+        let moved = self.withhold(&stored, (&wave, &unverified), &destination.survey, operator)?;
+        let folder = moved.as_ref().unwrap_or(&stored);
+        runtime.block_on(self.adopt(&wave, &destination, &grounds, folder, operator))
     }
 
     fn applies(&self) -> bool {

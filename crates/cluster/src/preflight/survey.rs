@@ -36,7 +36,8 @@ impl Survey {
         verbs: &[&'static str],
     ) -> Result<Self> {
         let mut places: BTreeMap<&ObjectType, BTreeSet<&str>> = BTreeMap::new();
-        for (_, member) in wave.going() {
+        // Of what is held back too, it must be known whether the cluster has it.
+        for member in &wave.members {
             places.entry(&member.object_type).or_default().insert(&member.name.namespace);
         }
         let mut survey = Self::default();

@@ -9,6 +9,13 @@ use crate::model::settings::Acceptance;
 
 /// Gives a `review` finding its fingerprint, and the reason of an acceptance that admits it.
 pub fn accept(finding: &mut Finding, estate: &Estate, member: &Member, job: Job) {
+    let (source, resource) = (&estate.sources[member.source].name, &member.resource);
+    let candidate =
+        Candidate::new(source, &resource.address, &resource.terraform_type, job.catalog);
+    accept_for(finding, candidate, job);
+}
+
+pub fn accept_for(finding: &mut Finding, candidate: Candidate, job: Job) {
     if finding.severity != Severity::Review {
         return;
     }
@@ -23,9 +30,6 @@ pub fn accept(finding: &mut Finding, estate: &Estate, member: &Member, job: Job)
         message
     ]);
     let fingerprint = crate::digest::hex(values.to_string(), 10);
-    let (source, resource) = (&estate.sources[member.source].name, &member.resource);
-    let candidate =
-        Candidate::new(source, &resource.address, &resource.terraform_type, job.catalog);
     let acceptances = job.settings.acceptances.iter();
     let mut covering = acceptances.filter(|it| it.covers(&finding.code, candidate)).peekable();
     let has_lapsed = covering.peek().is_some();

@@ -36,8 +36,13 @@ impl Placed<'_> {
         grants.into_iter().map(placed).collect()
     }
 
+    /// The one that it is built into.
+    pub fn namespace(&self) -> Option<&str> {
+        self.object.json["metadata"]["namespace"].as_str().or(self.file.namespace.as_deref())
+    }
+
     /// The same for the grants of one policy.
-    fn stored_at(&self) -> (&str, usize, Option<usize>) {
+    pub fn stored_at(&self) -> (&str, usize, Option<usize>) {
         (&self.file.path, self.object.document, self.object.item)
     }
 }
@@ -137,7 +142,9 @@ fn report_equal_names(all: &mut [Placed]) {
     let mut first_of = HashMap::new();
     for position in 0..all.len() {
         let object = &all[position].object;
-        let first = *first_of.entry((object.kind().to_owned(), object.name())).or_insert(position);
+        let namespace = all[position].namespace().map(str::to_owned);
+        let key = (object.kind().to_owned(), namespace, object.name().name);
+        let first = *first_of.entry(key).or_insert(position);
         for (own, other) in
             [(position, first), (first, position)].into_iter().filter(|_| first != position)
         {
@@ -154,22 +161,15 @@ fn report_equal_names(all: &mut [Placed]) {
     }
 }
 
-/// Points findings at their lines, and gives the line where the object starts. The text is parsed
-/// for that only if it must be.
+/// Points findings at their lines, and gives the line where the object starts.
 pub fn locate(
     findings: &mut [Finding],
     object: &Object,
     lines: &std::sync::OnceLock<Lines>,
     text: &str,
 ) -> usize {
-    let lines = || lines.get_or_init(|| Lines::new(text));
-    let is_first = object.document == 0 && object.item.is_none();
-    let first_line = || {
-        text.lines()
-            .position(|line| !line.starts_with(['#', '-', '%']) && !line.trim().is_empty())
-            .map_or(1, |index| index + 1)
-    };
-    let start = if is_first { first_line() } else { lines().find(object, "") };
+    let lines = lines.get_or_init(Lines::default);
+    let start = lines.start(text, object);
     for finding in findings {
         let in_manifest = finding
             .field
@@ -177,7 +177,7 @@ pub fn locate(
             .filter(|field| field.starts_with("spec.") || field.starts_with("metadata."));
         finding.location = Some(Location {
             file: String::new(),
-            line: in_manifest.map_or(start, |field| lines().find(object, field)),
+            line: in_manifest.map_or(start, |field| lines.find(text, object, field)),
         });
     }
     start

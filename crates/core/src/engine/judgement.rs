@@ -43,10 +43,14 @@ impl Judgement {
                     format!("{} in {} is the same cloud resource.", owner.address, owner.source),
                 )
             });
+            let hold = ledger.resources.get(&subject.identity).and_then(|record| record.hold);
+            let held = hold
+                .filter(|hold| hold.stands(subject.read_from_gcp))
+                .map(|_| Finding::new(codes::HELD_BACK, "A handover has held it back."));
             for &owner in &subject.owners {
                 let first = findings[owner].len();
                 located.extend((first..first + own.len()).map(|index| [owner, index, position]));
-                findings[owner].extend(own.iter().chain(&shared).cloned());
+                findings[owner].extend(own.iter().chain(&shared).chain(&held).cloned());
             }
         }
         for (findings, member) in findings.iter_mut().zip(&estate.members) {

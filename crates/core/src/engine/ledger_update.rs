@@ -74,6 +74,7 @@ pub fn record(
         file: object.file.clone(),
         file_digest: String::new(),
         phase: earlier.map_or(Phase::Generated, |record| record.phase),
+        hold: earlier.and_then(|record| record.hold),
         placement: earlier.and_then(|record| record.placement.clone()),
         rehearsal: earlier.and_then(|record| record.rehearsal.clone()),
         reading: earlier.and_then(|record| record.reading.clone()),

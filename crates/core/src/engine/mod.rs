@@ -10,6 +10,8 @@ mod judgement;
 mod ledger_update;
 mod migrate;
 mod source_names;
+mod synced;
+mod unsourced;
 mod verify;
 
 use tf2kcc_catalog::Catalog;
@@ -17,7 +19,9 @@ use tf2kcc_catalog::Catalog;
 use crate::model::settings::Settings;
 use crate::output::folder::Folder;
 pub use following::{Observation, observe};
+pub use migrate::holds::relocate;
 pub use migrate::{Migration, migrate};
+pub use synced::{count_as_open, faults, sync_error, unsafe_to_sync};
 pub use verify::verify;
 
 /// What both jobs work from, besides the sources.

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use super::assembly::{self, Verified};
 use super::existing::Existing;
 use super::judgement::Judgement;
-use super::{Job, departures, following, ledger_update, source_names};
+use super::{Job, departures, following, ledger_update, source_names, synced, unsourced};
 use crate::estate::target::Exports;
 use crate::estate::{Estate, Subject};
 use crate::model::report::Report;
@@ -21,7 +21,13 @@ pub fn verify(sources: Vec<Source>, job: Job) -> Report {
     source_names::settle(&mut estate, &job.folder.ledger, &job.settings.departures);
     let folder = following::folder(&estate, job);
     let (job, ledger) = (Job { folder: &folder, ..job }, &folder.ledger);
-    let existing = Existing::read(job.folder.files.iter().collect(), &estate, job);
+    let mut existing = Existing::read(job.folder.files.iter().collect(), &estate, job);
+    // Nothing is equal while it is not known what would be synced.
+    for subject in &estate.subjects {
+        let placed =
+            existing.paired.get_mut(&subject.identity).filter(|it| !it.file.is_held_back());
+        placed.into_iter().for_each(|it| it.findings.extend(synced::unbuildable(job.folder)));
+    }
 
     let subjects: HashMap<&str, _> = estate
         .subjects
@@ -56,11 +62,13 @@ pub fn verify(sources: Vec<Source>, job: Job) -> Report {
     let outcomes: Vec<Verified> = estate.subjects.par_iter().map(check).collect();
     let judgement = Judgement::new(&estate, &outcomes, job);
 
-    let vanished = ledger_update::vanished(&estate, ledger);
+    let mut vanished = ledger_update::vanished(&estate, ledger);
+    super::migrate::keep_whole(&mut vanished, &estate, job);
     let without_source = vanished.iter().filter_map(|identity| existing.paired.get(*identity));
-    let mut strays =
-        assembly::strays(&existing, existing.unpaired.iter().chain(without_source), job.catalog);
+    let mut strays = assembly::strays(&existing, without_source, job.catalog);
     strays.extend(departures::entries(&estate, &existing, job));
+    strays.extend(unsourced::entries(&estate, &existing, &vanished, ledger, job));
+    strays.extend(synced::of_folder(job));
     let report = assembly::report(&estate, outcomes, judgement, strays, job);
     drop((subjects, directory));
     existing.paired.into_par_iter().for_each(drop);

@@ -7,6 +7,7 @@ pub mod names;
 pub mod patch;
 pub mod read;
 pub mod read_back;
+mod scalars;
 pub mod write;
 
 use std::borrow::Cow;

@@ -1,4 +1,4 @@
-//! JSON patches (RFC 6902), as far as overlays need them: `add`, `replace` and `remove`.
+//! Kustomize's patches: `add`, `replace` and `remove` of RFC 6902, and strategic merge patches.
 
 use serde_json::{Value, json};
 
@@ -79,6 +79,40 @@ fn perform(object: &mut Value, name: &str, path: &str, value: Option<Value>) -> 
         _ => return None,
     }
     Some(())
+}
+
+/// A strategic merge patch. Kustomize has no schema for a custom resource, so it replaces lists whole.
+pub fn merge(object: &mut Value, patch: &Value) -> Result<(), String> {
+    let mut patch = patch.as_object().ok_or("a patch is neither a list nor an object")?.clone();
+    // The object keeps what it is called.
+    patch.retain(|key, _| key != "apiVersion" && key != "kind");
+    if let Some(metadata) = patch.get_mut("metadata").and_then(Value::as_object_mut) {
+        metadata.retain(|key, _| key != "name" && key != "namespace");
+    }
+    merge_value(object, &patch.into())
+}
+
+fn merge_value(value: &mut Value, patch: &Value) -> Result<(), String> {
+    let Value::Object(members) = patch else {
+        if patch.is_array() && patch.to_string().contains("\"$patch\"") {
+            return Err("a list has a `$patch`, which tf2kcc does not follow".into());
+        }
+        value.clone_from(patch);
+        return Ok(());
+    };
+    let mut merged = match value.take() {
+        Value::Object(earlier) if patch["$patch"] != "replace" => earlier,
+        _ => serde_json::Map::new(),
+    };
+    for (key, inner) in members.iter().filter(|(key, _)| *key != "$patch") {
+        match inner {
+            _ if key.starts_with('$') => return Err(format!("tf2kcc does not follow `{key}`")),
+            _ if inner.is_null() || inner["$patch"] == "delete" => drop(merged.remove(key)),
+            _ => merge_value(merged.entry(key).or_insert(Value::Null), inner)?,
+        }
+    }
+    *value = merged.into();
+    Ok(())
 }
 
 #[cfg(test)]

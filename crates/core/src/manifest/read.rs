@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde_json::Value;
 use tf2kcc_catalog::crd::GROUP_SUFFIX;
 
-use super::{Object, ambiguity};
+use super::{Object, ambiguity, scalars};
 use crate::hint::hinted;
 
 const MAX_DEPTH: usize = 100;
@@ -35,6 +35,14 @@ pub fn options(text: &str) -> serde_saphyr::Options {
 
 /// Every object in a text, those inside a `List` too.
 pub fn objects(text: &str) -> Result<Vec<Object>> {
+    // Some of them would pass for text.
+    if let Some(index) =
+        text.lines().position(|it| it.starts_with("<<<<<<< ") || it.starts_with(">>>>>>> "))
+    {
+        let cause = format!("line {} is the marker of a merge conflict", index + 1);
+        return Err(hinted(cause, "resolve the conflict"));
+    }
+    let text = &*scalars::respelt(text);
     let documents: Vec<Value> = serde_saphyr::from_multiple_with_options(text, options(text))
         .and_then(|read: Vec<Value>| ambiguity::check(text, &read, options(text)).map(|()| read))
         .map_err(|error| {
@@ -61,13 +69,15 @@ pub fn objects(text: &str) -> Result<Vec<Object>> {
     Ok(objects)
 }
 
-/// The objects that stand for cloud resources. Config Connector's own settings do not.
+/// The objects that stand for cloud resources.
 pub fn resources(text: &str) -> Result<Vec<Object>> {
-    let is_resource = |object: &Object| {
-        let group = object.api_version().split('/').next().unwrap_or_default();
-        group.strip_suffix(GROUP_SUFFIX).is_some_and(|service| !service.ends_with("core"))
-    };
-    Ok(objects(text)?.into_iter().filter(is_resource).collect())
+    Ok(objects(text)?.into_iter().filter(|object| is_resource(&object.json)).collect())
+}
+
+/// Config Connector's own settings are none.
+pub fn is_resource(object: &Value) -> bool {
+    let group = object["apiVersion"].as_str().and_then(|it| it.split('/').next());
+    group.and_then(|it| it.strip_suffix(GROUP_SUFFIX)).is_some_and(|it| !it.ends_with("core"))
 }
 
 #[cfg(test)]
@@ -96,6 +106,21 @@ mod tests {
         let wrong = cases.as_object().unwrap().iter().filter(differs);
         let wrong = Vec::from_iter(wrong.map(|(text, _)| (text, read(text).unwrap())));
         assert!(wrong.is_empty(), "{wrong:?}");
+    }
+
+    #[test]
+    fn rare_spellings_are_what_kubectl_reads() {
+        let cases = json!({
+            "fAlSe": "fAlSe", "yEs": "yEs", "oN": "oN", "nULL": "nULL", ".iNf": ".iNf", "False": false,
+            "08": 8, "-08": -8, "0_8": 8, "1_": 1, "1__0": 10, "+_1": 1, "0x_1F": 31, "0B11": 3,
+            "0b-1": -1, "1_e3": 1000, "1._5": 1.5, ".5_0": 0.5, "._5": "._5", "0o8": "0o8",
+            "1e999": "1e999", "'08'": "08", "!!str 1_": "1_", "é 08 fAlSe": "é 08 fAlSe",
+            "[é, 08, tRUE]": ["é", 8, "tRUE"], "{a: &x 1_, b: *x}": {"a": 1, "b": 1},
+            "|\n  08": "08\n",
+        });
+        for (text, expected) in cases.as_object().unwrap() {
+            assert_eq!(&read(text).unwrap(), expected, "{text}");
+        }
     }
 
     #[test]

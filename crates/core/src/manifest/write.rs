@@ -61,6 +61,9 @@ impl Serialize for Styled<'_> {
                     .try_for_each(|(key, value)| map.serialize_entry(key, &Styled(value)))?;
                 map.end()
             }
+            Value::String(text) if super::scalars::is_number(text) => {
+                serde_saphyr::DoubleQuoted(text).serialize(serializer)
+            }
             scalar => scalar.serialize(serializer),
         }
     }
@@ -86,6 +89,8 @@ mod tests {
             "0x1F",
             "1e3",
             "1_000",
+            "1_",
+            "08",
             "12:30",
             "2024-01-01",
             "~",

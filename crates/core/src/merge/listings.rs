@@ -9,6 +9,7 @@ use crate::digest;
 use crate::manifest::read;
 use crate::model::ledger::Ledger;
 use crate::output::authorship::{self, Authorship};
+use crate::output::folder::File;
 use crate::output::kustomization::{self, NamespacePins};
 use crate::output::layout::{self, KUSTOMIZATION};
 use crate::output::overlay;
@@ -29,7 +30,7 @@ impl Merge<'_> {
         let files = self.ledger.resources.values().map(|record| record.file.as_str());
         let files = files.filter(|file| self.exists(file)).collect();
         let needed = kustomization::contents(&files, self.ledger.scaffolding.units);
-        let pins = NamespacePins::of(&self.ledger);
+        let pins = NamespacePins::of(&self.ledger, &[]);
         let join = |path: String| {
             let is_own = |text: &String| {
                 authors.iter().any(|it| it.is_as_written(&path, text, |it| self.exists(it)))
@@ -61,8 +62,13 @@ impl Merge<'_> {
             if both.iter().all(|text| overlay::base_in(text).is_none()) {
                 entries.extend(needed.get(&path).into_iter().flatten());
             }
+            let is_added = |entry: &&&str| needed.get(&path).is_none_or(|it| !it.contains(**entry));
+            let added = entries.iter().filter(is_added).map(|entry| format!("{folder}{entry}"));
+            let added = added.filter_map(|it| Some(File::new(it.clone(), Ok(self.on_disk(&it)?))));
+            let added = Vec::from_iter(added);
+            let with_added = (!added.is_empty()).then(|| NamespacePins::of(&self.ledger, &added));
             joined["resources"] = Value::from_iter(entries);
-            pins.state(&path, &mut joined);
+            with_added.as_ref().unwrap_or(&pins).state(&path, &mut joined);
             Some((path, kustomization::text(&joined)))
         };
         let joined: BTreeMap<String, String> =

@@ -109,6 +109,9 @@ pub struct Record {
     pub file_digest: String,
     /// Who manages it today. An IAM binding owns several records; a dataset and its grants share one.
     pub owners: Vec<Owner>,
+    /// Why it may not be handed over, where the place of its file does not say so.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub hold: Option<Hold>,
     /// From `Applied` on.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub placement: Option<Placement>,
@@ -120,6 +123,28 @@ pub struct Record {
     /// What references to this object resolve from, kept for when no state has it any more.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub exports: BTreeMap<String, String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Hold {
+    /// It has an open finding, and its file is in `manifests/` or its policy has been.
+    Findings,
+    /// `handover` has verified it against GCP, and moved it to `review/`.
+    Verification,
+    /// `handover` has moved it to `review/` for another cause.
+    Handover,
+}
+
+impl Hold {
+    pub fn is_of_handover(self) -> bool {
+        self != Self::Findings
+    }
+
+    /// Whether it keeps the object out of `manifests/` in a run that finds nothing wrong.
+    pub fn stands(self, has_read_gcp: bool) -> bool {
+        self == Self::Handover || (self == Self::Verification && !has_read_gcp)
+    }
 }
 
 /// Where an object was handed over to, so that no later run looks for it elsewhere.

@@ -1,6 +1,6 @@
 //! Changes an output folder so that a run that is killed loses nothing.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::Path;
 
 use anyhow::{Context, Result};
@@ -63,8 +63,19 @@ impl Changes {
         let mut texts: BTreeMap<&str, &str> = folder.texts().into_iter().collect();
         self.remove.iter().for_each(|path| _ = texts.remove(path.as_str()));
         texts.extend(self.write.iter().map(|(path, text)| (path.as_str(), text.as_str())));
-        let file = |(path, text): (&str, &str)| File::new(path.to_owned(), Ok(text.to_owned()));
-        Folder::of_files(self.ledger.clone(), texts.into_iter().map(file).collect(), true)
+        let earlier = folder.files.iter().chain(folder.scaffold.values());
+        let (readable, unreadable): (Vec<_>, Vec<_>) =
+            earlier.partition(|it| it.stored().is_some());
+        let users = readable.iter().filter(|file| !file.is_replaceable);
+        let users: HashSet<&str> = users.map(|file| file.path.as_str()).collect();
+        let file = |(path, text): (&str, &str)| File {
+            is_replaceable: !users.contains(path),
+            ..File::new(path.to_owned(), Ok(text.to_owned()))
+        };
+        let unreadable = unreadable.iter().map(|it| File::new(it.path.clone(), it.text.clone()));
+        let mut files = Vec::from_iter(texts.into_iter().map(file).chain(unreadable));
+        files.sort_by(|a, b| a.path.cmp(&b.path));
+        Folder { setup: folder.setup.clone(), ..Folder::of_files(self.ledger.clone(), files, true) }
     }
 
     /// A sentence for each file that goes.
@@ -127,6 +138,15 @@ impl Changes {
         let outdated = self.remove.iter().map(|path| root.join(path));
         let mut leftovers = outdated.chain(folder.unfinished.clone()).chain([root.join(PENDING)]);
         leftovers.try_for_each(|path| remove(&path, root))
+    }
+
+    /// For changes that only move files, and come with no report.
+    pub fn apply_moves(&self, root: &Path, folder: &Folder) -> Result<()> {
+        announce(root, folder, &Vec::from_iter(&self.write))?;
+        self.write.iter().try_for_each(|(path, text)| files::write(&root.join(path), text))?;
+        self.ledger.save(root)?;
+        let mut leftovers = self.remove.iter().map(String::as_str).chain([PENDING]);
+        leftovers.try_for_each(|path| remove(&root.join(path), root))
     }
 
     /// Replaces some of the scaffold's files, and saves a ledger that has their digests.

@@ -9,6 +9,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::authorship::{self, Authorship};
+use super::kustomize::Unbuildable;
 use super::layout::{self, Area, KUSTOMIZATION, REPORT};
 use crate::manifest::lines::Lines;
 use crate::model::ledger::{self, Ledger, Phase};
@@ -23,6 +24,10 @@ pub struct Folder {
     pub files: Vec<File>,
     /// The kustomizations, and the bases of overlays, by path.
     pub scaffold: BTreeMap<String, File>,
+    /// The texts of the files that `plan` writes, by path.
+    pub setup: BTreeMap<String, String>,
+    /// Why the kustomizations do not build. The files are then as they are stored.
+    pub unbuildable: Option<Unbuildable>,
     /// What a killed run was writing.
     pub(super) unfinished: Vec<PathBuf>,
 }
@@ -35,13 +40,18 @@ pub struct File {
     /// Whether tf2kcc wrote it, nobody has edited it, and it has not been applied.
     pub is_replaceable: bool,
     pub lines: OnceLock<Lines>,
-    /// In an overlay, where `text` is what Kustomize builds of the file.
+    /// Whether the kustomizations take it. Without any, a tool takes every file.
+    pub is_built: bool,
+    /// The one that the kustomizations give to its objects that state none.
+    pub namespace: Option<String>,
+    /// Where `text` is what Kustomize builds of the file, and that differs from what is stored.
     pub patch: Option<Patch>,
 }
 
 #[derive(Clone)]
 pub struct Patch {
-    pub base: String,
+    /// In an overlay.
+    pub base: Option<String>,
     /// The kind and the name of the base's object that the file is a patch for.
     pub target: Option<(String, String)>,
     /// What is on the disk.
@@ -51,13 +61,28 @@ pub struct Patch {
 impl Clone for File {
     fn clone(&self) -> Self {
         let (is_replaceable, patch) = (self.is_replaceable, self.patch.clone());
-        Self { is_replaceable, patch, ..Self::new(self.path.clone(), self.text.clone()) }
+        let (is_built, namespace) = (self.is_built, self.namespace.clone());
+        Self {
+            is_replaceable,
+            is_built,
+            namespace,
+            patch,
+            ..Self::new(self.path.clone(), self.text.clone())
+        }
     }
 }
 
 impl File {
     pub fn new(path: String, text: Result<String, String>) -> Self {
-        Self { path, text, is_replaceable: false, lines: OnceLock::new(), patch: None }
+        Self {
+            path,
+            text,
+            is_replaceable: false,
+            lines: OnceLock::new(),
+            is_built: true,
+            namespace: None,
+            patch: None,
+        }
     }
 
     /// What is on the disk.
@@ -190,7 +215,8 @@ impl Folder {
         };
         let is_read = |path: &&PathBuf| is_manifest(path) && **path != root.join(REPORT);
         let files = paths.par_iter().filter(is_read).map(read).collect();
-        Ok(Self { unfinished, ..Self::of_files(ledger, files, has_areas) })
+        let setup = if has_areas { read_setup(root)? } else { BTreeMap::new() };
+        Ok(Self { unfinished, setup, ..Self::of_files(ledger, files, has_areas) })
     }
 
     /// The files are in order.
@@ -201,8 +227,9 @@ impl Folder {
         };
         let (scaffold, files): (Vec<File>, Vec<File>) = files.into_iter().partition(is_scaffold);
         let scaffold = scaffold.into_iter().map(|file| (file.path.clone(), file)).collect();
-        let mut folder = Self { ledger, files, scaffold, unfinished: Vec::new() };
-        super::overlay::resolve(&mut folder);
+        let mut folder = Self { ledger, files, scaffold, ..Self::default() };
+        let is_plain = !has_areas && !folder.scaffold.contains_key(KUSTOMIZATION);
+        super::built::resolve(&mut folder, if is_plain { "" } else { Area::Manifests.name() });
         folder
     }
 
@@ -214,6 +241,12 @@ impl Folder {
             .filter_map(|file| Some((file.path.as_str(), file.stored()?)))
             .collect()
     }
+}
+
+fn read_setup(root: &Path) -> Result<BTreeMap<String, String>> {
+    let paths = list(Vec::from_iter(Some(root.join(layout::SETUP)).filter(|it| it.is_dir())))?;
+    let read = |path: PathBuf| Ok((files::relative_to(&path, root), files::read_text(&path)?));
+    paths.into_iter().filter(|path| is_manifest(path)).map(read).collect()
 }
 
 /// The files below the parts, without those in hidden folders.

@@ -11,6 +11,7 @@ pub const KUSTOMIZATION: &str = "manifests/kustomization.yaml";
 /// Outside `manifests/`, since a base is never applied by itself.
 pub const BASES: &str = "bases";
 pub const GITIGNORE: &str = ".gitignore";
+pub const SETUP: &str = "setup";
 pub const REPORT: &str = "report.json";
 /// Leaves room in a file system's 255 bytes.
 const LONGEST_NAME: usize = 150;

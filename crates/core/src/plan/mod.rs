@@ -5,6 +5,7 @@ pub mod namespaces;
 mod needs;
 mod objects;
 pub mod ordering;
+pub mod setup;
 pub mod setup_file;
 pub mod status;
 
@@ -13,7 +14,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use tf2kcc_catalog::Catalog;
 
 use crate::graph;
-use crate::model::ledger::{Ledger, Phase, Record};
+use crate::model::ledger::{Hold, Ledger, Phase, Record};
 use crate::model::plan::{Plan, PlannedState, PlannedWave};
 use crate::output::folder::Folder;
 use crate::output::layout::Area;
@@ -90,5 +91,5 @@ fn sources_of(record: &Record) -> BTreeSet<&str> {
 }
 
 fn is_held_back(record: &Record) -> bool {
-    Area::of(&record.file) != Area::Manifests
+    Area::of(&record.file) != Area::Manifests || record.hold == Some(Hold::Findings)
 }

@@ -45,7 +45,7 @@ impl<'a> FolderObject<'a> {
     }
 }
 
-fn namespace_of(record: &Record) -> Option<&str> {
+pub fn namespace_of(record: &Record) -> Option<&str> {
     record.placement.as_ref().map(|it| it.namespace.as_str()).or(record.namespace.as_deref())
 }
 

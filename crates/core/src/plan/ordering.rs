@@ -1,4 +1,5 @@
-//! The order of `manifests/`, as each GitOps tool takes it.
+//! The order of `manifests/`, as each GitOps tool takes it. No tool gets an object that has not
+//! been handed over.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -9,8 +10,10 @@ use tf2kcc_catalog::Catalog;
 use super::objects::{self, FolderObject};
 use super::setup_file::SetupFile;
 use crate::hint::hinted;
-use crate::manifest::names;
-use crate::output::folder::Folder;
+use crate::manifest::{names, read, write};
+use crate::model::ledger::Phase;
+use crate::output::folder::{File, Folder};
+use crate::output::layout::Area;
 use crate::output::{kustomization, layout};
 use crate::{digest, graph};
 
@@ -21,6 +24,26 @@ pub enum GitOpsTool {
     ConfigSync,
 }
 
+impl GitOpsTool {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Argocd => "argocd",
+            Self::Flux => "flux",
+            Self::ConfigSync => "config-sync",
+        }
+    }
+
+    /// The file of `setup/` that says what is synced.
+    pub fn order_file(self) -> &'static str {
+        match self {
+            Self::Argocd => "argocd.yaml",
+            Self::Flux => "flux.yaml",
+            Self::ConfigSync => "config-sync/kustomization.yaml",
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
 pub struct Repository<'a> {
     pub url: &'a str,
     pub branch: &'a str,
@@ -42,6 +65,10 @@ struct Unit<'a> {
     name: String,
     depth: usize,
     after: Vec<String>,
+    /// Whether all its objects wait for their handover.
+    is_waiting: bool,
+    /// Otherwise: those that take the waiting ones out.
+    patches: Vec<Value>,
 }
 
 pub fn files(
@@ -60,11 +87,63 @@ pub fn files(
             "set `layout` to \"source\", \"project\" or \"module\" and `units = true` in tf2kcc.toml, and run `tf2kcc migrate`",
         ));
     }
-    let units = units(&objects);
-    Ok(vec![match tool {
-        GitOpsTool::Flux => SetupFile::new("flux.yaml", &flux(&units, repository)),
-        _ => SetupFile::new("argocd.yaml", &argocd(&units, repository)),
-    }])
+    let root = folder.scaffold.get(layout::KUSTOMIZATION).and_then(|it| it.stored());
+    let root = read::objects(root.unwrap_or_default()).unwrap_or_default().pop();
+    let does_more = |key: &String| !["apiVersion", "kind", "resources"].contains(&key.as_str());
+    let is_loose = |file: &&File| {
+        let objects = || read::resources(file.text.as_deref().unwrap_or_default());
+        !file.is_held_back()
+            && layout::unit_of(&file.path).is_none()
+            && objects().is_ok_and(|it| !it.is_empty())
+    };
+    let loose = folder.files.iter().find(is_loose).map(|file| file.path.as_str());
+    let is_edited =
+        root.is_some_and(|it| it.json.as_object().is_some_and(|it| it.keys().any(does_more)));
+    if let Some(path) = loose.or(is_edited.then_some(layout::KUSTOMIZATION)) {
+        return Err(hinted(
+            format!(
+                "{} syncs each folder of manifests/ alone, and would miss what is in {path}",
+                tool.name()
+            ),
+            "move that into one of those folders",
+        ));
+    }
+    let units = units(&objects, folder);
+    let objects = match tool {
+        GitOpsTool::Flux => flux(&units, repository),
+        _ => argocd(&units, repository),
+    };
+    Ok(vec![SetupFile::new(tool.order_file(), &objects)])
+}
+
+fn is_waiting(object: &FolderObject) -> bool {
+    object.record().phase == Phase::Generated
+}
+
+/// The patches that take the objects which wait for their handover out of a build.
+fn without_waiting(objects: &[&FolderObject]) -> Vec<Value> {
+    let (waiting, others): (Vec<&FolderObject>, Vec<_>) =
+        objects.iter().partition(|it| is_waiting(it));
+    let others: BTreeSet<_> =
+        others.iter().map(|it| (&it.record().kind, &it.record().name)).collect();
+    let mut names: BTreeMap<_, BTreeSet<String>> = BTreeMap::new();
+    for record in waiting.iter().map(|object| object.record()) {
+        // A kustomization may give it a namespace, so only a namesake makes the target state one.
+        let has_namesake = others.contains(&(&record.kind, &record.name));
+        let namespace = has_namesake.then(|| record.namespace.as_deref().unwrap_or("default"));
+        let own = names.entry((&record.kind, &record.api_version, namespace)).or_default();
+        own.insert(record.name.replace('.', r"\."));
+    }
+    let patch = |((kind, api_version, namespace), names): (
+        (_, _, Option<&str>),
+        BTreeSet<String>,
+    )| {
+        let deletion = json!({"$patch": "delete", "apiVersion": api_version, "kind": kind, "metadata": {"name": "waiting"}});
+        let mut target = json!({"kind": kind, "name": Vec::from_iter(names).join("|")});
+        namespace.inspect(|it| target["namespace"] = (*it).into());
+        json!({"patch": write::document(&[], &deletion), "target": target})
+    };
+    names.into_iter().map(patch).collect()
 }
 
 /// For each node, its depth and its dependencies outside its own cycle. A tool would wait for
@@ -80,23 +159,39 @@ fn without_cycles(dependencies: &[Vec<usize>]) -> Vec<(usize, Vec<usize>)> {
     dependencies.iter().zip(&depths).map(earlier).collect()
 }
 
-fn units<'a>(objects: &[FolderObject<'a>]) -> Vec<Unit<'a>> {
+fn units<'a>(objects: &[FolderObject<'a>], folder: &'a Folder) -> Vec<Unit<'a>> {
     let unit_of = |object: &FolderObject<'a>| layout::unit_of(&object.record().file);
-    let mut needs: BTreeMap<&str, BTreeSet<&str>> = BTreeMap::new();
+    let of_kustomizations = folder.scaffold.keys().filter_map(|path| layout::unit_of(path));
+    let mut members = BTreeMap::from_iter(of_kustomizations.map(|unit| (unit, Vec::new())));
     for (object, unit) in objects.iter().filter_map(|it| Some((it, unit_of(it)?))) {
-        let targets = object.refers_to.iter().filter_map(|&target| unit_of(&objects[target]));
-        needs.entry(unit).or_default().extend(targets);
+        members.entry(unit).or_default().push(object);
     }
-    let folders = Vec::from_iter(needs.keys().copied());
-    let position = |folder: &&str| folders.binary_search(folder).ok();
-    let dependencies = needs.values().map(|it| it.iter().filter_map(position).collect());
-    let unit = |(folder, (depth, after)): (&&'a str, (usize, Vec<usize>))| Unit {
-        folder,
-        name: name_of(folder),
-        depth,
-        after: after.iter().map(|&other| name_of(folders[other])).collect(),
+    let folders = Vec::from_iter(members.keys().copied());
+    let needed = |own: &Vec<&FolderObject>| {
+        let targets =
+            own.iter().flat_map(|it| &it.refers_to).filter_map(|&it| unit_of(&objects[it]));
+        Vec::from_iter(BTreeSet::from_iter(
+            targets.filter_map(|it| folders.binary_search(&it).ok()),
+        ))
     };
-    folders.iter().zip(without_cycles(&Vec::from_iter(dependencies))).map(unit).collect()
+    let order = without_cycles(&Vec::from_iter(members.values().map(needed)));
+    let all_wait =
+        |unit: &str| !members[unit].is_empty() && members[unit].iter().all(|it| is_waiting(it));
+    let waiting = Vec::from_iter(folders.iter().map(|unit| all_wait(unit)));
+    let unit =
+        |((folder, &is_waiting), (depth, after)): ((&&'a str, &bool), (usize, Vec<usize>))| {
+            // What has been handed over needs nothing that has not.
+            let after = after.into_iter().filter(|&other| is_waiting || !waiting[other]);
+            Unit {
+                folder,
+                name: name_of(folder),
+                depth,
+                after: after.map(|other| name_of(folders[other])).collect(),
+                is_waiting,
+                patches: if is_waiting { Vec::new() } else { without_waiting(&members[folder]) },
+            }
+        };
+    folders.iter().zip(&waiting).zip(order).map(unit).collect()
 }
 
 /// Both tools put it in a label's value.
@@ -112,7 +207,7 @@ fn argocd(units: &[Unit], repository: &Repository) -> Vec<Value> {
     let application = |unit: &Unit| {
         let path = repository.path_of(&format!("manifests/{}", unit.folder));
         let annotations = json!({"argocd.argoproj.io/sync-wave": unit.depth.to_string()});
-        json!({
+        let mut application = json!({
             "apiVersion": "argoproj.io/v1alpha1",
             "kind": "Application",
             "metadata": {"name": unit.name, "namespace": "argocd", "annotations": annotations},
@@ -121,11 +216,17 @@ fn argocd(units: &[Unit], repository: &Repository) -> Vec<Value> {
                 "source": {"repoURL": repository.url, "targetRevision": repository.branch, "path": path},
                 "destination": {"server": "https://kubernetes.default.svc"},
                 "syncPolicy": {
-                    "automated": {"prune": true},
                     "syncOptions": ["ServerSideApply=true", "FailOnSharedResource=true"],
                 },
             },
-        })
+        });
+        if !unit.is_waiting {
+            application["spec"]["syncPolicy"]["automated"] = json!({"prune": true});
+        }
+        if !unit.patches.is_empty() {
+            application["spec"]["source"]["kustomize"] = json!({"patches": unit.patches});
+        }
+        application
     };
     units.iter().map(application).collect()
 }
@@ -138,7 +239,7 @@ fn flux(units: &[Unit], repository: &Repository) -> Vec<Value> {
         "spec": {"interval": "1m", "url": repository.url, "ref": {"branch": repository.branch}},
     });
     let kustomization = |unit: &Unit| {
-        json!({
+        let mut kustomization = json!({
             "apiVersion": "kustomize.toolkit.fluxcd.io/v1",
             "kind": "Kustomization",
             "metadata": {"name": unit.name, "namespace": "flux-system"},
@@ -147,37 +248,42 @@ fn flux(units: &[Unit], repository: &Repository) -> Vec<Value> {
                 "sourceRef": {"kind": "GitRepository", "name": "kcc"},
                 "path": format!("./{}", repository.path_of(&format!("manifests/{}", unit.folder))),
                 "dependsOn": Value::from_iter(unit.after.iter().map(|name| json!({"name": name}))),
+                "suspend": unit.is_waiting,
                 "wait": true,
                 "prune": true,
                 "deletionPolicy": "Orphan",
             },
-        })
+        });
+        if !unit.patches.is_empty() {
+            kustomization["spec"]["patches"] = unit.patches.clone().into();
+        }
+        kustomization
     };
     [source].into_iter().chain(units.iter().map(kustomization)).collect()
 }
 
 /// It orders only the objects of one sync, so this is an overlay of all that annotates them.
 fn config_sync(objects: &[FolderObject], repository: &Repository) -> Vec<SetupFile> {
-    let is_synced = |object: &FolderObject| !super::is_held_back(object.record());
+    let is_listed = |object: &&FolderObject| Area::of(&object.record().file) == Area::Manifests;
+    let is_synced = |object: &&FolderObject| is_listed(object) && !is_waiting(object);
+    // Whatever has been handed over has a namespace.
     let reference = |object: &FolderObject| {
-        let (record, namespace) = (object.record(), object.namespace().unwrap_or("default"));
+        let (record, namespace) = (object.record(), object.namespace()?);
         let group = record.api_version.split('/').next().unwrap_or_default();
-        format!("{group}/namespaces/{namespace}/{}/{}", record.kind, record.name)
+        Some(format!("{group}/namespaces/{namespace}/{}/{}", record.kind, record.name))
     };
     let dependencies = Vec::from_iter(objects.iter().map(|object| object.refers_to.clone()));
-    let mut patches = Vec::new();
+    let mut patches = without_waiting(&Vec::from_iter(objects.iter().filter(is_listed)));
     for (object, (_, after)) in objects.iter().zip(without_cycles(&dependencies)) {
-        let targets = after.iter().map(|&other| &objects[other]).filter(|it| is_synced(it));
-        let targets = Vec::from_iter(targets.map(reference)).join(",");
-        if is_synced(object) && !targets.is_empty() {
+        let targets = after.iter().map(|&other| &objects[other]).filter(is_synced);
+        let targets = Vec::from_iter(targets.filter_map(reference)).join(",");
+        if is_synced(&object) && !targets.is_empty() {
             let record = object.record();
-            let metadata = json!({
-                "name": record.name,
-                "namespace": object.namespace().unwrap_or("default"),
-                "annotations": {"config.kubernetes.io/depends-on": targets},
-            });
+            let metadata = json!({"name": record.name, "annotations": {"config.kubernetes.io/depends-on": targets}});
             let patch = json!({"apiVersion": record.api_version, "kind": record.kind, "metadata": metadata});
-            patches.push(json!({"patch": patch.to_string()}));
+            let mut target = json!({"kind": record.kind, "name": record.name.replace('.', r"\.")});
+            object.namespace().inspect(|it| target["namespace"] = (*it).into());
+            patches.push(json!({"patch": patch.to_string(), "target": target}));
         }
     }
     let mut overlay = kustomization::listing(["../../manifests"]);
@@ -195,7 +301,7 @@ fn config_sync(objects: &[FolderObject], repository: &Repository) -> Vec<SetupFi
         },
     });
     vec![
-        SetupFile::new("config-sync/kustomization.yaml", &[overlay]),
+        SetupFile::new(GitOpsTool::ConfigSync.order_file(), &[overlay]),
         SetupFile::new("config-sync.yaml", &[sync]),
     ]
 }

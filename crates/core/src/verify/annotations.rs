@@ -10,7 +10,8 @@ const REQUIRED: [(&str, &str, &str); 3] = [
     (CONFLICT_POLICY, "none", "the namespace may turn on lease labels, which are writes"),
 ];
 
-const UNWANTED: [(&str, &str); 3] = [
+const UNWANTED: [(&str, &str); 4] = [
+    ("config.kubernetes.io/local-config", "With it, Kustomize leaves the object out."),
     (
         "alpha.cnrm.cloud.google.com/reconciler",
         "It selects another controller than the one that was modelled.",

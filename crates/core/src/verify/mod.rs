@@ -17,6 +17,7 @@ mod release;
 mod rows;
 mod schema;
 mod source_values;
+pub mod sourceless;
 mod unseen;
 
 use tf2kcc_catalog::Catalog;

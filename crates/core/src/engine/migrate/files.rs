@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use rayon::prelude::*;
 
+use super::holds;
 use super::rounds::Draft;
 use super::scaffold::Scaffold;
 use super::slots::{Slot, SlotOrigin};
@@ -38,6 +39,7 @@ pub fn plan(
             estate.subjects[slot.subjects[0]].identity.clone(),
             Record {
                 exports: draft.exports.into_iter().collect(),
+                hold: holds::after(slot, estate, outcomes, judgement),
                 ..record(estate, slot, outcomes)?
             },
             draft.text,
@@ -59,14 +61,16 @@ pub fn plan(
     let mut policy_files = HashMap::new();
     for (identity, record, text) in finished {
         if is_policy(&record.kind) && !text.is_empty() {
-            policy_files.insert(record.object_name(), record.file.clone());
+            policy_files.insert(record.object_name(), (record.file.clone(), record.hold));
         }
         wanted.extend((!text.is_empty()).then(|| (record.file.clone(), text)));
         ledger.resources.insert(identity, record);
     }
     // A policy takes along the grants that this run has not judged.
     for record in ledger.resources.values_mut().filter(|record| is_policy(&record.kind)) {
-        policy_files.get(&record.object_name()).inspect(|file| record.file.clone_from(file));
+        if let Some((file, hold)) = policy_files.get(&record.object_name()) {
+            (record.file, record.hold) = (file.clone(), *hold);
+        }
     }
     ledger_update::record_sources(&mut ledger, estate);
 

@@ -1,6 +1,7 @@
 //! Converts sources, verifies the result from its text, and plans the folder's files.
 
 mod files;
+pub mod holds;
 mod homes;
 mod overlays;
 mod policies;
@@ -11,11 +12,14 @@ mod slots;
 use rayon::prelude::*;
 
 use super::existing::Existing;
-use super::{Job, assembly, departures, doubts, following, ledger_update, source_names};
+use super::{
+    Job, assembly, departures, doubts, following, ledger_update, source_names, synced, unsourced,
+};
 use crate::estate::Estate;
 use crate::model::report::{Report, SecretValue};
 use crate::model::source::Source;
 use crate::output::changes::Changes;
+pub(super) use policies::keep_whole;
 
 pub struct Migration {
     pub report: Report,
@@ -35,7 +39,8 @@ pub fn migrate(sources: Vec<Source>, job: Job) -> Migration {
     let doubts = doubts::about_states(&estate, &job.folder.ledger);
     let users_files = job.folder.files.iter().filter(|file| !file.is_replaceable).collect();
     let existing = Existing::read(users_files, &estate, job);
-    let vanished = ledger_update::vanished(&estate, &job.folder.ledger);
+    let mut vanished = ledger_update::vanished(&estate, &job.folder.ledger);
+    let kept_grants = keep_whole(&mut vanished, &estate, job);
 
     let projects = homes::projects(&estate, job);
     let slots = slots::assign(&estate, &projects, &existing, job);
@@ -49,7 +54,7 @@ pub fn migrate(sources: Vec<Source>, job: Job) -> Migration {
     files::place(&estate, &slots, &mut outcomes, &judgement, job);
     // The sources' values are most of a run's memory, which the ledger and the report now reuse.
     estate.subjects.par_iter_mut().for_each(|subject| drop(std::mem::take(&mut subject.values)));
-    let changes = files::plan(
+    let mut changes = files::plan(
         &estate,
         &slots,
         (drafts, remainders),
@@ -66,6 +71,9 @@ pub fn migrate(sources: Vec<Source>, job: Job) -> Migration {
         job.catalog,
     );
     strays.extend(departures::entries(&estate, &existing, job));
+    changes.warnings.extend(kept_grants);
+    strays.extend(unsourced::entries(&estate, &existing, &vanished, &changes.ledger, job));
+    strays.extend(synced::after(&changes, job));
     let report = assembly::report(&estate, outcomes, judgement, strays, job);
     Migration { report, changes, doubts, secret_values }
 }

@@ -12,7 +12,7 @@ use crate::manifest::{patch, read_back, write};
 use crate::model::ledger::Ledger;
 use crate::model::settings::matches;
 use crate::output::layout::{self, BASES};
-use crate::output::{kustomization, overlay};
+use crate::output::{kustomization, kustomize, overlay};
 
 /// The kind and the name of an object in a base.
 type BaseKey = (String, String);
@@ -85,8 +85,10 @@ impl Overlays {
             .iter()
             .filter(|it| listed.contains(&it.path) && !wanted.contains_key(&it.path));
         for (file, patch) in staying.filter_map(|file| Some((file, file.patch.as_ref()?))) {
-            let Some(unit) = layout::unit_of(&file.path) else { continue };
-            let new = || Overlay { base: patch.base.clone(), patches: BTreeMap::new() };
+            let Some((unit, base)) = layout::unit_of(&file.path).zip(patch.base.as_ref()) else {
+                continue;
+            };
+            let new = || Overlay { base: base.clone(), patches: BTreeMap::new() };
             let patches = &mut overlays.units.entry(unit.to_owned()).or_insert_with(new).patches;
             patches.extend(patch.target.clone().map(|target| (file.path.clone(), target)));
         }
@@ -99,7 +101,7 @@ impl Overlays {
             if overlays.kept_bases.is_empty() { HashMap::new() } else { job.folder.texts() };
         for base in &overlays.kept_bases {
             let built =
-                overlay::build(&format!("{BASES}/{base}"), &|path| texts.get(path).copied());
+                kustomize::build(&format!("{BASES}/{base}"), &|path| texts.get(path).copied());
             let objects =
                 built.unwrap_or_default().into_iter().map(|it| (key_of(&it.json), it.json));
             overlays.bases.insert(base.clone(), objects.collect());
@@ -154,8 +156,9 @@ impl Overlays {
                     patches.get(path).or(files.get(path)).or((path == own_path).then_some(&own));
                 new.map(String::as_str).or(on_disk.get(path).copied())
             };
-            let built = overlay::build(&format!("manifests/{unit}"), &text_of).unwrap_or_default();
-            let is_as_verified = |it: &&overlay::BuiltObject| {
+            let built =
+                kustomize::build(&format!("manifests/{unit}"), &text_of).unwrap_or_default();
+            let is_as_verified = |it: &&kustomize::BuiltObject| {
                 it.file.as_ref().and_then(|file| expected.get(file)) == Some(&&it.json)
             };
             if built.len() != overlay.patches.len()

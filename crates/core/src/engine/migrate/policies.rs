@@ -1,7 +1,9 @@
 //! Puts the grants that one state has on one target into one policy, and verifies them there.
 //!
 //! A policy for each state lets the states go in different waves: the controller revokes only what
-//! the same object has granted. Grants that are held back get policies of their own.
+//! the same object has granted. Grants that are held back get policies of their own. But a policy
+//! that has been in `manifests/` may have been synced, and would revoke a grant that it lost, so it
+//! leaves that folder whole.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::OnceLock;
@@ -15,9 +17,11 @@ use super::slots::Slot;
 use crate::engine::Job;
 use crate::engine::assembly::Verified;
 use crate::engine::judgement::Judgement;
-use crate::estate::{Estate, Subject};
+use crate::estate::{Estate, Member, Subject};
 use crate::manifest::names::{MAX_LABEL_LENGTH, slug};
 use crate::manifest::{Object, grouped, read, read_back, write};
+use crate::model::finding::Severity;
+use crate::model::ledger::Record;
 use crate::model::name::Name;
 use crate::output::layout::{self, Area};
 use crate::verify::grouped::check_policy;
@@ -49,6 +53,8 @@ struct Remainder {
 impl Grouper<'_> {
     pub fn merge(&self, settled: &mut Settled) {
         let mut policies: BTreeMap<PolicyKey, Vec<usize>> = BTreeMap::new();
+        let mut synced: BTreeMap<&str, (PolicyKey, Vec<usize>)> = BTreeMap::new();
+        let replaceable = self.replaceable_files();
         for (position, slot) in
             self.slots.iter().enumerate().filter(|it| settled.drafts[it.0].grant.is_some())
         {
@@ -62,8 +68,22 @@ impl Grouper<'_> {
                 target: subject.policy().unwrap_or_default(),
                 namespace: slot.name.namespace.as_deref(),
             };
-            policies.entry(key).or_default().push(position);
+            let record =
+                slot.record.filter(|it| may_be_synced(it) && replaceable.contains_key(&*it.file));
+            match record.filter(|it| it.namespace.as_deref() == key.namespace) {
+                Some(record) => {
+                    let area = key.area;
+                    let (key, slots) = synced.entry(&record.file).or_insert((key, Vec::new()));
+                    key.area = key.area.max(area);
+                    slots.push(position);
+                }
+                None => policies.entry(key).or_default().push(position),
+            }
         }
+        synced
+            .into_values()
+            .for_each(|(key, slots)| policies.entry(key).or_default().extend(slots));
+        policies.values_mut().for_each(|slots| slots.sort_unstable());
         let mut remainders = self.remainders(settled);
         let named = self.names(&policies).into_iter().zip(policies.into_values());
         let named: Vec<_> =
@@ -147,7 +167,7 @@ impl Grouper<'_> {
         let name = |(key, slots): (&PolicyKey, &Vec<usize>)| {
             let records = slots.iter().filter_map(|slot| self.slots[*slot].record).filter(|it| {
                 grouped::is_policy(&it.kind)
-                    && Area::of(&it.file) == key.area
+                    && (Area::of(&it.file) == key.area || may_be_synced(it))
                     && it.namespace.as_deref() == key.namespace
             });
             let mut earlier = records
@@ -223,6 +243,61 @@ impl Grouper<'_> {
         }
         remainders
     }
+}
+
+fn may_be_synced(record: &Record) -> bool {
+    let has_been_there = Area::of(&record.file) == Area::Manifests || record.hold.is_some();
+    grouped::is_policy(&record.kind) && has_been_there
+}
+
+/// The files of the policies that may have been synced, and have a grant that the filters leave out.
+pub fn partly_selected<'a>(estate: &Estate, job: Job<'a>) -> HashSet<&'a str> {
+    let records =
+        estate.left_out.iter().filter_map(|it| job.folder.ledger.resources.get(&it.identity));
+    let files: HashSet<&str> = records.filter(|it| may_be_synced(it)).map(|it| &*it.file).collect();
+    job.folder.files.iter().map(|file| &*file.path).filter(|path| files.contains(path)).collect()
+}
+
+/// Takes the grants out of `vanished` that their state still has, and whose policy keeps others.
+/// Gives a warning for each such policy.
+pub fn keep_whole(vanished: &mut Vec<&str>, estate: &Estate, job: Job) -> Vec<String> {
+    let records = &job.folder.ledger.resources;
+    if !vanished.iter().any(|identity| may_be_synced(&records[*identity])) {
+        return Vec::new();
+    }
+    let leaving: HashSet<&str> = vanished.iter().copied().collect();
+    let on_disk: HashSet<&str> = job.folder.files.iter().map(|file| &*file.path).collect();
+    let staying = records
+        .iter()
+        .filter(|(identity, it)| may_be_synced(it) && !leaving.contains(&***identity));
+    let staying: HashSet<&str> =
+        staying.map(|it| &*it.1.file).filter(|it| on_disk.contains(it)).collect();
+    let excluded: HashSet<&str> = estate.left_out.iter().map(|it| &*it.identity).collect();
+    // Of a resource whose values cannot be read, no grant is known to be gone.
+    let read: HashSet<usize> =
+        estate.subjects.iter().chain(&estate.left_out).map(|it| it.owners[0]).collect();
+    let is_unread = |(position, member): &(usize, &Member)| {
+        !read.contains(position)
+            && member.resource.findings.iter().any(|it| it.severity == Severity::Blocked)
+    };
+    let unread = estate.members.iter().enumerate().filter(is_unread);
+    let unread: HashSet<_> =
+        unread.map(|(_, it)| (&estate.sources[it.source].name, &it.resource.address)).collect();
+    let mut kept = BTreeMap::new();
+    vanished.retain(|identity| {
+        let record = &records[*identity];
+        let is_granted = excluded.contains(identity)
+            || record.owners.iter().any(|it| unread.contains(&(&it.source, &it.address)));
+        let stays = is_granted && staying.contains(&*record.file);
+        kept.extend(record.owners.first().filter(|_| stays).map(|it| (&record.file, &it.address)));
+        !stays
+    });
+    let warning = |(file, address)| {
+        format!(
+            "{address} stays in {file}, since a policy that has been synced revokes a grant that it loses. If no cluster has that policy, delete the file to have it written without the grant."
+        )
+    };
+    kept.into_iter().map(warning).collect()
 }
 
 fn text_of<'a>(

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use tf2kcc_catalog::grouping::GROUPING;
 
 use super::SecretValue;
-use super::policies::Grouper;
+use super::policies::{self, Grouper};
 use super::slots::{Slot, SlotOrigin};
 use crate::convert::references::{Referent, Referents};
 use crate::convert::{SecretUse, convert, name_account};
@@ -85,10 +85,19 @@ pub fn settle(estate: &Estate, slots: &[Slot], vanished: &[&str], job: Job) -> S
     let mut redo: Vec<usize> = (0..slots.len()).collect();
     let by_name = job.settings.references == crate::model::settings::References::Name;
 
+    let partly_selected = policies::partly_selected(estate, job);
+    // What one handover has held back, the next brings back as it was.
+    let waits = |at: usize| {
+        let slot = slots.get(at)?;
+        Some(slot.record?.hold?.stands(estate.subjects[slot.subjects[0]].read_from_gcp))
+    };
+    let wait_together = |from, to| waits(from) == Some(true) && waits(to) == Some(true);
+
     let judgement = loop {
         let round = Round {
             estate,
             targets: &targets,
+            partly_selected: &partly_selected,
             verifier: Verifier {
                 catalog: job.catalog,
                 settings: job.settings,
@@ -97,7 +106,9 @@ pub fn settle(estate: &Estate, slots: &[Slot], vanished: &[&str], job: Job) -> S
             },
         };
         let run = |&from: &usize| {
-            let may_name = |to: usize| by_name && !held[to] && !(cyclic[from] && cyclic[to]);
+            let may_name = |to: usize| {
+                by_name && (!held[to] || wait_together(from, to)) && !(cyclic[from] && cyclic[to])
+            };
             let (draft, results) = round.run(&slots[from], &may_name);
             let exports = estate.subjects[slots[from].subjects[0]].exports(job.catalog);
             (Draft { exports: Vec::from_iter(exports), ..draft }, results)
@@ -138,9 +149,9 @@ pub fn settle(estate: &Estate, slots: &[Slot], vanished: &[&str], job: Job) -> S
         cyclic.iter_mut().zip(in_cycles(&edges)).for_each(|(cyclic, now)| *cyclic |= now);
         let must_redo = |from: &usize| match slots[*from].origin {
             SlotOrigin::Kept(_) => any_newly_held,
-            _ => {
-                drafts[*from].refers_to.iter().any(|to| held[*to] || (cyclic[*from] && cyclic[*to]))
-            }
+            _ => drafts[*from].refers_to.iter().any(|to| {
+                (held[*to] && !wait_together(*from, *to)) || (cyclic[*from] && cyclic[*to])
+            }),
         };
         redo = (0..slots.len()).filter(must_redo).collect();
         if redo.is_empty() {
@@ -212,6 +223,8 @@ fn candidates<'a>(
 struct Round<'a> {
     estate: &'a Estate<'a>,
     targets: &'a Referents<'a>,
+    /// The files of the policies whose grants stay grouped, whatever the settings say.
+    partly_selected: &'a HashSet<&'a str>,
     verifier: Verifier<'a>,
 }
 
@@ -259,7 +272,9 @@ impl Round<'_> {
     fn draft(&self, subject: &Subject, slot: &Slot, may_name: &dyn Fn(usize) -> bool) -> Draft {
         let settings = self.verifier.settings;
         let mut converted = convert(subject, &slot.name, settings, self.targets, may_name);
-        let is_grouped = settings.iam == Iam::Grouped && GROUPING.takes(subject.mapping);
+        let must_stay = slot.record.is_some_and(|it| self.partly_selected.contains(&*it.file));
+        let is_grouped =
+            (settings.iam == Iam::Grouped || must_stay) && GROUPING.takes(subject.mapping);
         if is_grouped {
             name_account(&mut converted, (subject, &slot.name), self.targets, may_name);
         }

@@ -36,11 +36,9 @@ impl Scaffold {
         );
         ledger.scaffolding.units = homes::has_units(job) || !overlays.kept_bases.is_empty();
         let listed = listed.iter().map(String::as_str).collect();
-        let pins = NamespacePins::of(ledger);
+        let pins = NamespacePins::of(ledger, &job.folder.files);
         for (path, entries) in kustomization::contents(&listed, ledger.scaffolding.units) {
-            if let Some(file) = earlier.get(&path).filter(|file| !file.is_replaceable) {
-                scaffold.warnings.extend(kustomization::unlisted(file, &entries));
-                scaffold.warnings.extend(pins.unstated(file));
+            if earlier.get(&path).is_some_and(|file| !file.is_replaceable) {
                 continue;
             }
             let mut own = overlays.listing(&path, entries);
