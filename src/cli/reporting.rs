@@ -17,7 +17,6 @@ use tf2kcc_core::{files, plan};
 use tf2kcc_report::format::Format;
 use tf2kcc_report::places::Places;
 use tf2kcc_report::{html, junit, markdown, sarif, terminal};
-use tf2kcc_terraform::ReleaseSettings;
 
 use super::Status;
 use super::console::Console;
@@ -102,7 +101,7 @@ impl ReportArgs {
             from_here(if path.is_file() { path.parent().unwrap_or(path) } else { path })
         };
         let declarations = Declarations::read(&self.terraform_dir, config, sources, base, console)?;
-        let release = ReleaseSettings { secret_marks: config.secret_marks(), ..Default::default() };
+        let release = config.release_settings();
         Ok(Reports {
             targets,
             fail_on: self.fail_on.or(config.fail_on).unwrap_or_default(),
