@@ -27,13 +27,20 @@ pub struct CheckPlanArgs {
     /// The state's name in the ledger, where the plan itself does not tell
     #[arg(long, value_name = "NAME")]
     source: Option<String>,
+    /// Before the handover: take manifests/ as adopted. Such a plan must not be applied yet
+    #[arg(long)]
+    preview: bool,
 }
 
 pub fn run(args: &CheckPlanArgs, console: Console) -> Result<Status> {
     let ledger = load_ledger(&args.folder)?;
     let plan = tf2kcc_core::files::read_bytes(&args.plan)?;
     let name = args.plan.display().to_string();
-    report(&check::check(&name, &plan, &ledger, args.source.as_deref())?, console)
+    let outcome = check::check(&name, &plan, &ledger, args.source.as_deref(), args.preview)?;
+    if args.preview {
+        console.warning("the plan is compared with manifests/. Apply it only after the handover.");
+    }
+    report(&outcome, console)
 }
 
 pub fn load_ledger(folder: &Path) -> Result<Ledger> {
@@ -43,11 +50,6 @@ pub fn load_ledger(folder: &Path) -> Result<Ledger> {
 
 pub fn report(outcome: &PlanCheck, console: Console) -> Result<Status> {
     let PlanCheck { source, forgotten, forgotten_earlier, problems, .. } = outcome;
-    if outcome.before_handover {
-        console.warning(format_args!(
-            "nothing of {source:?} is adopted yet, so the plan is compared with manifests/. Apply it only after the handover."
-        ));
-    }
     for address in &outcome.still_shared {
         console.warning(format_args!(
             "{address} was refused, so both tools still manage it. Release it, or roll it back."

@@ -1,5 +1,7 @@
 //! `tf2kcc rollback`.
 
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -7,13 +9,17 @@ use anyhow::Result;
 use tf2kcc_catalog::Catalog;
 use tf2kcc_cluster::rollback::{self, Leaver, Withdrawal};
 use tf2kcc_core::model::filter::{Filter, Selector};
+use tf2kcc_core::model::ledger::Phase;
+use tf2kcc_core::model::source::Resource;
 use tf2kcc_core::output::folder::Folder;
 use tf2kcc_core::output::lock::FolderLock;
 use tf2kcc_report::terminal::plain;
+use tf2kcc_terraform::restore::{GoneFinder, Restoration, Scope};
 
 use super::cluster::{ClusterArgs, confirm, describe, parse_duration, runtime, show_problem};
 use super::console::Console;
-use super::release::{self, ConfigFlags};
+use super::release::{ConfigFlags, undo};
+use super::sources::GcpArgs;
 use super::{Status, check_plan};
 
 const EXAMPLES: &str = "\
@@ -50,10 +56,18 @@ pub struct RollbackArgs {
     /// The settings file, for what it calls a secret [default: tf2kcc.toml, here or in the output folder]
     #[arg(long, value_name = "FILE")]
     settings: Option<PathBuf>,
+    /// Read this state instead of running `state pull` in TFDIR
+    #[arg(long, value_name = "FILE")]
+    state: Option<PathBuf>,
+    /// Import what the state lacks without asking GCP whether it still exists
+    #[arg(long)]
+    without_gcp: bool,
     #[command(flatten)]
     terraform: ConfigFlags,
     #[command(flatten)]
     cluster: ClusterArgs,
+    #[command(flatten)]
+    gcp: GcpArgs,
 }
 
 pub fn run(args: &RollbackArgs, console: Console) -> Result<Status> {
@@ -61,15 +75,16 @@ pub fn run(args: &RollbackArgs, console: Console) -> Result<Status> {
     let lock = FolderLock::acquire(&args.folder)?;
     let folder = Folder::read(&args.folder)?;
     let filter = Filter { include: args.include.clone(), exclude: args.exclude.clone() };
-    let resources = rollback::select(&folder.ledger, &filter)?;
-    if resources.is_empty() {
-        console.message("Nothing to roll back: nothing that is selected has been handed over.");
-        return Ok(Status::Fine);
+    let mut resources = rollback::select(&folder.ledger, &filter)?;
+    let (runtime, catalog) = (runtime()?, Catalog::load(None));
+    let is_handed_over = |it: &String| folder.ledger.resources[it].phase > Phase::Generated;
+    if !resources.iter().any(is_handed_over) {
+        let find_gone = args.gone_finder(&[], &runtime, &catalog, console);
+        let restoration = args.restoration(&folder, &resources, &find_gone)?;
+        return args.restore_alone(&restoration, &folder, &lock, console);
     }
-    let runtime = runtime()?;
     let cluster = runtime.block_on(args.cluster.connect())?;
-    let leavers =
-        runtime.block_on(rollback::inspect(&cluster, &folder, &resources, &Catalog::load(None)))?;
+    let leavers = runtime.block_on(rollback::inspect(&cluster, &folder, &resources, &catalog))?;
     if !args.is_clear(&leavers, console)? {
         console.message("Nothing has been changed.");
         return Ok(Status::Failed);
@@ -82,8 +97,8 @@ pub fn run(args: &RollbackArgs, console: Console) -> Result<Status> {
         "Config Connector is to abandon {} resource(s):\n{lines}",
         leavers.len()
     ))?;
-    let settings = args.settings.as_deref();
-    release::restore(&args.folder, &lock, &args.terraform, settings, &resources, false, console)?;
+    let find_gone = args.gone_finder(&leavers, &runtime, &catalog, console);
+    undo::show(&args.restoration(&folder, &resources, &find_gone)?, console)?;
     let question = format!("Delete {} object(s) from {}?", leavers.len(), cluster.server);
     if args.dry_run || !(args.yes || confirm(&question)?) {
         console.message("Nothing has been changed.");
@@ -93,20 +108,99 @@ pub fn run(args: &RollbackArgs, console: Console) -> Result<Status> {
     let mut ledger = folder.ledger.clone();
     let withdrawal =
         Withdrawal { root: &args.folder, lock: &lock, cluster: &cluster, timeout: args.timeout };
-    let gone = runtime.block_on(withdrawal.run(&leavers, &mut ledger, |leaver, problem| {
-        show_problem(console, describe(&leaver.name, leaver.record), problem)
-    }))?;
-    release::restore(&args.folder, &lock, &args.terraform, settings, &gone, true, console)?;
-    withdrawal.finish(&gone, &folder, ledger)?.iter().for_each(|it| console.message(plain(it)));
+    let withdrawn =
+        runtime.block_on(withdrawal.run(&leavers, &mut ledger, |leaver, problem| {
+            show_problem(console, describe(&leaver.name, leaver.record), problem)
+        }))?;
+    let failed: Vec<_> = leavers.iter().filter(|it| !withdrawn.contains(it.resource)).collect();
+    failed.iter().for_each(|leaver| _ = resources.remove(leaver.resource));
+    // The deletions may have taken minutes, in which the code and the state can change.
+    let restoration = args.restoration(&folder, &resources, &find_gone)?;
+    undo::carry_out(&restoration, &mut ledger, &lock, console)?;
+    withdrawal
+        .finish(&withdrawn, &folder, ledger)?
+        .iter()
+        .for_each(|it| console.message(plain(it)));
+    let gone = withdrawn.intersection(&restoration.gone).count();
+    let rest = if gone > 0 { format!(", {gone} no longer in GCP") } else { String::new() };
     console.message(format_args!(
-        "{} given back, {} failed.",
-        gone.len(),
-        leavers.len() - gone.len()
+        "{} given back, {} failed{rest}.",
+        withdrawn.len() - gone,
+        failed.len()
     ));
-    Ok(if gone.len() == leavers.len() { Status::Fine } else { Status::Failed })
+    Ok(if failed.is_empty() { Status::Fine } else { Status::Failed })
 }
 
 impl RollbackArgs {
+    fn restoration(
+        &self,
+        folder: &Folder,
+        resources: &BTreeSet<String>,
+        find_gone: &GoneFinder,
+    ) -> Result<Restoration> {
+        let (state, settings) = (self.state.as_deref(), self.settings.as_deref());
+        let scope = Scope::Rollback(resources, find_gone);
+        undo::restoration(&self.folder, &folder.ledger, scope, &self.terraform, state, settings)
+    }
+
+    /// Asks GCP once for each resource whose object does not show that it exists. One of which GCP
+    /// says nothing is imported: if it is gone, the plan fails and nothing is lost.
+    fn gone_finder<'a>(
+        &'a self,
+        leavers: &[Leaver],
+        runtime: &'a tokio::runtime::Runtime,
+        catalog: &'a Catalog,
+        console: Console,
+    ) -> Box<GoneFinder<'a>> {
+        let ready = leavers.iter().filter(|it| it.is_ready).map(|it| it.resource.to_owned());
+        let known = RefCell::new((ready.collect::<BTreeSet<_>>(), BTreeSet::new()));
+        Box::new(move |mut resources: BTreeMap<String, Resource>| {
+            let (asked, gone) = &mut *known.borrow_mut();
+            let identities: BTreeSet<_> = resources.keys().cloned().collect();
+            resources.retain(|identity, _| asked.insert(identity.clone()));
+            if !resources.is_empty() && !self.without_gcp {
+                let client = self.gcp.client()?;
+                let answer = match client.has_credentials() {
+                    true => runtime.block_on(rollback::find_gone(resources, catalog, &client)),
+                    false => Err(anyhow::anyhow!("there are no credentials")),
+                };
+                match answer {
+                    Ok(found) => gone.extend(found),
+                    Err(error) => console.warning(format_args!(
+                        "GCP has not been asked what still exists, so all that the state lacks is imported: {error}"
+                    )),
+                }
+            }
+            Ok(&identities & gone)
+        })
+    }
+
+    /// The ledger shows nothing as handed over, which after a revert need not be true.
+    fn restore_alone(
+        &self,
+        restoration: &Restoration,
+        folder: &Folder,
+        lock: &FolderLock,
+        console: Console,
+    ) -> Result<Status> {
+        if restoration.instances == 0 {
+            console.message("Nothing to roll back: nothing that is selected has been handed over.");
+            return Ok(Status::Fine);
+        }
+        undo::show(restoration, console)?;
+        if self.dry_run || !(self.yes || confirm("Make these edits?")?) {
+            console.message("Nothing has been changed.");
+            return Ok(if self.dry_run { Status::Fine } else { Status::Failed });
+        }
+        let mut ledger = folder.ledger.clone();
+        undo::carry_out(restoration, &mut ledger, lock, console)?;
+        ledger.save(&self.folder)?;
+        console.warning(
+            "the ledger shows none of these as handed over, so no object has been deleted. If a cluster still has them, restore tf2kcc.lock from after the handover, and run this again.",
+        );
+        Ok(Status::Fine)
+    }
+
     /// Says what stands in the way. `abandon` comes before Git, since a GitOps tool deletes too.
     fn is_clear(&self, leavers: &[Leaver], console: Console) -> Result<bool> {
         for leaver in leavers {

@@ -32,6 +32,8 @@ fn there_and_back(tool: &str) {
     assert_eq!(google_resources(&world), SHOP, "tf2kcc itself never applies");
     run_printed_apply(&world, &one_shot, tool);
     assert_eq!(google_resources(&world), NONE);
+    assert_eq!(world.in_phase("adopted"), SHOP, "no run has seen the state since");
+    world.tf2kcc(&format!("release out --config shop --write --no-plan --tool {tool}")).exits(0);
     assert_eq!(world.in_phase("released"), SHOP);
     world.run(tool, "-chdir=shop plan -detailed-exitcode").exits(0);
     assert_applied_server_side(&world.objects());
@@ -81,7 +83,7 @@ fn hand_over_with(name: &str, quirk: Quirk) -> (World, Ran) {
     world.controller.set_quirk(&format!("{}-logs", world.project), Some(quirk));
     let one_shot = world.tf2kcc(&format!("{ONE_SHOT} --tool terraform --keep-going")).exits(1);
     assert_eq!(world.in_phase("applied"), [LOGS]);
-    assert_eq!(world.in_phase("released"), [WEB, GRANT, ASSETS, SUBSCRIPTION, TOPIC]);
+    assert_eq!(world.in_phase("adopted"), [WEB, GRANT, ASSETS, SUBSCRIPTION, TOPIC]);
     (world, one_shot)
 }
 

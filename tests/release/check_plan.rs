@@ -59,11 +59,13 @@ fn the_rest_of_the_plan_counts() {
 }
 
 #[test]
-fn before_any_handover_the_manifests_are_the_measure() {
+fn only_a_preview_takes_the_manifests_for_adopted() {
     let estate = estate(&[]);
-    check(&estate, &plan("logs", &["forget"])).says(0, "compared with manifests/");
-    estate.replace("kcc/tf2kcc.lock", "manifests/", "review/");
     check(&estate, &plan("logs", &["forget"])).says(1, "has not been handed over");
+    let preview = "check-plan plan.json kcc --preview";
+    estate.tf2kcc(preview).says(0, "compared with manifests/");
+    estate.replace("kcc/tf2kcc.lock", "manifests/", "review/");
+    estate.tf2kcc(preview).says(1, "has not been handed over");
 }
 
 #[test]

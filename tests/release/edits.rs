@@ -47,7 +47,10 @@ output "name" {
     assert_eq!(estate.code().into_values().collect::<Vec<_>>(), [code]);
     assert_eq!(estate.ledger()["resources"][format!("prod/{BUCKET}")]["phase"], "adopted");
     estate.release(WRITE).says(0, "tf2kcc check-plan - kcc --source prod");
-    assert_eq!(estate.ledger()["resources"][format!("prod/{BUCKET}")]["phase"], "released");
+    assert_eq!(
+        estate.ledger()["resources"][format!("prod/{BUCKET}")]["owners"][0]["forgetting"],
+        "asked"
+    );
     let written = estate.code();
     estate.release(WRITE).ends(0);
     assert_eq!(estate.code(), written);

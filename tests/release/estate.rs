@@ -201,6 +201,7 @@ impl Estate {
     fn prepare<'a>(&self, command: &'a mut Command, directory: &str) -> &'a mut Command {
         command.current_dir(self.path(directory)).env("TF_CLI_CONFIG_FILE", self.path("cli.tfrc"));
         command.env("CHECKPOINT_DISABLE", "1").env("TF_INPUT", "0").env("NO_COLOR", "1");
+        command.env("GOOGLE_OAUTH_ACCESS_TOKEN", "fixed");
         command.envs(self.environment.clone());
         command.env("TG_TF_PATH", self.behind_terragrunt).env("TG_TF_FORWARD_STDOUT", "true")
     }

@@ -5,15 +5,23 @@ mod edits;
 mod estate;
 mod forecast;
 mod helpers;
+#[cfg(unix)]
+mod in_git;
 mod random_estates;
+#[cfg(unix)]
+mod random_histories;
 mod real_destroys;
 mod real_modules;
 mod real_releases;
 #[cfg(unix)]
 mod real_writes;
 mod refusals;
+mod servers;
 mod shared_roots;
 mod sharing;
+mod stored;
+#[cfg(unix)]
+mod team;
 mod values;
 #[cfg(unix)]
 mod waves;

@@ -1,6 +1,7 @@
 //! Writes that must leave valid code, and other states' plans empty, by the word of real programs.
 
 use crate::estate::{APPLY, Estate};
+use crate::servers::Servers;
 
 const TRAPS: &str = r#"resource "terraform_data" "a" {
   input = { regions = toset(["east", "west"]), labels = tomap({ team = "x" }), none = compact([]) }
@@ -160,25 +161,12 @@ fn keys_that_a_release_has_changed_come_back() {
         estate.adopt_from("infra", &estate.state(), wave);
         estate.follow(&estate.release("--write --plan").ends(0), APPLY).ends(0);
     }
-    // `--undo` takes what the ledger shows as released, so this brings back a part.
-    let part = format!("infra/{}", ids["terraform_data.list[1]"].as_str().unwrap());
-    let set_others = |from: &str, to: &str| {
-        let mut ledger = estate.ledger();
-        let records = ledger["resources"].as_object_mut().unwrap().iter_mut();
-        records
-            .filter(|(id, it)| **id != part && it["phase"] == from)
-            .for_each(|(_, it)| it["phase"] = to.into());
-        estate.write("kcc/tf2kcc.lock", ledger.to_string());
-    };
-    set_others("released", "adopted");
-    estate.release("--undo --write").ends(0);
+    Servers::start().rollback(&estate, "--include terraform_data.list[1]").ends(0);
     assert!(
         estate
             .terraform("apply -auto-approve")
             .contains("1 imported, 0 added, 0 changed, 0 destroyed")
     );
-    set_others("adopted", "released");
-    estate.write("kcc/tf2kcc.lock", estate.read("kcc/tf2kcc.lock").replace("adopted", "generated"));
     estate.release("--undo --write").ends(0);
     assert!(
         estate

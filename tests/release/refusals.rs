@@ -81,9 +81,9 @@ fn an_edit_is_not_made_twice() {
         estate.release(WRITE).ends(0);
         assert_eq!(estate.code(), written);
     }
-    // As on another machine.
+    // As after a release of which there is no record.
     lose_blocks();
-    std::fs::remove_dir_all(estate.path("kcc/.tf2kcc")).unwrap();
+    std::fs::remove_dir_all(estate.path("kcc/releases")).unwrap();
     estate.release(WRITE).says(1, "its `moved` and `removed` blocks are gone");
     assert_eq!(estate.read("infra/main.tf"), written["main.tf"]);
 }

@@ -5,6 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 use serde_json::{Value, json};
 
 use crate::estate::{Estate, state};
+use crate::servers::Servers;
 
 const CODE: &str = r#"resource "google_t" "each" {
   for_each = var.topics
@@ -100,15 +101,8 @@ fn part_of_an_earlier_wave_comes_back_and_the_rest_stays_released() {
     estate.adopt_from("prod", &state(&instances()), &[B]);
     forget(&estate, &[A, GRANT]);
     estate.release("--write --no-plan").says(0, r#"if !contains(["a", "b"], key)"#);
-    // `--undo` takes what the ledger shows as released.
-    let mut ledger = estate.ledger();
-    for (identity, record) in ledger["resources"].as_object_mut().unwrap() {
-        if identity != "prod/google_t.each[a]" && record["phase"] == "released" {
-            record["phase"] = "adopted".into();
-        }
-    }
-    estate.write("kcc/tf2kcc.lock", ledger.to_string());
-    estate.release("--undo --write").says(0, "give 1 instance(s) back");
+    let part = "--include google_t.each[\"a\"]";
+    Servers::start().rollback(&estate, part).says(0, "give 1 instance(s) back");
     insta::assert_snapshot!(estate.code().into_values().collect::<Vec<_>>().join("-----\n"));
 }
 
@@ -138,10 +132,10 @@ fn undoing_stops_where_a_filter_has_been_rewritten() {
 }
 
 #[test]
-fn undoing_on_another_machine_needs_the_code_reverted() {
+fn undoing_without_a_record_needs_the_code_reverted() {
     let estate = released(&[GRANT]);
     forget(&estate, &[GRANT]);
-    std::fs::remove_dir_all(estate.path("kcc/.tf2kcc")).unwrap();
+    std::fs::remove_dir_all(estate.path("kcc/releases")).unwrap();
     estate.release("--undo --write").says(2, "revert it in Git");
     estate.write("infra/main.tf", CODE);
     std::fs::remove_file(estate.path("infra/tf2kcc_released_1.tf")).unwrap();
@@ -152,14 +146,16 @@ fn undoing_on_another_machine_needs_the_code_reverted() {
 fn a_run_that_stops_between_files_is_finished_by_the_next() {
     let expected = released(&[A, GRANT]).code();
     let estate = released(&[A, GRANT]);
-    // As after the first file: the change is still pending, and the ledger is not saved.
-    let path = "kcc/.tf2kcc/release/history.json";
-    let mut history: Value = serde_json::from_str(&estate.read(path)).unwrap();
-    history["pending"]["files"] = json!({
-        estate.path("infra/main.tf").to_str().unwrap(): {"before": CODE, "after": expected["main.tf"]},
+    // As after the first file: the change is still pending, and the ledger is not saved. The
+    // checkout has been moved since.
+    let files = json!({
+        "/elsewhere/infra/main.tf": {"before": CODE, "after": expected["main.tf"]},
+        "/elsewhere/infra/tf2kcc_released_1.tf": {"before": null, "after": expected["tf2kcc_released_1.tf"]},
     });
-    estate.write(path, history.to_string());
-    estate.write("kcc/tf2kcc.lock", estate.read("kcc/tf2kcc.lock").replace("released", "adopted"));
+    let pending = json!({"folder": "/elsewhere/kcc/.tf2kcc/release", "change": {"files": files}});
+    estate.write("kcc/.tf2kcc/release/pending.json", pending.to_string());
+    std::fs::remove_file(estate.path("kcc/tf2kcc.lock")).unwrap();
+    estate.adopt_from("prod", &state(&instances()), &[A, GRANT]);
     estate.write("infra/main.tf", format!("{CODE}# Meanwhile.\n"));
     estate.release("--write --no-plan").says(2, "was killed");
     estate.write("infra/main.tf", CODE);

@@ -3,7 +3,7 @@
 //! A resumed run asks the cluster how far a step came. What only the journal can tell it is how
 //! the resource looked before Config Connector first saw it.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fs::{File, OpenOptions};
 use std::io::Write;
 use std::path::PathBuf;
@@ -11,6 +11,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 use tf2kcc_core::hint::hinted;
+use tf2kcc_core::model::ledger::{Ledger, Phase};
 use tf2kcc_core::output::lock::FolderLock;
 
 use super::reading::Reading;
@@ -58,20 +59,33 @@ struct Line<S> {
 #[derive(Debug, Default, PartialEq)]
 pub struct EarlierRuns {
     pub readings: HashMap<String, Reading>,
+    /// The resources whose reading has served an adoption to its end.
+    adopted: HashSet<String>,
 }
 
 impl EarlierRuns {
+    /// The readings of handovers that are under way. One that has ended in an adoption counts only
+    /// if the run was killed before it saved the ledger: any other is of another branch or time.
+    pub fn unfinished(mut self, ledger: &Ledger) -> HashMap<String, Reading> {
+        let is_applied =
+            |it: &String| ledger.resources.get(it).is_some_and(|it| it.phase == Phase::Applied);
+        self.readings
+            .retain(|resource, _| !self.adopted.contains(resource) || is_applied(resource));
+        self.readings
+    }
+
     fn replay(text: &str) -> Result<Self> {
         let mut history = Self::default();
         for (index, line) in text.lines().enumerate().filter(|(_, line)| !line.trim().is_empty()) {
             match parse(line).with_context(|| format!("line {}", index + 1))? {
                 JournalStep::Remember { resource, before } => {
-                    drop(history.readings.insert(resource, before))
+                    history.adopted.remove(&resource);
+                    history.readings.insert(resource, before);
                 }
                 JournalStep::Return { resource } => drop(history.readings.remove(&resource)),
+                JournalStep::Adopt { resource } => _ = history.adopted.insert(resource),
                 JournalStep::Apply { .. }
                 | JournalStep::Check { .. }
-                | JournalStep::Adopt { .. }
                 | JournalStep::Delete { .. } => {}
             }
         }
@@ -179,6 +193,22 @@ mod tests {
             .unwrap();
         let readings = Journal::open(&lock).unwrap().1.readings;
         assert_eq!(readings, [("a".into(), Reading::of_resource(&json!({"a": 2})))].into());
+    }
+
+    #[test]
+    fn the_reading_of_a_finished_adoption_does_not_outlast_a_revert() {
+        let text = ["remember", "adopt"].map(|step| {
+            json!({"version": 1, "time": "t", "step": step, "resource": "a", "before": {}})
+                .to_string()
+        });
+        let mut ledger = Ledger::default();
+        ledger.resources.insert("a".into(), crate::phases::tests::record("a"));
+        let kept = |lines: &[String], ledger: &Ledger| {
+            EarlierRuns::replay(&lines.join("\n")).unwrap().unfinished(ledger).len()
+        };
+        assert_eq!([kept(&text[..1], &ledger), kept(&text, &ledger)], [1, 0]);
+        ledger.set_phase("a", Phase::Applied);
+        assert_eq!(kept(&text, &ledger), 1);
     }
 
     #[test]

@@ -11,15 +11,19 @@ use tf2kcc_catalog::Catalog;
 use tf2kcc_core::hint::hinted;
 use tf2kcc_core::model::filter::Filter;
 use tf2kcc_core::model::ledger::{FILE_NAME, Ledger, Phase, Record};
+use tf2kcc_core::model::live_codes;
+use tf2kcc_core::model::source::{Resource, Source};
 use tf2kcc_core::output::folder::Folder;
 use tf2kcc_core::output::kustomization::restate_namespaces;
 use tf2kcc_core::output::lock::FolderLock;
+use tf2kcc_core::progress::Unmetered;
+use tf2kcc_gcp::{Client, Reader};
 
 use super::claims::Identifier;
 use super::cluster::{Cluster, Served};
 use super::installation::{self, Seen};
 use super::journal::{Journal, JournalStep};
-use super::object::{ObjectName, ObjectType};
+use super::object::{ObjectName, ObjectType, items};
 use super::problem::Problem;
 use super::selection::{Manifests, is_selected};
 use super::{READS_AT_ONCE, phases, references, withdrawal};
@@ -30,6 +34,8 @@ pub struct Leaver<'a> {
     pub record: &'a Record,
     pub name: ObjectName,
     pub is_in_git: bool,
+    /// Whether its object shows that GCP has the resource.
+    pub is_ready: bool,
     pub problems: Vec<Problem>,
     /// None if the cluster no longer has the kind.
     served: Option<Served>,
@@ -94,7 +100,7 @@ impl Withdrawal<'_> {
     }
 }
 
-/// The identities of what is selected and has been handed over.
+/// The identities of what is selected.
 pub fn select(ledger: &Ledger, filter: &Filter) -> Result<BTreeSet<String>> {
     let objects = ledger.by_object().into_iter().filter(|object| is_selected(object, filter));
     let selected: Vec<_> = objects.flatten().collect();
@@ -104,8 +110,24 @@ pub fn select(ledger: &Ledger, filter: &Filter) -> Result<BTreeSet<String>> {
             "check --include and --exclude",
         ));
     }
-    let due = selected.into_iter().filter(|(_, record)| record.phase > Phase::Generated);
-    Ok(due.map(|(resource, _)| resource.clone()).collect())
+    Ok(selected.into_iter().map(|(resource, _)| resource.clone()).collect())
+}
+
+/// Of these resources, by identity, gives those that GCP says it does not have.
+pub async fn find_gone(
+    resources: BTreeMap<String, Resource>,
+    catalog: &Catalog,
+    client: &Client,
+) -> Result<BTreeSet<String>> {
+    let (identities, resources): (Vec<_>, _) = resources.into_iter().unzip();
+    let mut sources = [Source { resources, ..Source::default() }];
+    Reader::new(catalog, client, &Unmetered).refresh(&mut sources).await?;
+    let is_gone = |it: &Resource| it.findings.iter().any(|it| it.code == live_codes::GONE.id);
+    // A grant is looked for by its role and its member, which the ledger alone does not give.
+    let is_known =
+        |it: &Resource| !it.terraform_type.contains("_iam_") || it.attributes.contains_key("role");
+    let all = identities.into_iter().zip(&sources[0].resources);
+    Ok(all.filter(|(_, it)| is_gone(it) && is_known(it)).map(|(identity, _)| identity).collect())
 }
 
 /// It needs the ledger alone, since the manifests may have left Git already.
@@ -119,7 +141,9 @@ pub async fn inspect<'a>(
         .ledger
         .resources
         .iter()
-        .filter(|(resource, _)| resources.contains(*resource))
+        .filter(|(resource, record)| {
+            resources.contains(*resource) && record.phase > Phase::Generated
+        })
         .collect();
     phases::confirm_cluster(records.iter().map(|(_, record)| *record), &cluster.server)?;
     let objects = records.iter().map(|(_, record)| placed(record)).collect::<Result<Vec<_>>>()?;
@@ -154,7 +178,9 @@ pub async fn inspect<'a>(
         }));
         let is_in_git = record.placement.as_ref().is_some_and(|placement| placement.gitops)
             || withdrawal::is_from_git(seen.value());
-        leavers.push(Leaver { resource, record, name, is_in_git, problems, served });
+        let conditions = items(&seen.value()["status"]["conditions"]);
+        let is_ready = conditions.iter().any(|it| it["type"] == "Ready" && it["status"] == "True");
+        leavers.push(Leaver { resource, record, name, is_in_git, is_ready, problems, served });
     }
     Ok(leavers)
 }

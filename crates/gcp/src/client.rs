@@ -59,6 +59,12 @@ impl Client {
         })
     }
 
+    /// Whether it can sign in without looking for a metadata server, which takes long where there
+    /// is none.
+    pub fn has_credentials(&self) -> bool {
+        self.sign_in.is_at_hand()
+    }
+
     pub fn concurrency(&self) -> usize {
         self.options.concurrency
     }

@@ -1,5 +1,6 @@
 //! Who the requests are made as. Nothing is looked up before the first request.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use google_cloud_auth::credentials::{
@@ -30,6 +31,19 @@ impl SignIn {
             service_account,
             current: Mutex::default(),
         }
+    }
+
+    /// Whether a token or a file of Application Default Credentials is at hand.
+    pub fn is_at_hand(&self) -> bool {
+        let variable = |name| std::env::var_os(name).filter(|it| !it.is_empty()).map(PathBuf::from);
+        let settings = if cfg!(windows) {
+            variable("APPDATA")
+        } else {
+            variable("HOME").map(|it| it.join(".config"))
+        };
+        let file = settings.map(|it| it.join("gcloud/application_default_credentials.json"));
+        self.token.is_some()
+            || variable("GOOGLE_APPLICATION_CREDENTIALS").or(file).is_some_and(|it| it.is_file())
     }
 
     /// The headers of a request, and the generation to give to [`Self::discard`] if they fail.

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 use tf2kcc_core::hint::hinted;
-use tf2kcc_core::model::ledger::{Ledger, Phase};
+use tf2kcc_core::model::ledger::Ledger;
 use tf2kcc_core::state::address::Address;
 
 use super::claims::{self, Claim};
@@ -65,8 +65,6 @@ struct OutputChange {
 #[derive(Default)]
 pub struct PlanCheck {
     pub source: String,
-    /// Whether nothing of this state has reached the cluster, so that `manifests/` was the measure.
-    pub before_handover: bool,
     pub forgotten: Vec<String>,
     pub forgotten_earlier: usize,
     /// What has been handed over, and what `release` has refused.
@@ -76,17 +74,23 @@ pub struct PlanCheck {
 }
 
 /// `plan` is the output of `show -json` for a saved plan.
-pub fn check(name: &str, plan: &[u8], ledger: &Ledger, source: Option<&str>) -> Result<PlanCheck> {
+/// A preview takes all of `manifests/` as adopted.
+pub fn check(
+    name: &str,
+    plan: &[u8],
+    ledger: &Ledger,
+    source: Option<&str>,
+    is_preview: bool,
+) -> Result<PlanCheck> {
     let (plan, prior) = read(name, plan).with_context(|| format!("cannot use {name} as a plan"))?;
     let mut stored = as_stored(&prior, &plan);
     let source = claims::choose_source(ledger, source, None, &stored)?;
-    let mut expected = claims::of(ledger, &source);
-    let before_handover = expected.values().all(|claim| claim.phase == Phase::Generated);
-    expected.retain(|_, claim| if before_handover { claim.is_safe } else { claim.is_adopted() });
-    let mut outcome = PlanCheck { source, before_handover, ..PlanCheck::default() };
+    let mut expected = claims::of(ledger, &source, &stored);
+    expected.retain(|_, claim| claim.is_adopted() || (is_preview && claim.is_safe));
+    let mut outcome = PlanCheck { source, ..PlanCheck::default() };
     outcome.whole_plan(&plan, &prior);
     if expected.is_empty() {
-        outcome.problems.push("Nothing of this state has been handed over.".into());
+        outcome.problems.push("Nothing of this state is adopted. Before the handover, --preview compares the plan with manifests/.".into());
     }
     let record = ledger.releases.get(&outcome.source).cloned().unwrap_or_default();
     let entries = plan.resource_changes.iter().flatten();
@@ -99,7 +103,7 @@ pub fn check(name: &str, plan: &[u8], ledger: &Ledger, source: Option<&str>) -> 
     let leaving =
         entries.iter().filter(|(it, has_claim)| it.forgets() && (*has_claim || is_recorded(it)));
     let leaving: HashSet<_> = leaving.map(|(entry, _)| entry.stored()).collect();
-    let claims = claims::of(ledger, &outcome.source);
+    let claims = claims::of(ledger, &outcome.source, &stored);
     stored.iter_mut().for_each(|it| it.is_claimed = claims.contains_key(&*it.stored.to_string()));
     let helpers = helpers::following(
         &stored,
@@ -251,7 +255,7 @@ impl PlanCheck {
             if present.contains(&((*address).to_owned(), claim.owner.id.as_deref())) {
                 self.problems
                     .push(format!("{address} has been handed over, but Terraform would keep it."));
-            } else if claim.phase == Phase::Released {
+            } else if claim.is_asked {
                 self.forgotten_earlier += 1;
             } else {
                 self.problems.push(format!(

@@ -6,7 +6,7 @@ use anyhow::Result;
 use tf2kcc_core::hint::hinted;
 use tf2kcc_core::model::ledger::{Ledger, Owner, Phase};
 
-use super::instance::Instance;
+use super::instance::{Instance, InstanceSet};
 
 /// A Terraform instance that owns records. An IAM binding owns one for each member.
 pub struct Claim<'a> {
@@ -15,6 +15,8 @@ pub struct Claim<'a> {
     pub phase: Phase,
     /// Whether all its objects are in `manifests/`.
     pub is_safe: bool,
+    /// Whether a release has asked its state to forget it.
+    pub is_asked: bool,
 }
 
 impl Claim<'_> {
@@ -27,18 +29,27 @@ impl Claim<'_> {
     }
 }
 
-/// By the instance's address.
-pub fn of<'a>(ledger: &'a Ledger, source: &str) -> BTreeMap<&'a str, Claim<'a>> {
-    let mut claims = BTreeMap::new();
+/// By the instance's address. A resource and its replacement have the same one, so there the
+/// claim on what `state` has comes first, and then the one that a release has asked for.
+pub fn of<'a>(
+    ledger: &'a Ledger,
+    source: &str,
+    state: &[Instance],
+) -> BTreeMap<&'a str, Claim<'a>> {
+    let mut by_id = BTreeMap::new();
     for record in ledger.resources.values() {
-        for owner in record.owners.iter().filter(|owner| owner.source == source) {
-            let new = Claim { owner, phase: record.phase, is_safe: true };
-            let claim = claims.entry(owner.address.as_str()).or_insert(new);
+        for owner in record.owners.iter().filter(|it| it.source == source && !it.has_left) {
+            let new = Claim { owner, phase: record.phase, is_safe: true, is_asked: true };
+            let claim = by_id.entry((owner.address.as_str(), owner.id.as_deref())).or_insert(new);
             claim.phase = claim.phase.min(record.phase);
             claim.is_safe &= record.file.starts_with("manifests/");
+            claim.is_asked &= owner.forgetting.is_some() || record.is_released();
         }
     }
-    claims
+    let present = InstanceSet::of(state);
+    let mut claims: Vec<_> = by_id.into_values().collect();
+    claims.sort_by_cached_key(|claim| (present.has_owner(claim.owner), claim.is_asked));
+    claims.into_iter().map(|claim| (claim.owner.address.as_str(), claim)).collect()
 }
 
 /// Tells which of the ledger's states this one is. Addresses repeat across states, so they count

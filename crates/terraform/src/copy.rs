@@ -31,11 +31,12 @@ pub struct ModuleCopy {
     /// The `source` that the call had, and its version.
     pub origin: String,
     /// Why the original must not be edited.
+    #[serde(skip)]
     pub reason: String,
     /// From TFDIR, like the paths below.
     pub directory: PathBuf,
     /// The edits that point the call at the copy.
-    callers: Vec<EditedFile>,
+    pub callers: Vec<EditedFile>,
     /// Of each file, as it was before any block was taken out.
     digests: BTreeMap<PathBuf, String>,
 }
@@ -88,7 +89,9 @@ impl ModuleCopy {
     pub fn is_in_place(&self, draft: &CodeDraft, base: &Path) -> bool {
         let name = self.directory.file_name().unwrap_or_default().to_string_lossy();
         let text = |file: &EditedFile| draft.read(&resolve(base, &file.path)).ok().flatten();
-        let names_it = |file| text(file).is_some_and(|it| it != file.before && it.contains(&*name));
+        let names_it = |file: &EditedFile| {
+            text(file).is_some_and(|it| it.contains(&*name) && !file.is_put_back(&it))
+        };
         self.callers.iter().any(names_it)
             && draft.digest(&resolve(base, &self.directory).join(ORIGIN_FILE)).is_some()
     }

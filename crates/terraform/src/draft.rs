@@ -127,6 +127,15 @@ impl CodeDraft {
         self.files.iter()
     }
 
+    /// The same changes, to files that are elsewhere.
+    pub fn with_paths(&self, moved: impl Fn(&Path) -> PathBuf) -> Self {
+        Self {
+            files: self.files.iter().map(|(path, change)| (moved(path), change.clone())).collect(),
+            copies: self.copies.iter().map(|(to, from)| (moved(to), moved(from))).collect(),
+            discarded: self.discarded.iter().map(|path| moved(path)).collect(),
+        }
+    }
+
     /// What takes it back, once it is written.
     pub fn reversed(&self) -> Self {
         let reverse = |(path, change): (&PathBuf, &FileChange)| {

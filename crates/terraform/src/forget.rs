@@ -1,6 +1,6 @@
 //! One release: from the ledger and a directory to the files that make its state forget.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow, ensure};
@@ -11,8 +11,9 @@ use tf2kcc_core::state::address::Address;
 
 use crate::claims::{self, Claim};
 use crate::copy::ModuleCopy;
+use crate::earlier::{Standing, observe, reopen};
 use crate::history::{BACKUP, History, PLAN, ReleaseSettings, Releases, STATE_RM};
-use crate::instance::{Instance, add_absent};
+use crate::instance::{Instance, InstanceSet};
 use crate::matching::{self, Matching};
 use crate::planner::EditSummary;
 use crate::planner::refusal::Refusal;
@@ -56,7 +57,6 @@ pub struct Release {
     lineage: Option<String>,
     secrets: Secrets,
     history: History,
-    earlier_history: History,
     ledger: Ledger,
 }
 
@@ -69,12 +69,12 @@ impl ReleaseRequest<'_> {
     pub fn choose_source(&self, folder: &Path, ledger: &Ledger) -> Result<String> {
         let (root, failure) = Root::open_anyhow(&self.settings, self.state_file)?;
         let Some(failure) = failure else { return self.source_of(&root, ledger) };
-        let mut sources = History::load(folder)?.sources.into_iter();
-        let is_here = |it: &Releases| {
-            it.settings.directory.canonicalize().is_ok_and(|it| it == root.home.directory)
+        let history = History::load(folder, ledger)?;
+        let is_it = |name: &&String| {
+            let directory = history.settings(name).and_then(|it| it.directory.canonicalize().ok());
+            self.source.map_or(directory.as_ref() == Some(&root.home.directory), |it| it == *name)
         };
-        let known = sources.find(|(name, it)| self.source.map_or(is_here(it), |it| it == name));
-        known.map(|(name, _)| name).ok_or(failure)
+        ledger.sources.keys().find(is_it).cloned().ok_or(failure)
     }
 
     fn source_of(&self, root: &Root, ledger: &Ledger) -> Result<String> {
@@ -95,14 +95,21 @@ impl Release {
 
     /// The inner error says why the ledger has nothing to release from this directory.
     pub fn prepare_if_due(folder: &Path, request: &ReleaseRequest) -> Result<Result<Self>> {
-        let (ledger, history) = (Ledger::load(folder)?, History::load(folder)?);
+        let mut ledger = Ledger::load(folder)?;
+        let mut history = History::load(folder, &ledger)?;
         let root = Root::open(&request.settings, request.state_file)?;
         let source = match request.source_of(&root, &ledger) {
             Ok(source) => source,
             Err(error) => return Ok(Err(error)),
         };
-        if claims::of(&ledger, &source).values().any(|claim| request.is_due(claim)) {
-            return Self::work_out(request, source, root, ledger, history).map(Ok);
+        let releases = history.take(&source, &root, &ledger)?;
+        observe(&mut ledger, &source, &root, &releases)?;
+        let is_due =
+            claims::of(&ledger, &source, &root.instances).values().any(|it| request.is_due(it));
+        // An edit that the ledger no longer stands behind has to be taken back.
+        let present = InstanceSet::of(&root.instances);
+        if is_due || instances_of(&releases.waves).any(|it| present.has(it)) {
+            return Self::work_out(request, source, root, ledger, history, releases).map(Ok);
         }
         Ok(Err(match request.is_preview {
             true => hinted(
@@ -122,25 +129,33 @@ impl Release {
         mut root: Root,
         ledger: Ledger,
         mut history: History,
+        mut releases: Releases,
     ) -> Result<Self> {
-        let earlier_history = history.clone();
         let in_state = root.instances.len();
-        let mut releases = history.sources.remove(&source).unwrap_or_default();
-        let mut reopened = reopen(&mut releases, &mut root, &mut history)?;
+        let claims = claims::of(&ledger, &source, &root.instances);
+        let forgotten =
+            ledger.releases.get(&source).map(|it| it.forgotten.clone()).unwrap_or_default();
+        let standing = Standing { claims: &claims, forgotten: &forgotten };
+        let mut reopened = reopen(&mut releases, &mut root, &mut history, &standing)?;
         let config = root.load_config(&history.draft)?;
-        let claims = claims::of(&ledger, &source);
         let mut matching =
             Matching::of(&claims, |it| request.is_due(it), &config, &mut root.instances)?;
-        let earlier = instances_of(&releases.waves).chain(&reopened.instances);
-        mark_earlier(&mut root, earlier, &claims);
+        let earlier = InstanceSet::of(instances_of(&releases.waves).chain(&reopened.instances));
+        for (position, instance) in root.instances.iter_mut().enumerate() {
+            instance.leaves |= position >= in_state || standing.has_let_go(instance);
+            instance.was_released &= !earlier.has(instance);
+        }
         let secrets = Secrets::of(
             root.instances.iter().chain(&root.data_sources),
             &request.settings.secret_marks,
         )?;
-        let forgotten =
-            ledger.releases.get(&source).map(|it| it.forgotten.clone()).unwrap_or_default();
-        let warnings =
+        let mut warnings =
             matching::mark_named(request.named, &forgotten, &mut root.instances, &secrets)?;
+        let is_taken_back = InstanceSet::of(&reopened.instances);
+        let staying = root.instances.iter().filter(|it| !it.leaves && is_taken_back.has(it));
+        warnings.extend(staying.map(|it| {
+            format!("{} is not adopted any more, so its release is taken back", it.stored)
+        }));
         let method = root.method(&config, &request.settings)?;
         let mut draft = history.draft.clone();
         let drafter = WaveDrafter {
@@ -174,7 +189,6 @@ impl Release {
             summary,
             secrets,
             history,
-            earlier_history,
             ledger,
         };
         release.stage_script();
@@ -188,10 +202,15 @@ impl Release {
         } else {
             release.history.draft = draft;
         }
-        release.update_ledger(&matching, &root);
-        let releases =
-            Releases { settings: request.settings.clone(), lineage: root.lineage, ..releases };
-        release.record(releases, wave, root.instances);
+        release.update_ledger(&matching, &root, in_state);
+        let earlier = InstanceSet::of(instances_of(&releases.waves));
+        wave.instances = root.leaving().filter(|it| !earlier.has(it)).cloned().collect();
+        if !wave.instances.is_empty() || wave.has_edits() || !reopened.instances.is_empty() {
+            release.history.own_files.insert(release.plan_file.clone(), None);
+        }
+        releases.waves.push(wave);
+        releases.settings = request.settings.clone();
+        release.history.put(&release.source, releases, &root, &config, &release.secrets)?;
         Ok(release)
     }
 
@@ -204,10 +223,10 @@ impl Release {
         self.script = needs_script.then_some(path);
     }
 
-    fn update_ledger(&mut self, matching: &Matching, root: &Root) {
+    fn update_ledger(&mut self, matching: &Matching, root: &Root, in_state: usize) {
         let refused: HashSet<_> = self.refusals.iter().flat_map(|it| &it.instances).collect();
-        matching.mark_released(&mut self.ledger, &self.source, &refused);
-        let claims = claims::of(&self.ledger, &self.source);
+        matching.mark_asked(&mut self.ledger, &self.source, &root.instances[..in_state]);
+        let claims = claims::of(&self.ledger, &self.source, &root.instances);
         let is_handed_over =
             |it: &Instance| claims.get(&*it.stored.to_string()).is_some_and(Claim::is_adopted);
         // The id of a `random_string` is its value.
@@ -222,30 +241,15 @@ impl Release {
         self.ledger.releases.retain(|_, it| !(it.forgotten.is_empty() && it.refused.is_empty()));
     }
 
-    fn record(&mut self, mut releases: Releases, mut wave: ReleasedWave, instances: Vec<Instance>) {
-        let earlier = instances_of(&releases.waves);
-        let earlier: HashSet<_> =
-            earlier.map(|instance| (&instance.stored, instance.id())).collect();
-        let is_new = |it: &Instance| it.leaves && !earlier.contains(&(&it.stored, it.id()));
-        wave.instances = instances.into_iter().filter(is_new).collect();
-        if !wave.instances.is_empty() || wave.has_edits() {
-            releases.waves.push(wave);
-            self.history.own_files.insert(self.plan_file.clone(), None);
-        }
-        self.history.sources.insert(self.source.clone(), releases);
-    }
-
     /// With `validates`, the tool is asked about the edited code, and an edit that it finds fault
     /// with is taken back.
     pub fn write(&self, folder: &Path, _: &FolderLock, validates: bool) -> Result<()> {
-        self.history.commit()?;
+        let committed = self.history.commit()?;
         if validates
             && !self.history.draft.is_empty()
             && let Err(fault) = self.check_code()
         {
-            let mut history = self.earlier_history.clone();
-            history.draft = self.history.draft.reversed();
-            history.commit()?;
+            self.history.take_back(&committed)?;
             let has_modules = self.copies.is_empty() || self.tool.install_modules().is_ok();
             let init = if has_modules { "" } else { "run `terraform init`; " };
             return Err(hinted(
@@ -258,6 +262,7 @@ impl Release {
                 ),
             ));
         }
+        self.history.settle()?;
         self.ledger.save(folder)
     }
 
@@ -272,45 +277,5 @@ impl Release {
             ensure!(state.lineage == self.lineage, "the unit then finds another state");
         }
         Ok(())
-    }
-}
-
-/// Takes from the history what has to be drafted again, and gives its instances and kept copies:
-/// waves whose edits have waited for a script, and unapplied ones that are no longer whole.
-fn reopen(releases: &mut Releases, root: &mut Root, history: &mut History) -> Result<ReleasedWave> {
-    let present: HashSet<_> = root.instances.iter().map(|it| (&it.stored, it.id())).collect();
-    let mut first = releases.waves.len();
-    for (position, wave) in releases.waves.iter().enumerate().rev() {
-        let is_unapplied = wave.instances.iter().any(|it| present.contains(&(&it.stored, it.id())));
-        if is_unapplied && !wave.is_in_place(&history.draft, root)? {
-            first = position;
-        }
-    }
-    let (mut reopened, base) = (ReleasedWave::default(), root.home.directory.clone());
-    for wave in releases.waves.split_off(first).into_iter().rev() {
-        let keeps = |copy: &ModuleCopy, draft: &_| copy.is_in_place(draft, &base);
-        reopened.copies.splice(..0, wave.undo(&mut history.draft, root, keeps, &mut Vec::new())?);
-        reopened.instances.extend(wave.instances);
-    }
-    for wave in releases.waves.extract_if(.., |wave| wave.awaits_edit) {
-        add_absent(&mut root.instances, wave.instances.iter().cloned());
-        reopened.instances.extend(wave.instances);
-    }
-    Ok(reopened)
-}
-
-/// What an earlier run has let go without a handover goes on leaving.
-fn mark_earlier<'a>(
-    root: &mut Root,
-    earlier: impl Iterator<Item = &'a Instance>,
-    claims: &BTreeMap<&str, Claim>,
-) {
-    let earlier: HashSet<_> = earlier.map(|it| (&it.stored, it.id())).collect();
-    for instance in &mut root.instances {
-        if earlier.contains(&(&instance.stored, instance.id())) {
-            let claim = claims.get(&*instance.stored.to_string());
-            instance.leaves |= !claim.is_some_and(Claim::is_adopted);
-            instance.was_released = false;
-        }
     }
 }

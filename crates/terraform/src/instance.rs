@@ -1,15 +1,20 @@
 //! The instances of a state.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use tf2kcc_core::model::ledger::Owner;
 use tf2kcc_core::model::source::{Attributes, Resource};
 use tf2kcc_core::state::address::Address;
 use tf2kcc_core::state::codes;
 
+use crate::kept_values;
+use crate::secrets::WITHHELD;
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(from = "RecordedInstance", into = "RecordedInstance")]
 pub struct Instance {
     /// As the state has it.
     pub stored: Address,
@@ -22,11 +27,33 @@ pub struct Instance {
     /// Whether Terraform is to forget it.
     pub leaves: bool,
     /// Whether the ledger has a record of it.
-    #[serde(skip)]
     pub is_claimed: bool,
-    /// Whether the ledger shows it as released by a run that this machine knows nothing of.
-    #[serde(skip)]
+    /// Whether the ledger shows it as released by a run of which there is no record.
     pub was_released: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+struct RecordedInstance {
+    stored: Address,
+    attributes: Value,
+    /// Only the history of an earlier version has these two.
+    #[serde(default, skip_serializing)]
+    sensitive: Vec<String>,
+    #[serde(default, skip_serializing)]
+    marked_values: Vec<String>,
+}
+
+impl From<RecordedInstance> for Instance {
+    fn from(recorded: RecordedInstance) -> Self {
+        let RecordedInstance { stored, attributes, sensitive, marked_values } = recorded;
+        Self { sensitive, marked_values, ..Self::at(stored, attributes) }
+    }
+}
+
+impl From<Instance> for RecordedInstance {
+    fn from(Instance { stored, attributes, sensitive, marked_values, .. }: Instance) -> Self {
+        Self { stored, attributes, sensitive, marked_values }
+    }
 }
 
 impl Instance {
@@ -55,7 +82,7 @@ impl Instance {
     }
 
     pub fn id(&self) -> Option<&str> {
-        self.attributes["id"].as_str()
+        self.attributes["id"].as_str().filter(|id| !id.starts_with(WITHHELD))
     }
 
     pub fn terraform_type(&self) -> &str {
@@ -80,5 +107,33 @@ impl Instance {
 pub fn add_absent(instances: &mut Vec<Instance>, others: impl IntoIterator<Item = Instance>) {
     let mut present: HashSet<_> =
         instances.iter().map(|instance| instance.stored.clone()).collect();
-    instances.extend(others.into_iter().filter(|other| present.insert(other.stored.clone())));
+    let absent = others.into_iter().filter(|other| present.insert(other.stored.clone()));
+    let absent: Vec<_> = absent.map(|it| kept_values::with_passwords(it, instances)).collect();
+    instances.extend(absent);
+}
+
+/// The ids at some addresses. One that is unknown, as that of a secret is, stands for any.
+pub struct InstanceSet(HashMap<Address, Vec<Option<String>>>);
+
+impl InstanceSet {
+    pub fn of<'a>(instances: impl IntoIterator<Item = &'a Instance>) -> Self {
+        let mut ids: HashMap<_, Vec<_>> = HashMap::new();
+        for instance in instances {
+            ids.entry(instance.stored.clone()).or_default().push(instance.id().map(str::to_owned));
+        }
+        Self(ids)
+    }
+
+    pub fn has(&self, instance: &Instance) -> bool {
+        self.has_at(&instance.stored, instance.id())
+    }
+
+    pub fn has_owner(&self, owner: &Owner) -> bool {
+        owner.address.parse().is_ok_and(|address| self.has_at(&address, owner.id.as_deref()))
+    }
+
+    fn has_at(&self, address: &Address, id: Option<&str>) -> bool {
+        let mut ids = self.0.get(address).into_iter().flatten();
+        ids.any(|own| own.is_none() || id.is_none() || own.as_deref() == id)
+    }
 }

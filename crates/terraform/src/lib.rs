@@ -1,7 +1,7 @@
 //! The Terraform side of a handover: making a state forget, checking the plan, and going back.
 //!
 //! `config` reads the code, `planner` decides the edits, `wave` drafts them with the copies that
-//! they need, and `history` writes them.
+//! they need, `history` records them, and `pending` writes them.
 
 pub mod backend;
 mod blocks;
@@ -11,17 +11,24 @@ mod config;
 mod copy;
 pub mod discovery;
 mod draft;
+mod earlier;
 mod edit;
 mod evaluation;
 pub mod forecast;
 pub mod forget;
+mod git;
 mod helpers;
 mod history;
 mod instance;
+mod kept_values;
 mod layout;
 mod matching;
+mod old_history;
+mod outline;
+mod pending;
 mod planner;
 pub mod preview;
+mod record_file;
 pub mod repository;
 pub mod restore;
 mod root;

@@ -4,22 +4,22 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use anyhow::Result;
 use tf2kcc_core::hint::hinted;
-use tf2kcc_core::model::ledger::{Ledger, Phase};
+use tf2kcc_core::model::ledger::Ledger;
 use tf2kcc_core::state::address::Address;
 
 use crate::claims::Claim;
 use crate::config::Config;
 use crate::config::moves::Moves;
 use crate::helpers;
-use crate::instance::Instance;
+use crate::instance::{Instance, InstanceSet};
 use crate::planner::refusal::Refusal;
 use crate::secrets::Secrets;
 
 /// How the instances that are due stand in the state.
 #[derive(Default)]
 pub struct Matching {
-    /// By the address in the ledger: the one in the state, or the same again for one that has left.
-    addresses: HashMap<String, Address>,
+    /// By the address and the id in the ledger: the address in the state.
+    addresses: HashMap<(String, Option<String>), Address>,
     pub refusals: Vec<Refusal>,
 }
 
@@ -34,10 +34,9 @@ impl Matching {
         let moves = Moves::of(config);
         let positions: HashMap<_, _> =
             instances.iter().enumerate().map(|(at, it)| (it.address.clone(), at)).collect();
-        let unclaimed = instances
-            .iter()
-            .enumerate()
-            .filter(|(_, it)| !claims.contains_key(&*it.stored.to_string()));
+        let unclaimed = instances.iter().enumerate().filter(|(_, it)| {
+            !claims.get(&*it.stored.to_string()).is_some_and(|own| own.has_id(it.id()))
+        });
         let unclaimed: HashMap<_, _> =
             unclaimed.map(|(at, it)| (identity(it.terraform_type(), it.id()), at)).collect();
         let mut matching = Self::default();
@@ -52,7 +51,6 @@ impl Matching {
             let twin = twin.map(|at| instances[*at].stored.clone());
             let mut found = found.map(|at| &mut instances[*at]);
             found.iter_mut().for_each(|instance| instance.is_claimed = true);
-            let is_released = claim.phase == Phase::Released;
             let (reason, step) = match (found, twin) {
                 _ if !is_due(claim) => continue,
                 (Some(instance), _) if claim.has_id(instance.id()) && instance.has_deposed => (
@@ -60,22 +58,24 @@ impl Matching {
                     "Run `terraform apply` to finish the replacement.",
                 ),
                 (Some(instance), _) if claim.has_id(instance.id()) => {
-                    (instance.leaves, instance.was_released) = (true, is_released);
-                    matching.addresses.insert((*text).to_owned(), instance.stored.clone());
+                    (instance.leaves, instance.was_released) = (true, claim.is_asked);
+                    let owner = ((*text).to_owned(), claim.owner.id.clone());
+                    matching.addresses.insert(owner, instance.stored.clone());
                     continue;
                 }
-                (Some(_), _) if !is_released => (
-                    "the state has another object at its address now".into(),
-                    "Run `tf2kcc migrate` and `tf2kcc handover` again.",
-                ),
-                (None, Some(twin)) if !is_released => (
+                (_, Some(twin)) => (
                     format!("it seems to be at {twin} now"),
-                    "If so, add a `moved` block from the one address to the other.",
+                    "If so, run `tf2kcc migrate`, or add a `moved` block from the one address to the other.",
                 ),
-                _ => {
-                    matching.addresses.insert((*text).to_owned(), address);
-                    continue;
-                }
+                _ if claim.is_asked => continue,
+                (Some(_), None) => (
+                    "the state has another object at its address now".into(),
+                    "Run `tf2kcc migrate`, which says what to do with the manifest of the old one. Then hand the new one over.",
+                ),
+                (None, None) => (
+                    "the state does not have it, and no release has made it leave".into(),
+                    "If a release was reverted in Git after its apply, revert the revert, or import it with `tf2kcc rollback`. Otherwise run `tf2kcc migrate` with all states: it follows a move, and says what to do about a deletion.",
+                ),
             };
             let steps = vec![step.into(), "Run `tf2kcc release` again.".into()];
             matching.refusals.push(Refusal { instances: vec![address], reason, steps });
@@ -83,17 +83,20 @@ impl Matching {
         Ok(matching)
     }
 
-    /// A record with several owners is `released` from the first of them on, so that a rollback
-    /// looks at it. Each owner takes the address that the plan check will see.
-    pub fn mark_released(&self, ledger: &mut Ledger, source: &str, refused: &HashSet<&Address>) {
-        for record in ledger.resources.values_mut() {
-            for owner in record.owners.iter_mut().filter(|owner| owner.source == source) {
-                if let Some(address) =
-                    self.addresses.get(&owner.address).filter(|it| !refused.contains(it))
-                {
-                    owner.address = address.to_string();
-                    record.phase = Phase::Released;
-                }
+    /// Marks the owners that the code now asks to be forgotten, and no other that the state has.
+    /// Each takes the address that the plan check will see.
+    pub fn mark_asked(&self, ledger: &mut Ledger, source: &str, state: &[Instance]) {
+        let leaving: HashSet<_> =
+            state.iter().filter(|it| it.leaves).map(|it| &it.stored).collect();
+        let present = InstanceSet::of(state);
+        let owners = ledger.resources.values_mut().flat_map(|record| &mut record.owners);
+        for owner in owners.filter(|owner| owner.source == source) {
+            let address = self.addresses.get(&(owner.address.clone(), owner.id.clone()));
+            if let Some(address) = address.filter(|it| leaving.contains(it)) {
+                owner.address = address.to_string();
+                owner.ask_to_forget();
+            } else if present.has_owner(owner) {
+                owner.forgetting = None;
             }
         }
     }

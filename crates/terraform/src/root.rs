@@ -37,6 +37,7 @@ pub struct Root {
     pub tool: Tool,
     pub home: CodeHome,
     pub lineage: Option<String>,
+    pub serial: Option<u64>,
     pub instances: Vec<Instance>,
     pub data_sources: Vec<Instance>,
     pub outputs: HashMap<String, StoredOutput>,
@@ -103,6 +104,7 @@ impl Root {
         Ok(Self {
             home: CodeHome { copying, ..CodeHome::new(&tool.directory, tool.flavor)? },
             lineage: state.lineage,
+            serial: state.serial,
             instances: state.instances,
             data_sources: state.data_sources,
             outputs: state.outputs,

@@ -3,17 +3,21 @@
 use std::collections::HashSet;
 
 use anyhow::Result;
-use serde_json::Value;
+use serde_json::{Value, json};
 use tf2kcc_catalog::Catalog;
 use tf2kcc_core::model::settings::{SecretKeys, SecretMarks};
 use tf2kcc_core::model::source::Attributes;
 use tf2kcc_core::secrets::{Copies, REDACTED, Vault, is_secret};
 
 use super::instance::Instance;
+use super::outline;
 
 /// Free text that often holds a secret which nothing marks.
 const RISKY_NAMES: &[&str] =
     &["env", "environment_variables", "metadata", "metadata_startup_script"];
+
+/// Starts what stands for a value that a release's record does not keep.
+pub const WITHHELD: &str = "(withheld by tf2kcc)";
 
 pub struct Secrets {
     pub catalog: Catalog,
@@ -77,7 +81,30 @@ impl Secrets {
     pub fn are_in(&self, text: &str) -> bool {
         let mut redacted = Value::from(text);
         self.vault.redact(&mut redacted);
-        redacted != text || self.all.contains(text)
+        redacted != text || self.all.contains(text) || text.starts_with(WITHHELD)
+    }
+
+    /// Whether a line of code may spell out a secret. No state has a write-only argument's value.
+    pub fn are_in_code(&self, line: &str) -> bool {
+        let start = outline::start_of(line).unwrap_or_default();
+        let name = start.trim_matches(|it: char| it.is_whitespace() || "\"=:".contains(it));
+        let value = line[start.len()..].trim();
+        let is_secret = |text: &str| {
+            let mut argument = json!({name: text});
+            self.vault.redact(&mut argument);
+            let is_spelt_out = !text.is_empty() && !text.starts_with("${");
+            is_spelt_out && (argument[name] != text || self.all.contains(text))
+        };
+        let is_named = !name.is_empty() && (name.ends_with("_wo") || self.is_marked_anywhere(name));
+        (is_named && !value.is_empty() && !value.starts_with("var."))
+            || self.mask(line) != line
+            || self.all.contains(value)
+            || value.split('"').skip(1).step_by(2).any(is_secret)
+            || (!value.ends_with('{') && self.are_in(if start.is_empty() { line } else { value }))
+    }
+
+    fn is_marked_anywhere(&self, name: &str) -> bool {
+        self.marks.iter().any(|entry| entry.names(name))
     }
 
     /// Hides the secrets that a configuration spells out.

@@ -14,6 +14,7 @@ use crate::instance::Instance;
 #[derive(Clone, Default)]
 pub struct Snapshot {
     pub lineage: Option<String>,
+    pub serial: Option<u64>,
     pub terraform_version: Option<String>,
     pub instances: Vec<Instance>,
     pub data_sources: Vec<Instance>,
@@ -87,6 +88,7 @@ impl Snapshot {
     pub fn of(source: Source) -> Result<Self> {
         Ok(Self {
             lineage: source.lineage,
+            serial: source.serial,
             terraform_version: source.terraform_version,
             instances: source.resources.into_iter().map(Instance::new).collect::<Result<_>>()?,
             ..Self::default()

@@ -1,6 +1,6 @@
 //! Undoing a release's edits in a file that the user may have changed since.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
@@ -14,14 +14,19 @@ use super::config::resolve;
 use super::config::syntax::{CodeFile, Item, Kind, Span};
 use super::draft::CodeDraft;
 use super::edit::{self, Edit, EditRole};
+use super::outline::GAP;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct EditedFile {
     /// From TFDIR.
     pub path: PathBuf,
+    /// In a release's record, only its [outline](crate::outline).
     pub before: String,
     /// In the order of the text.
     pub edits: Vec<Edit>,
+    /// The lines that the outline withholds and that have been found again, by their number from 0.
+    #[serde(skip)]
+    pub recovered: HashMap<usize, String>,
 }
 
 struct Undone {
@@ -34,7 +39,7 @@ impl EditedFile {
     pub fn new(file: &CodeFile, path: PathBuf, mut edits: Vec<Edit>) -> Self {
         crate::layout::realign(file, &mut edits);
         edits.sort_by_key(|edit| (edit.span.start, edit.span.end));
-        Self { path, before: file.text.clone(), edits }
+        Self { path, before: file.text.clone(), edits, recovered: HashMap::new() }
     }
 
     /// Tells whether every edit could be undone. A file that has been deleted comes back.
@@ -45,7 +50,14 @@ impl EditedFile {
         warnings: &mut Vec<String>,
     ) -> Result<bool> {
         let path = resolve(base, &self.path);
-        let undone = self.undo(draft.read(&path)?.as_ref().unwrap_or(&self.before))?;
+        let current = draft.read(&path)?.or_else(|| self.last_version(&path)).unwrap_or_default();
+        let undone = match self.filled_from_original(&current).before == current {
+            true => Undone { text: current, kept_lines: Vec::new() },
+            false => self.filled_from_edited(&current).undo(&current)?,
+        };
+        if undone.text.contains(GAP) {
+            return Err(self.lacks_a_secret());
+        }
         warnings.extend(undone.kept_lines.iter().map(|line| {
             format!(
                 "{}: what was line {line} has been edited since the release, and stays as it is",
@@ -54,6 +66,49 @@ impl EditedFile {
         }));
         draft.set(&path, Some(undone.text))?;
         Ok(undone.kept_lines.is_empty())
+    }
+
+    /// Of a file that has been deleted.
+    fn last_version(&self, path: &Path) -> Option<String> {
+        let whole = (!self.before.contains(GAP)).then(|| self.before.clone());
+        whole.or_else(|| crate::git::versions(path).next())
+    }
+
+    fn lacks_a_secret(&self) -> anyhow::Error {
+        let line = self.withheld().first().map_or(1, |at| at + 1);
+        hinted(
+            format!(
+                "line {line} of {} may have held a secret, so the release's record does not have it, and Git has no version of the file from before the release",
+                self.path.display()
+            ),
+            "run `git fetch --unshallow`, or put the block of that line back by hand; then run the command again",
+        )
+    }
+
+    /// Whether the edits that decide which instances exist are gone again, as after a revert. In a
+    /// file that had none of those, the others count.
+    pub fn is_put_back(&self, current: &str) -> bool {
+        let original = self.filled_from_original(current);
+        if original.before == current {
+            return true;
+        }
+        let file = CodeFile::parse(self.path.clone(), current.to_owned());
+        let present = file.iter().flat_map(|file| &file.items).map(identity).collect();
+        let alignment = Alignment::new(&original.before, current);
+        let agrees = |line| alignment.counterpart(line).is_some_and(|(_, _, agree)| agree);
+        let is_gone = |edit: &Edit| {
+            let Range { start, end } = edit.span;
+            let mut lines = alignment.old.line(start)..=alignment.old.line(end.max(start + 1) - 1);
+            match edit.role {
+                EditRole::Block => is_among(&present, &self.path, &original.before[start..end]),
+                _ => lines.all(agrees) && (start < end || !current.contains(edit.text.trim())),
+            }
+        };
+        let decides = |edit: &&Edit| matches!(edit.role, EditRole::Block | EditRole::Essential);
+        match original.edits.iter().any(|edit| decides(&edit)) {
+            true => original.edits.iter().filter(decides).all(is_gone),
+            false => original.edits.iter().filter(|it| it.role != EditRole::Spacing).all(is_gone),
+        }
     }
 
     pub fn after(&self) -> Result<String> {
@@ -70,7 +125,7 @@ impl EditedFile {
         let was_valid = parsed.is_ok();
         let file =
             parsed.unwrap_or_else(|_| CodeFile::of(self.path.clone(), current.into(), Vec::new()));
-        let original = CodeFile::parse(self.path.clone(), self.before.clone())?;
+        let original = CodeFile::of(self.path.clone(), self.before.clone(), Vec::new());
         let present = file.items.iter().map(identity).collect();
         let alignment = Alignment::new(&after, current);
         let (mut reversals, mut kept_lines) = (Vec::new(), Vec::new());
@@ -94,7 +149,10 @@ impl EditedFile {
             }
         }
         let text = edit::apply(current, &mut reversals).ok_or_else(|| conflict(&self.path, 1))?;
-        if was_valid && CodeFile::parse(self.path.clone(), text.clone()).is_err() {
+        if was_valid
+            && !text.contains(GAP)
+            && CodeFile::parse(self.path.clone(), text.clone()).is_err()
+        {
             return Err(conflict(&self.path, 1));
         }
         kept_lines.dedup();
@@ -109,6 +167,15 @@ fn identity(item: &Item) -> Identity {
     (item.kind.clone(), item.address("to").filter(|_| item.kind == Kind::Import))
 }
 
+fn is_among(present: &HashSet<Identity>, path: &Path, block: &str) -> bool {
+    let known = block.split_inclusive('\n').filter(|line| !line.contains(GAP));
+    let file = CodeFile::parse(path.to_owned(), known.collect());
+    match file.map(|mut file| file.items.pop()) {
+        Ok(Some(item)) => present.contains(&identity(&item)),
+        _ => !block.contains(GAP),
+    }
+}
+
 /// Inserts a block between others, unless the user has already brought it back.
 fn put_block_back(
     file: &CodeFile,
@@ -116,8 +183,7 @@ fn put_block_back(
     mut text: String,
     place: Option<Span>,
 ) -> Option<Edit> {
-    let block = CodeFile::parse(file.path.clone(), text.clone()).ok()?.items.pop()?;
-    if present.contains(&identity(&block)) {
+    if is_among(present, &file.path, &text) {
         return None;
     }
     let is_outside = |at: &usize| {
@@ -148,7 +214,7 @@ fn conflict(path: &Path, line: usize) -> anyhow::Error {
     hinted(
         format!("{} has since been changed where the release edited it", path.display()),
         format!(
-            "put back what stood at line {line} before the release (see Git, or .tf2kcc/release/backups/ in the output folder), then run the command again"
+            "put back what stood at line {line} before the release (see Git), then run the command again"
         ),
     )
 }

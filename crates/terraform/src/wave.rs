@@ -16,6 +16,7 @@ use crate::draft::CodeDraft;
 use crate::evaluation::Evaluator;
 use crate::history::ReleaseSettings;
 use crate::instance::Instance;
+use crate::kept_values::KeptValues;
 use crate::planner::lookup::Lookup;
 use crate::planner::refusal::{Adviser, Refusal};
 use crate::planner::values_file::VALUES_FILE;
@@ -24,11 +25,17 @@ use crate::root::Root;
 use crate::secrets::Secrets;
 use crate::undo::EditedFile;
 use crate::value::schema::Schemas;
-use crate::{edit, helpers, layout};
+use crate::{edit, git, helpers, layout};
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct ReleasedWave {
-    /// With the values that they had, which import ids and literals are made from.
+    /// Orders the releases from one state, from 1.
+    #[serde(default)]
+    pub number: usize,
+    /// The file that has it as it is.
+    #[serde(skip)]
+    pub record: Option<PathBuf>,
+    /// With the values that import ids and literals are made from.
     pub instances: Vec<Instance>,
     /// In the order in which they were made, which was before the other edits.
     #[serde(default)]
@@ -163,21 +170,78 @@ pub fn instances_of(waves: &[ReleasedWave]) -> impl Iterator<Item = &Instance> {
     waves.iter().flat_map(|wave| &wave.instances)
 }
 
+/// The `moved` and `removed` blocks of the root module.
+pub fn blocks_in(draft: &CodeDraft, root: &Root) -> Result<HashSet<Block>> {
+    let own_files = Module::load_forgivingly(&root.home.directory, root.home.flavor, draft)?;
+    Ok(own_files.items().filter_map(|(_, item)| Block::read(item)).collect())
+}
+
 impl ReleasedWave {
     pub fn has_edits(&self) -> bool {
         !(self.files.is_empty() && self.blocks.is_empty() && self.copies.is_empty())
+    }
+
+    pub fn edited_files(&self) -> impl Iterator<Item = &EditedFile> {
+        self.files.iter().chain(self.copies.iter().flat_map(|copy| &copy.callers))
+    }
+
+    pub fn edited_files_mut(&mut self) -> impl Iterator<Item = &mut EditedFile> {
+        self.files.iter_mut().chain(self.copies.iter_mut().flat_map(|copy| &mut copy.callers))
+    }
+
+    /// The directory of each copy, with where its original is if that is a local module.
+    pub fn originals(&self) -> Vec<(PathBuf, PathBuf)> {
+        let original =
+            |copy: &ModuleCopy| Some(copy.callers.first()?.path.parent()?.join(&copy.origin));
+        self.copies.iter().filter_map(|it| Some((it.directory.clone(), original(it)?))).collect()
+    }
+
+    /// Leaves only what Git may hold, which is no line of a file that it ignores.
+    pub fn withhold(&mut self, base: &Path, values: &KeptValues, secrets: &Secrets) {
+        self.instances = self.instances.iter().map(|instance| values.of(instance)).collect();
+        let copies: HashSet<_> = self.copies.iter().map(|copy| &*copy.directory).collect();
+        let paths = self.edited_files().map(|file| &*file.path);
+        let own = paths.filter(|path| !path.ancestors().any(|it| copies.contains(it)));
+        let ignored = git::ignored(base, &own.collect::<Vec<_>>());
+        for file in self.edited_files_mut() {
+            let is_ignored = ignored.contains(&file.path);
+            let is_value = |line: &str| !line.trim_end().ends_with(['{', '=']);
+            file.outline(|line| (is_ignored && is_value(line)) || secrets.are_in_code(line));
+        }
+        self.copies
+            .iter_mut()
+            .filter(|it| !it.origin.starts_with('.'))
+            .for_each(|it| it.origin.clear());
+    }
+
+    /// Whether the code has nothing of it any more. `present` has the blocks of the root module.
+    pub fn is_reverted(&self, draft: &CodeDraft, base: &Path, present: &HashSet<Block>) -> bool {
+        let is_put_back = |file: &EditedFile| {
+            let text = draft.read(&resolve(base, &file.path)).ok().flatten();
+            self.is_copied(file) || text.is_some_and(|text| file.is_put_back(&text))
+        };
+        let is_removal = |block: &&Block| matches!(block, Block::Removed { .. });
+        self.has_edits()
+            && !self.blocks.iter().filter(is_removal).any(|block| present.contains(block))
+            && self.edited_files().all(is_put_back)
+    }
+
+    /// Whether the file is in one of its own copies.
+    fn is_copied(&self, file: &EditedFile) -> bool {
+        self.copies.iter().any(|copy| file.path.starts_with(&copy.directory))
     }
 
     /// Whether no file of it has been deleted or put back since.
     pub fn is_in_place(&self, draft: &CodeDraft, root: &Root) -> Result<bool> {
         let base = &root.home.directory;
         let read = |path: &Path| draft.read(&resolve(base, path)).ok().flatten();
-        let own_files = Module::load_forgivingly(base, root.home.flavor, draft)?;
-        let present: HashSet<_> =
-            own_files.items().filter_map(|(_, item)| Block::read(item)).collect();
+        let present = blocks_in(draft, root)?;
         Ok(self.blocks.iter().all(|block| present.contains(block))
             && self.created.iter().all(|path| read(path).is_some())
-            && self.files.iter().all(|file| read(&file.path).is_none_or(|now| now != file.before))
+            && self
+                .files
+                .iter()
+                .all(|file| read(&file.path).is_none_or(|now| !file.is_put_back(&now)))
             && self
                 .copies
                 .iter()
@@ -201,8 +265,8 @@ impl ReleasedWave {
         let base = &root.home.directory.clone();
         let mut still_read = HashSet::new();
         for file in &self.files {
-            let is_copied = self.copies.iter().any(|copy| file.path.starts_with(&copy.directory));
-            let is_gone = is_copied && draft.digest(&resolve(base, &file.path)).is_none();
+            let is_gone =
+                self.is_copied(file) && draft.digest(&resolve(base, &file.path)).is_none();
             if !is_gone && !file.draft_undo(draft, base, warnings)? {
                 still_read.insert(file.path.parent());
             }

@@ -4,7 +4,7 @@ pub mod forecast;
 mod messages;
 mod packed_source;
 mod shared_root;
-mod undo;
+pub mod undo;
 
 use std::path::{Path, PathBuf};
 
@@ -17,7 +17,6 @@ use tf2kcc_core::state::address::Address;
 use tf2kcc_terraform::forget::{Release, ReleaseRequest};
 use tf2kcc_terraform::{ReleaseSettings, backend, check, script};
 
-pub use self::undo::restore;
 use super::console::Console;
 use super::{Status, check_plan};
 use crate::settings_file::SettingsFile;
@@ -146,7 +145,7 @@ pub fn run(args: &ReleaseArgs, console: Console) -> Result<Status> {
 }
 
 /// Releases what the saved ledger shows as adopted, plans, checks the plan and prints the apply
-/// command. It needs `--config`, and saves the ledger with the phase `released`.
+/// command. It needs `--config`, and saves the ledger.
 pub fn release_and_check(
     folder: &Path,
     lock: &FolderLock,
@@ -313,8 +312,13 @@ impl ReleaseRun<'_> {
             }
             plan => plan?,
         };
-        let outcome =
-            check::check("the plan", &plan, &Ledger::load(self.folder)?, Some(&release.source))?;
+        let outcome = check::check(
+            "the plan",
+            &plan,
+            &Ledger::load(self.folder)?,
+            Some(&release.source),
+            false,
+        )?;
         let status = check_plan::report(&outcome, console)?;
         if status == Status::Fine && !outcome.forgotten.is_empty() {
             let arguments = ["apply".to_owned(), release.plan_file.display().to_string()];

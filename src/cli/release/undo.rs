@@ -1,60 +1,57 @@
 //! `tf2kcc release --undo`, and the Terraform half of `rollback`.
 
-use std::collections::BTreeSet;
 use std::path::Path;
 
 use anyhow::Result;
-use tf2kcc_core::model::ledger::{Ledger, Phase};
+use tf2kcc_core::model::ledger::Ledger;
 use tf2kcc_core::output::lock::FolderLock;
-use tf2kcc_terraform::restore::{Overrides, Restoration};
+use tf2kcc_terraform::restore::{Overrides, Restoration, Scope};
 
 use super::messages::{NOT_WRITTEN, numbered};
 use super::{ConfigFlags, ReleaseRun};
 use crate::cli::Status;
 use crate::cli::console::Console;
 
-/// Gives these resources (keys of `Ledger::resources`) back to Terraform: restores the
-/// configuration and writes `import` blocks for what the state has forgotten.
-///
-/// Call it without `write` before the cluster is touched: it shows the diff, and fails if the
-/// configuration cannot be restored. Call it with `write` once the objects are gone and while the
-/// saved ledger still says `released`. It passes over resources that were never released, needs
-/// no flags for a release made from this folder, can be repeated, and leaves the ledger alone.
-pub fn restore(
+/// Works out how Terraform gets these resources back, and fails if it would not manage one of them.
+pub fn restoration(
     folder: &Path,
-    lock: &FolderLock,
+    ledger: &Ledger,
+    scope: Scope,
     flags: &ConfigFlags,
+    state_file: Option<&Path>,
     settings_file: Option<&Path>,
-    identities: &BTreeSet<String>,
-    write: bool,
-    console: Console,
-) -> Result<()> {
-    // A tree is no unit: each of those is where its release has recorded.
+) -> Result<Restoration> {
+    // A tree is no unit: each of those is where the folder has recorded.
     let is_tree = |it: &&Path| {
         tf2kcc_terraform::backend::tree(it, flags.tool.as_deref()).is_ok_and(|it| !it.is_empty())
     };
-    let directory = flags.config.as_deref().filter(|it| !is_tree(it));
     let overrides = Overrides {
-        directory,
+        directory: flags.config.as_deref().filter(|it| !is_tree(it)),
         program: flags.tool.as_deref(),
-        state_file: None,
+        state_file,
         secret_marks: &super::secret_marks(settings_file, folder)?,
     };
-    let restoration = Restoration::prepare(folder, &Ledger::load(folder)?, identities, overrides)?;
-    if write { carry_out(&restoration, lock, console) } else { show(&restoration, console) }
+    Restoration::prepare(folder, ledger, scope, overrides)
 }
 
-fn show(restoration: &Restoration, console: Console) -> Result<()> {
+pub fn show(restoration: &Restoration, console: Console) -> Result<()> {
     restoration.warnings.iter().for_each(|warning| console.warning(warning));
     console.print_raw(&restoration.diff)
 }
 
-fn carry_out(restoration: &Restoration, lock: &FolderLock, console: Console) -> Result<()> {
+/// The caller saves the ledger.
+pub fn carry_out(
+    restoration: &Restoration,
+    ledger: &mut Ledger,
+    lock: &FolderLock,
+    console: Console,
+) -> Result<()> {
     let count = restoration.instances;
     if count == 0 {
         return Ok(());
     }
     restoration.write(lock)?;
+    restoration.update(ledger);
     let steps = numbered(&restoration.steps);
     console.print(format_args!("To give {count} instance(s) back to Terraform:\n{steps}\n"))
 }
@@ -80,14 +77,6 @@ impl ReleaseRun<'_> {
 
     fn undo(&self, directory: &Path, source: &str, lock: &FolderLock, write: bool) -> Result<()> {
         let (console, mut ledger) = (self.console, Ledger::load(self.folder)?);
-        let released = ledger.resources.iter().filter(|(_, record)| {
-            record.is_released() && record.owners.iter().any(|it| it.source == source)
-        });
-        let identities: BTreeSet<_> = released.map(|(identity, _)| identity.clone()).collect();
-        if identities.is_empty() {
-            console.message(format_args!("Nothing has been released from {source:?}."));
-            return Ok(());
-        }
         let program = self.flags.directory.tool.as_deref();
         let overrides = Overrides {
             directory: Some(directory),
@@ -95,15 +84,18 @@ impl ReleaseRun<'_> {
             state_file: self.state_file,
             secret_marks: &self.configured.secret_marks,
         };
-        let restoration = Restoration::prepare(self.folder, &ledger, &identities, overrides)?;
+        let restoration =
+            Restoration::prepare(self.folder, &ledger, Scope::Undo(source), overrides)?;
+        if restoration.instances == 0 {
+            console.message(format_args!("Nothing has been released from {source:?}."));
+            return Ok(());
+        }
         show(&restoration, console)?;
         if !write {
             console.message(NOT_WRITTEN);
             return Ok(());
         }
-        carry_out(&restoration, lock, console)?;
-        identities.iter().for_each(|identity| ledger.set_phase(identity, Phase::Adopted));
-        ledger.releases.remove(source);
+        carry_out(&restoration, &mut ledger, lock, console)?;
         ledger.save(self.folder)?;
         console.warning("Config Connector still manages these too. `tf2kcc rollback` ends that.");
         Ok(())

@@ -139,7 +139,7 @@ impl World {
 
     fn tf2kcc_command(&self, arguments: &str) -> Command {
         let mut command = self.command(env!("CARGO_BIN_EXE_tf2kcc"), arguments);
-        if arguments.starts_with("migrate") || arguments.starts_with("handover") {
+        if ["migrate", "handover", "rollback"].iter().any(|it| arguments.starts_with(it)) {
             command
                 .arg("--endpoint")
                 .arg(self.relay.get().map_or(self.gcp.url.clone(), MockServer::uri));

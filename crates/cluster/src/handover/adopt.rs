@@ -28,7 +28,8 @@ impl Handover<'_> {
         let Destination { cluster, installation, survey } = destination;
         let mut ledger = folder.ledger.clone();
         let (journal, earlier) = Journal::open(self.lock)?;
-        let (readings, late) = remember(wave, survey, grounds, &journal, earlier.readings)?;
+        let (readings, late) =
+            remember(wave, survey, grounds, &journal, earlier.unfinished(&ledger))?;
         if late > 0 {
             let warning = format!(
                 "{late} object(s) were in the cluster already, and there is no reading from before. A change shows only if the state knows the field."

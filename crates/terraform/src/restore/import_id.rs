@@ -33,8 +33,15 @@ fn grant(instance: &Instance, id: &str, has_member: bool) -> Option<String> {
     let parts = GRANT.captures(id)?;
     let attributes = &instance.attributes;
     let mut rest = parts.get(3).into_iter().flat_map(|rest| rest.as_str().split('/'));
+    let after_member = attributes["member"].as_str().and_then(|member| {
+        let (own, condition) = parts.get(3)?.as_str().split_at_checked(member.len())?;
+        let is_whole = condition.is_empty() || condition.starts_with('/');
+        (is_whole && own.eq_ignore_ascii_case(member)).then_some((own, condition))
+    });
     let (member, title) = if attributes["role"].is_string() {
         (attributes["member"].as_str(), attributes["condition"][0]["title"].as_str())
+    } else if let Some((member, condition)) = after_member.filter(|_| has_member) {
+        (Some(member), condition.split('/').nth(1))
     } else {
         (if has_member { rest.next().filter(|it| !it.ends_with(':')) } else { None }, rest.next())
     };
@@ -102,6 +109,18 @@ mod tests {
         ] {
             assert_eq!(import_id(kind, json!({"id": id})).as_deref(), expected, "{id}");
         }
+    }
+
+    #[test]
+    fn the_ledger_has_enough_for_a_user_and_for_a_member_with_slashes() {
+        let user = |id| import_id("google_sql_user", json!({"id": id, "project": "p"})).unwrap();
+        assert_eq!(
+            [user("app//db"), user("app/10.0.0.0/8/db")],
+            ["p/db/app", "p/db/10.0.0.0/8/app"]
+        );
+        let grant = json!({"id": "p/roles/viewer/principal://host/x/Soon//true", "member": "principal://host/x"});
+        let id = import_id("google_project_iam_member", grant).unwrap();
+        assert_eq!(id, "p roles/viewer principal://host/x Soon");
     }
 
     #[test]

@@ -1,28 +1,34 @@
 //! Giving released instances back to Terraform.
 //!
 //! The waves that hold them are undone, newest first, and what is to stay released is released
-//! again. So any part of any wave can come back.
+//! again. So any part of any wave can come back. Whatever the code then declares and the state
+//! lacks is imported, whatever its phase.
 
+mod holdings;
 mod import_id;
 mod imports;
+mod place;
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::Result;
-use serde_json::json;
 use tf2kcc_core::hint::hinted;
-use tf2kcc_core::model::ledger::{Ledger, Owner, Phase};
+use tf2kcc_core::model::ledger::{Forgetting, Ledger, Phase};
 use tf2kcc_core::model::settings::SecretMarks;
+use tf2kcc_core::model::source::Resource;
 use tf2kcc_core::output::lock::FolderLock;
 use tf2kcc_core::state::address::Address;
 
+use self::holdings::Holding;
+use self::imports::Returning;
+use self::place::{Finder, Place};
 use crate::blocks::{self, Block, IMPORTS_FILE, IMPORTS_HEADER};
 use crate::claims::{self, Claim};
 use crate::copy::ModuleCopy;
 use crate::helpers;
 use crate::history::{History, ReleaseSettings, Releases};
-use crate::instance::{Instance, add_absent};
+use crate::instance::{Instance, InstanceSet, add_absent};
 use crate::root::{Method, Root};
 use crate::secrets::Secrets;
 use crate::tool::Tool;
@@ -37,6 +43,18 @@ pub struct Overrides<'a> {
     pub secret_marks: &'a SecretMarks,
 }
 
+/// Of these resources, by identity, gives those that GCP no longer has.
+pub type GoneFinder<'a> = dyn Fn(BTreeMap<String, Resource>) -> Result<BTreeSet<String>> + 'a;
+
+/// What is to come back.
+#[derive(Clone, Copy)]
+pub enum Scope<'a> {
+    /// All that was released from this state. The cluster keeps its objects.
+    Undo(&'a str),
+    /// These keys of the ledger's resources. Their objects go, so each needs Terraform for an owner.
+    Rollback(&'a BTreeSet<String>, &'a GoneFinder<'a>),
+}
+
 /// A restoration that is worked out. Nothing has been written.
 pub struct Restoration {
     /// With secrets hidden.
@@ -45,69 +63,115 @@ pub struct Restoration {
     /// What the user does once it is written.
     pub steps: Vec<String>,
     pub instances: usize,
+    /// The identities of what neither a state nor GCP has.
+    pub gone: BTreeSet<String>,
+    /// By source, the addresses in the ledger that no release holds any more.
+    returned: BTreeMap<String, HashSet<String>>,
     /// Where a call has been pointed back from a copy.
     to_install: Vec<Tool>,
     history: History,
 }
 
 impl Restoration {
-    /// `identities` are keys of the ledger's resources. Those never released are passed over.
     pub fn prepare(
         folder: &Path,
         ledger: &Ledger,
-        identities: &BTreeSet<String>,
+        scope: Scope,
         overrides: Overrides,
     ) -> Result<Self> {
-        let history = History::load(folder)?;
-        let wanted = released_owners(ledger, &history, identities);
         let mut restoration = Self {
             diff: String::new(),
             warnings: Vec::new(),
             steps: Vec::new(),
             instances: 0,
+            gone: BTreeSet::new(),
+            returned: BTreeMap::new(),
             to_install: Vec::new(),
-            history,
+            history: History::load(folder, ledger)?,
         };
-        for (source, owners) in &wanted {
-            let mut releases = restoration.history.sources.remove(*source).unwrap_or_default();
-            releases.lineage =
-                releases.lineage.or_else(|| ledger.sources.get(*source)?.lineage.clone());
-            let (root, failure) = open(source, &mut releases, overrides, wanted.len() == 1)?;
-            restoration.warnings.extend(failure.map(|failure| {
-                format!("the state cannot be read, so everything gets an `import` block, which does nothing to what the state still has: {failure}")
-            }));
-            restoration.restore(ledger, source, owners, root, &mut releases)?;
-            restoration.history.sources.insert((*source).to_owned(), releases);
+        let (selected, sources) = scope.select(ledger);
+        let handed_over = sources.values().filter(|is_handed_over| **is_handed_over).count();
+        let finder = Finder { folder, ledger, overrides };
+        for (source, is_handed_over) in &sources {
+            let has_record = restoration.history.is_in_git(source);
+            if !(*is_handed_over || has_record || handed_over == 0) {
+                continue;
+            }
+            let holdings = holdings::of(ledger, source, &selected)?;
+            let is_only = sources.len() == 1 || (*is_handed_over && handed_over == 1);
+            match finder.open(source, &restoration.history, is_only)? {
+                Some(place) => restoration.restore(ledger, source, scope, holdings, place)?,
+                None if *is_handed_over => confirm_kept(&finder, source, holdings)?,
+                None => {}
+            }
         }
         Ok(restoration)
     }
 
     pub fn write(&self, _: &FolderLock) -> Result<()> {
+        if self.returned.is_empty() {
+            return Ok(());
+        }
         self.history.commit()?;
+        self.history.settle()?;
         // The steps ask for `init` in any case.
         self.to_install.iter().for_each(|tool| drop(tool.install_modules()));
         Ok(())
+    }
+
+    /// Once it is written: what has come back is released no more.
+    pub fn update(&self, ledger: &mut Ledger) {
+        for record in ledger.resources.values_mut() {
+            let (was_released, mut is_back) = (record.is_released(), false);
+            for owner in record.owners.iter_mut().filter(|owner| owner.is_terraform()) {
+                if self.returned.get(&owner.source).is_some_and(|it| it.contains(&owner.address)) {
+                    (owner.forgetting, owner.has_left, is_back) = (None, false, true);
+                } else if was_released && owner.forgetting.is_none() {
+                    owner.forgetting = Some(Forgetting::Seen);
+                }
+            }
+            if was_released && is_back {
+                record.phase = Phase::Adopted;
+            }
+        }
+        ledger.releases.retain(|source, record| {
+            let stays =
+                |it: &String| !self.returned.get(source).is_some_and(|all| all.contains(it));
+            record.forgotten.retain(|address, _| stays(address));
+            record.refused.retain(stays);
+            !(record.forgotten.is_empty() && record.refused.is_empty())
+        });
     }
 
     fn restore(
         &mut self,
         ledger: &Ledger,
         source: &str,
-        owners: &[&Owner],
-        mut root: Root,
-        releases: &mut Releases,
+        scope: Scope,
+        mut holdings: Vec<Holding>,
+        Place { settings, mut root, failure }: Place,
     ) -> Result<()> {
         let earlier_changes = self.history.draft.clone();
-        let mut wanted: HashSet<Address> =
-            owners.iter().map(|it| it.address.parse()).collect::<Result<_>>()?;
-        let in_state = root.instances.len();
-        let undone = take_waves(releases, &wanted, &mut root.instances);
-        add_absent(&mut root.instances, owners.iter().filter_map(|owner| from_ledger(owner)));
-        let claims = claims::of(ledger, source);
-        root.instances
-            .iter_mut()
-            .for_each(|it| it.is_claimed = claims.contains_key(&*it.stored.to_string()));
-        let secrets = Secrets::of(&root.instances, &releases.settings.secret_marks)?;
+        let mut releases = Releases { settings, ..self.history.take(source, &root, ledger)? };
+        holdings::follow(&mut holdings, root.instances.iter().chain(instances_of(&releases.waves)));
+        let (in_state, present) = (root.instances.len(), InstanceSet::of(&root.instances));
+        let held = InstanceSet::of(instances_of(&releases.waves));
+        let selected = holdings.iter().filter(|it| it.is_selected && held.has(&it.instance));
+        let mut wanted: HashSet<_> = selected.map(|it| it.instance.stored.clone()).collect();
+        if let Scope::Undo(_) = scope {
+            wanted.extend(instances_of(&releases.waves).map(|it| it.stored.clone()));
+        }
+        let undone = take_waves(&mut releases, &wanted, &mut root.instances);
+        let reverted = InstanceSet::of(&releases.reverted);
+        add_absent(&mut root.instances, std::mem::take(&mut releases.reverted));
+        let recorded = root.instances.len();
+        // Of a resource and its replacement, the one that is still there takes the address.
+        holdings.sort_by_key(|holding| holding.owner.has_left);
+        add_absent(&mut root.instances, holdings.iter().map(|holding| holding.instance.clone()));
+        let claimed: HashSet<_> = holdings.iter().map(|it| &it.instance.stored).collect();
+        root.instances.iter_mut().for_each(|it| it.is_claimed = claimed.contains(&it.stored));
+        let secrets = Secrets::of(&root.instances[..recorded], &releases.settings.secret_marks)?;
+        let claims = claims::of(ledger, source, &root.instances);
         let mut remaining: Vec<_> =
             instances_of(&undone).filter(|it| !wanted.contains(&it.stored)).collect();
         // What has left without a handover comes back with the last of its wave.
@@ -116,42 +180,60 @@ impl Restoration {
         if !remaining.iter().any(is_handed_over) {
             remaining.clear();
         }
+        let let_go = ledger.releases.get(source).map(|it| &it.forgotten);
+        let is_let_go =
+            |it: &Instance| let_go.is_some_and(|all| all.contains_key(&it.stored.to_string()));
+        remaining.retain(|it| is_handed_over(it) || is_let_go(it));
         let is_needed = |copy: &ModuleCopy| {
-            remaining.iter().any(|it| it.address.without_keys().0.starts_with(&copy.call.0))
+            remaining.iter().any(|it| it.stored.without_keys().0.starts_with(&copy.call.0))
         };
         let copies = self.undo(&undone, &mut root, is_needed)?;
+        let unreleased = root.load_config(&self.history.draft)?;
         let released = instances_of(&releases.waves).chain(remaining.iter().copied());
-        let released: HashSet<_> =
-            released.map(|it| &it.stored).filter(|it| !wanted.contains(it)).collect();
+        let released: HashSet<_> = released.map(|it| it.stored.clone()).collect();
         // Helpers are chosen anew.
         root.mark(|it| released.contains(&it.stored) && !helpers::may_follow(it, &secrets));
         if !remaining.is_empty() {
             let wave = self.release_again(&undone, &mut root, &releases.settings, &secrets)?;
             releases.waves.push(ReleasedWave { copies: [copies, wave.copies].concat(), ..wave });
         }
-        let left: HashSet<_> = root.leaving().map(|instance| &instance.stored).collect();
+        let still_held = InstanceSet::of(instances_of(&releases.waves));
         wanted.extend(
-            instances_of(&undone).map(|it| it.stored.clone()).filter(|it| !left.contains(it)),
+            instances_of(&undone).filter(|it| !still_held.has(it)).map(|it| it.stored.clone()),
         );
         let config = root.load_config(&self.history.draft)?;
-        let method = root.method(&config, &releases.settings)?;
-        let is_by_hand =
-            undone.is_empty() && (root.is_unit() || matches!(method, Method::SharedCode(_)));
-        let returning =
-            root.instances.iter().enumerate().filter(|(_, it)| wanted.contains(&it.stored));
-        let (kept, forgotten): (Vec<_>, Vec<_>) = returning.partition(|(at, _)| *at < in_state);
-        // Terragrunt has yet to fetch the source that the unit is pointed back at.
-        let is_unfetched = root.is_unit() && root.home.cache.is_none();
-        if !is_by_hand && !is_unfetched {
-            imports::check_declared(&config, kept.iter().chain(&forgotten).map(|(_, it)| *it))?;
+        let is_shared = matches!(root.method(&config, &releases.settings)?, Method::SharedCode(_));
+        let returning = Returning {
+            scope,
+            root: &root,
+            in_state,
+            config: &config,
+            holdings: &holdings,
+            wanted: &wanted,
+            present: &present,
+            still_held: &still_held,
+            reverted: &reverted,
+            is_read: failure.is_none(),
+            // Terragrunt has yet to fetch the source that a unit is pointed back at.
+            is_unjudged: (undone.is_empty() && is_shared)
+                || (root.is_unit() && root.home.cache.is_none()),
+        };
+        let (back, imports) = self.imports(&returning, &secrets)?;
+        if back.is_empty() {
+            return self.history.put(source, releases, &root, &unreleased, &secrets);
         }
-        let forgotten = forgotten.iter().map(|it| it.1);
-        let imports = self.imports(&config, &root.instances[..in_state], forgotten, &secrets);
-        self.stage_imports(source, &root, &config, is_by_hand, imports)?;
-        self.instances += wanted.len();
+        self.warnings.extend(failure.map(|failure| {
+            format!("the state cannot be read, so everything gets an `import` block, which does nothing to what the state still has: {failure}")
+        }));
+        self.stage_imports(source, &root, &config, undone.is_empty() && is_shared, imports)?;
+        self.instances += back.len();
+        let owners = holdings.iter().filter(|it| back.contains(&it.instance.stored));
+        let addresses =
+            owners.map(|it| it.owner.address.clone()).chain(back.iter().map(Address::to_string));
+        self.returned.insert(source.to_owned(), addresses.collect());
         self.diff +=
             &secrets.mask(&self.history.draft.since(&earlier_changes).diff(config.directory()));
-        Ok(())
+        self.history.put(source, releases, &root, &unreleased, &secrets)
     }
 
     /// Gives the copies that stay.
@@ -216,61 +298,42 @@ impl Restoration {
     }
 }
 
-/// By the source's name. A release that was killed may be in the history and not yet in the ledger.
-fn released_owners<'a>(
-    ledger: &'a Ledger,
-    history: &History,
-    identities: &BTreeSet<String>,
-) -> BTreeMap<&'a str, Vec<&'a Owner>> {
-    let mut recorded = HashSet::new();
-    for (source, releases) in &history.sources {
-        let instances = instances_of(&releases.waves);
-        recorded.extend(instances.map(|instance| (source, instance.stored.to_string())));
-    }
-    let mut wanted: BTreeMap<_, Vec<_>> = BTreeMap::new();
-    for record in identities.iter().filter_map(|identity| ledger.resources.get(identity)) {
-        for owner in record.owners.iter().filter(|owner| !owner.address.starts_with("//")) {
-            if record.phase == Phase::Released
-                || recorded.contains(&(&owner.source, owner.address.clone()))
-            {
-                wanted.entry(owner.source.as_str()).or_default().push(owner);
+impl Scope<'_> {
+    /// Gives the identities, and for each of their states whether one of them is handed over.
+    fn select<'a>(&self, ledger: &'a Ledger) -> (BTreeSet<String>, BTreeMap<&'a str, bool>) {
+        let (mut identities, mut sources) = (BTreeSet::new(), BTreeMap::new());
+        for (identity, record) in &ledger.resources {
+            for owner in record.owners.iter().filter(|owner| owner.is_terraform()) {
+                let is_selected = match self {
+                    Self::Undo(source) => owner.source == *source,
+                    Self::Rollback(selected, _) => selected.contains(identity),
+                };
+                if is_selected {
+                    identities.insert(identity.clone());
+                    *sources.entry(&*owner.source).or_default() |= record.phase > Phase::Generated;
+                }
             }
         }
+        (identities, sources)
     }
-    wanted
 }
 
-/// `--config` can name one directory only, so with several states the recorded ones come first.
-fn open(
-    source: &str,
-    releases: &mut Releases,
-    overrides: Overrides,
-    is_only: bool,
-) -> Result<(Root, Option<anyhow::Error>)> {
-    let settings = &mut releases.settings;
-    if let Some(directory) = overrides.directory.filter(|_| is_only || !settings.directory.is_dir())
-    {
-        settings.directory = std::path::absolute(directory)?;
+/// Without the code nothing can be imported, so the state must be seen to have everything.
+fn confirm_kept(finder: &Finder, source: &str, mut holdings: Vec<Holding>) -> Result<()> {
+    let state = finder.state_file(source)?.unwrap_or_default().instances;
+    holdings::follow(&mut holdings, state.iter());
+    let present = InstanceSet::of(&state);
+    let is_kept = |it: &Holding| present.has(&it.instance) && !it.is_asked;
+    match holdings.iter().find(|it| it.is_selected && it.is_handed_over && !is_kept(it)) {
+        None => Ok(()),
+        Some(holding) => Err(hinted(
+            format!(
+                "nothing shows that {source:?} still manages {}, and its Terraform directory is not known",
+                holding.owner.address
+            ),
+            "give it with --config, for one state at a time",
+        )),
     }
-    settings.secret_marks = overrides.secret_marks.clone();
-    settings.program = overrides.program.map(PathBuf::from).or(settings.program.take());
-    if !settings.directory.is_dir() {
-        return Err(hinted(
-            format!("the Terraform directory of {source:?} is not known on this machine"),
-            "give it with --config",
-        ));
-    }
-    let (root, failure) = match releases.waves.is_empty() {
-        true => (Root::open(settings, overrides.state_file)?, None),
-        false => Root::open_anyhow(settings, overrides.state_file)?,
-    };
-    if root.lineage.as_ref().zip(releases.lineage.as_ref()).is_some_and(|(now, then)| now != then) {
-        return Err(hinted(
-            format!("the state of {} is not {source:?}", settings.directory.display()),
-            "check --config and the selected workspace, and roll back one state at a time",
-        ));
-    }
-    Ok((root, failure))
 }
 
 /// Takes the edited waves from the first wanted one on. A wave that edited nothing only loses the
@@ -285,6 +348,7 @@ fn take_waves(
     let mut undone = Vec::new();
     for mut wave in releases.waves.split_off(first.unwrap_or(releases.waves.len())) {
         if !wave.has_edits() {
+            wave.record.take_if(|_| wave.instances.iter().any(is_wanted));
             add_absent(instances, wave.instances.extract_if(.., |instance| is_wanted(instance)));
             releases.waves.push(wave);
         } else {
@@ -293,9 +357,4 @@ fn take_waves(
         }
     }
     undone
-}
-
-/// All that is known of an instance that was released on another machine.
-fn from_ledger(owner: &Owner) -> Option<Instance> {
-    Some(Instance::at(owner.address.parse().ok()?, json!({ "id": owner.id })))
 }
