@@ -16,7 +16,7 @@ Examples:
 
 Config Connector ignores a spec field that no field manager owns, which ends in errors such as
 `\"Location\" must be set`. After --fix it enforces those fields again. It also finds the objects
-of an earlier release's handover, on which tf2kcc keeps your own tool from removing a field.";
+of an earlier release's handover, on which your own tool cannot remove a field.";
 
 /// Find objects whose managedFields no longer own their spec, and repair them
 #[derive(clap::Args)]

@@ -102,8 +102,8 @@ pub fn run(args: &MigrateArgs, console: Console) -> Result<Status> {
         ));
     }
     // The sources come first, so that a bad one leaves the folder as it was.
-    let sources = args.sources.load(&config, out.as_deref(), &catalog, console)?;
-    let mut reports = args.reports.prepare(&config, &sources, out.as_deref(), console)?;
+    let mut sources = args.sources.load(&config, out.as_deref(), &catalog, console)?;
+    let mut reports = args.reports.prepare(&config, &mut sources, out.as_deref(), console)?;
     settings.side_by_side = reports.show_fields();
     let written = out.as_deref().filter(|_| !args.output.dry_run && !args.output.check);
     let kept_sources = args.one_shot.prepare(&sources, written)?;

@@ -81,8 +81,8 @@ pub fn run(args: &RehearseArgs, console: Console) -> Result<Status> {
         return Ok(Status::Fine);
     }
     let sources = or_recorded(&args.sources, cast.owners(&ledger), &ledger, root)?;
-    let sources = sources.load(&config, Some(root), &catalog, console)?;
-    let mut reports = args.reports.prepare(&config, &sources, Some(root), console)?;
+    let mut sources = sources.load(&config, Some(root), &catalog, console)?;
+    let mut reports = args.reports.prepare(&config, &mut sources, Some(root), console)?;
 
     let (runtime, kinds) = (runtime()?, cast.kinds());
     let own = if args.judging.crds.is_none() && (args.cluster_crds || args.cluster.is_named()) {

@@ -21,7 +21,7 @@ use tf2kcc_report::{html, junit, markdown, sarif, terminal};
 use super::Status;
 use super::console::Console;
 use super::release::forecast::KnownCode;
-use super::terraform_dirs::{Declarations, TerraformDir};
+use super::terraform_dirs::{self, Declarations, TerraformDir};
 use crate::settings_file::{self, SettingsFile};
 
 #[derive(clap::Args)]
@@ -85,7 +85,7 @@ impl ReportArgs {
     pub fn prepare(
         &self,
         config: &SettingsFile,
-        sources: &[Source],
+        sources: &mut [Source],
         folder: Option<&Path>,
         console: Console,
     ) -> Result<Reports> {
@@ -101,6 +101,7 @@ impl ReportArgs {
             from_here(if path.is_file() { path.parent().unwrap_or(path) } else { path })
         };
         let declarations = Declarations::read(&self.terraform_dir, config, sources, base, console)?;
+        terraform_dirs::mark_ignored(sources, &declarations.directories, base);
         let release = config.release_settings();
         Ok(Reports {
             targets,

@@ -8,6 +8,7 @@ use tf2kcc_catalog::Catalog;
 use tf2kcc_core::engine::{self, Observation};
 use tf2kcc_core::hint::hinted;
 use tf2kcc_core::model::ledger::{self, Ledger};
+use tf2kcc_core::model::settings::Settings;
 use tf2kcc_core::output::folder::Folder;
 use tf2kcc_core::plan::status;
 use tf2kcc_report::estate;
@@ -90,7 +91,9 @@ impl StatusArgs {
                 }
             }
         }
-        let Observation { ledger, read } = engine::observe(sources, ledger, &catalog);
+        let secret_marks = SettingsFile::find(None, Some(&self.dir))?.secret_marks();
+        let settings = Settings { secret_marks, ..Settings::new(catalog.kcc_version()) };
+        let Observation { ledger, read } = engine::observe(sources, ledger, &catalog, &settings);
         let why_unread = |name: &String| {
             let location = ledger.sources.get(name).and_then(|source| source.location.as_ref());
             Some(match (read.get(name), location) {

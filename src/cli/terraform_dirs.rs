@@ -12,6 +12,7 @@ use tf2kcc_core::model::report::Report;
 use tf2kcc_core::model::source::Source;
 use tf2kcc_core::state::address::Address;
 use tf2kcc_report::text::visible;
+use tf2kcc_terraform::IgnoredChanges;
 use wildmatch::WildMatch;
 
 use super::console::Console;
@@ -80,6 +81,19 @@ pub fn around(source: &Source, folder: &Path) -> Option<PathBuf> {
     home_of(&path).filter(|home| {
         tf2kcc_terraform::backend::is_home(home) && !tf2kcc_terraform::declares_nothing(home)
     })
+}
+
+/// Gives each resource whose code is known its block's `ignore_changes`. Code that cannot be read
+/// counts as unknown, which the forecast of the release reports.
+pub fn mark_ignored(sources: &mut [Source], given: &[Option<PathBuf>], folder: &Path) {
+    let mut by_directory = HashMap::new();
+    for (source, given) in sources.iter_mut().zip(given) {
+        let Some(directory) = given.clone().or_else(|| around(source, folder)) else { continue };
+        let read = by_directory.entry(directory).or_insert_with_key(|it| IgnoredChanges::read(it));
+        if let Ok(ignored) = read {
+            ignored.mark(source);
+        }
+    }
 }
 
 #[derive(Default)]

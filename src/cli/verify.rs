@@ -42,7 +42,7 @@ pub fn run(args: &VerifyArgs, console: Console) -> Result<Status> {
     let owners = folder.ledger.resources.values().filter(|it| !is_configured && !it.is_released());
     let given =
         or_recorded(&args.sources, owners.flat_map(|it| &it.owners), &folder.ledger, &args.dir)?;
-    let sources = given.load(&config, Some(&args.dir), &catalog, console)?;
+    let mut sources = given.load(&config, Some(&args.dir), &catalog, console)?;
     let run = absent_states::Run {
         args: &given,
         sources: &sources,
@@ -52,7 +52,7 @@ pub fn run(args: &VerifyArgs, console: Console) -> Result<Status> {
         ledger: &folder.ledger,
     };
     settings.departures = run.departures(&catalog, console);
-    let mut reports = args.reports.prepare(&config, &sources, Some(&args.dir), console)?;
+    let mut reports = args.reports.prepare(&config, &mut sources, Some(&args.dir), console)?;
     settings.side_by_side = reports.show_fields();
     let mut report =
         engine::verify(sources, Job { catalog: &catalog, settings: &settings, folder: &folder });

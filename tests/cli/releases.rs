@@ -92,7 +92,7 @@ fn a_kind_is_blocked_before_it_works_and_then_has_the_version_of_its_release() {
     });
     let project = Project::of(&[(address, attributes)]);
     let report = migrate(&project, "1.126.0");
-    report.expect(address, "blocked", &["kind-not-installed"]);
+    report.expect_once_read(address, "blocked", &["kind-not-installed"]);
     assert_eq!(report.entry(address)["evidence"], "unread");
     assert_names(report.finding(address, "kind-not-installed"), "1.129.2");
     for (release, version) in [("1.129.2", "v1alpha1"), ("1.155.1", "v1beta1")] {
@@ -146,5 +146,29 @@ fn a_release_outside_the_range_gets_a_warning_and_the_nearest_catalog() {
             let warns = stderr.contains("--crds") && stderr.contains("tf2kcc rehearse");
             assert_eq!(warns, !is_known, "{release}: {stderr}");
         }
+    }
+}
+
+#[test]
+fn a_field_that_selects_another_controller_in_the_release_is_blocked() {
+    let proxy = json!({
+        "id": "projects/acme/regions/europe-west1/targetTcpProxies/db", "name": "db", "project": "acme",
+        "region": "europe-west1", "backend_service": "projects/acme/regions/europe-west1/backendServices/db",
+    });
+    let instance = json!({
+        "id": "acme/ledger", "name": "ledger", "project": "acme", "display_name": "Ledger",
+        "config": "projects/acme/instanceConfigs/eur3",
+        "autoscaling_config": [{"autoscaling_limits": [{"min_nodes": 1, "max_nodes": 3}]}],
+    });
+    for (address, attributes, older, first) in [
+        ("google_compute_region_target_tcp_proxy.db", proxy, "1.126.0", "1.127.0"),
+        ("google_spanner_instance.ledger", instance, "1.132.0", "1.132.1"),
+    ] {
+        let project = Project::of(&[(address, attributes)]);
+        let report = migrate(&project, older);
+        assert_eq!(report.entry(address)["verdict"], "blocked");
+        assert_names(report.finding(address, "other-controller"), first);
+        let report = migrate(&project, first);
+        assert!(report.findings(address).iter().all(|it| it["code"] != "other-controller"));
     }
 }

@@ -109,7 +109,7 @@ fn what_is_not_observed_can_be_held_back() {
     let (observed, read) = ("google_pubsub_topic.a", "google_network_security_url_lists.a");
     let list = json!({
         "id": "projects/acme/locations/us-east1/urlLists/partners", "name": "partners",
-        "project": "acme", "location": "us-east1", "values": ["example.com"],
+        "project": "acme", "location": "us-east1", "values": ["example.com"], "description": "",
     });
     let project = Project::of(&[(observed, topic("acme", "x")), (read, list)]);
     let report = project.migrate(&[]);

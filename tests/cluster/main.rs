@@ -11,6 +11,7 @@ mod doctor;
 mod estate;
 mod journey;
 mod killed;
+mod needs_refresh;
 mod ownership;
 mod preflight;
 mod rehearsal;

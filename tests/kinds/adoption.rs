@@ -23,7 +23,7 @@ fn machine(changes: Value) -> Value {
 fn a_power_state_and_an_ephemeral_address_are_not_pinned() {
     const VM: &str = "google_compute_instance.gate";
     let (report, spec) = migrated(VM, machine(json!({"desired_status": "TERMINATED"})));
-    report.expect(VM, "equal", &[]);
+    report.expect_once_read(VM, "equal", &[]);
     assert_eq!(spec.get("desiredStatus"), None);
     assert_eq!(spec["networkInterface"][0]["accessConfig"], json!([{"networkTier": "PREMIUM"}]));
     let notes = report.findings(VM).iter().filter(|finding| finding["code"] == "left-out");
@@ -32,7 +32,7 @@ fn a_power_state_and_an_ephemeral_address_are_not_pinned() {
 
     let address = json!({
         "id": "projects/heron/regions/us-east1/addresses/gate", "name": "gate", "project": "heron",
-        "region": "us-east1", "address": "198.51.100.7", "address_type": "EXTERNAL",
+        "region": "us-east1", "address": "198.51.100.7", "address_type": "EXTERNAL", "labels": {},
     });
     let project =
         Project::of(&[(VM, machine(json!({}))), ("google_compute_address.gate", address)]);
@@ -48,13 +48,44 @@ fn labels_that_an_old_provider_cannot_show_need_a_refresh() {
         "region": "us-east1", "address": "198.51.100.8", "address_type": "EXTERNAL",
     });
     let (report, _) = migrated(ADDRESS, address.clone());
-    report.expect(ADDRESS, "equal", &[]);
+    report.expect(ADDRESS, "review", &["needs-refresh"]);
     assert!(
         report.finding(ADDRESS, "needs-refresh")["message"].as_str().unwrap().contains("labels")
     );
 
     let (report, _) = migrated(ADDRESS, with(address, json!({"effective_labels": {}})));
-    assert!(report.findings(ADDRESS).iter().all(|finding| finding["code"] != "needs-refresh"));
+    report.expect(ADDRESS, "equal", &[]);
+}
+
+#[test]
+fn a_setting_of_the_api_that_no_provider_has_needs_a_refresh_where_its_block_is_in_use() {
+    const REPOSITORY: &str = "google_dataform_repository.models";
+    let repository = json!({
+        "id": "projects/heron/locations/us-east1/repositories/models", "name": "models",
+        "project": "heron", "region": "us-east1", "display_name": "", "service_account": "",
+        "npmrc_environment_variables_secret_version": "", "workspace_compilation_overrides": [],
+        "git_remote_settings": [], "kms_key_name": "", "labels": {},
+    });
+    let unseen = |attributes| {
+        let (report, _) = migrated(REPOSITORY, attributes);
+        let mut findings = report.findings(REPOSITORY).iter();
+        findings.any(|it| it["message"].as_str().unwrap().contains("gitRepositoryLink"))
+    };
+    let remote = json!([{"url": "https://git.example.com/models.git", "default_branch": "main"}]);
+    assert!(!unseen(repository.clone()));
+    assert!(unseen(with(repository, json!({"git_remote_settings": remote}))));
+}
+
+#[test]
+fn a_kind_on_which_the_controller_went_wrong_is_never_equal() {
+    const TEMPLATE: &str = "google_data_catalog_tag_template.owner";
+    let template = json!({
+        "id": "projects/heron/locations/us-east1/tagTemplates/owner", "tag_template_id": "owner",
+        "project": "heron", "region": "us-east1", "display_name": "Owner",
+        "fields": [{"field_id": "team", "type": [{"primitive_type": "STRING"}]}],
+    });
+    let (report, _) = migrated(TEMPLATE, template);
+    assert_eq!(report.finding(TEMPLATE, "seen-to-go-wrong")["severity"], "review");
 }
 
 #[test]
@@ -63,10 +94,10 @@ fn what_a_service_mapping_ignores_is_cleared() {
     let gateway = json!({
         "id": "projects/heron/global/externalVpnGateways/office", "name": "office", "project": "heron",
     });
-    migrated(GATEWAY, gateway.clone()).0.expect(GATEWAY, "equal", &[]);
+    migrated(GATEWAY, gateway.clone()).0.expect_once_read(GATEWAY, "equal", &[]);
     let labelled =
         with(gateway, json!({"effective_labels": {"goog-terraform-provisioned": "true"}}));
-    migrated(GATEWAY, labelled).0.expect(GATEWAY, "blocked", &["clears-setting"]);
+    migrated(GATEWAY, labelled).0.expect_once_read(GATEWAY, "blocked", &["clears-setting"]);
 }
 
 #[test]
@@ -132,7 +163,7 @@ fn a_policy_beside_a_dataset_is_a_conflict() {
         ("google_bigquery_dataset_iam_policy.orders", with(place, json!({"policy_data": "{}"}))),
     ]);
     let report = project.migrate(&[]);
-    report.expect(DATASET, "review", &["iam-conflict"]);
+    report.expect_once_read(DATASET, "review", &["iam-conflict"]);
     assert_eq!(project.spec(&report, DATASET).get("access"), None);
 }
 

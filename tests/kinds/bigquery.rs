@@ -18,7 +18,7 @@ fn everything_is_equal() {
     let report = estate().migrate(&[]);
     assert_eq!(report.entries().len(), 10);
     for entry in report.entries() {
-        report.expect(entry["address"].as_str().unwrap(), "equal", &[]);
+        report.expect_once_read(entry["address"].as_str().unwrap(), "equal", &[]);
     }
 }
 
@@ -51,7 +51,7 @@ fn a_shorter_access_list_would_revoke() {
     project.edit(&report, SALES, |object| {
         object["spec"]["access"].as_array_mut().unwrap().pop();
     });
-    project.verify(&[]).expect(SALES, "blocked", &["value-differs"]);
+    project.verify(&[]).expect_once_read(SALES, "blocked", &["value-differs"]);
 }
 
 #[test]
@@ -61,7 +61,11 @@ fn a_conditional_grant_blocks_the_dataset() {
         Project::changed(STATE, SALES, |own| own["access"][0]["condition"] = condition.clone());
     let folded = Project::changed(STATE, ANALYSTS, |own| own["condition"] = condition.clone());
     for project in [own, folded] {
-        project.migrate(&[]).expect(SALES, "blocked", &["clears-setting", "condition-dropped"]);
+        project.migrate(&[]).expect_once_read(
+            SALES,
+            "blocked",
+            &["clears-setting", "condition-dropped"],
+        );
     }
 }
 
@@ -82,7 +86,7 @@ fn a_setting_without_a_field_is_cleared_by_the_label() {
         let tags = json!({"shop-prod/stage": "live"});
         let report =
             Project::changed(STATE, address, |own| own["resource_tags"] = tags).migrate(&[]);
-        report.expect(address, "blocked", &["clears-setting"]);
+        report.expect_once_read(address, "blocked", &["clears-setting"]);
     }
 }
 
@@ -97,7 +101,7 @@ fn table_labels_do_not_switch_the_controller() {
     project.edit(&report, ORDERS, |object| {
         object["spec"]["labels"] = json!({"goog-terraform-provisioned": "true", "tier": "gold"});
     });
-    project.verify(&[]).expect(ORDERS, "review", &["should-omit"]);
+    project.verify(&[]).expect_once_read(ORDERS, "review", &["should-omit"]);
 }
 
 #[test]
@@ -107,18 +111,18 @@ fn a_schema_is_compared_as_json() {
     let mut columns: Value =
         serde_json::from_str(project.spec(&report, ORDERS)["schema"].as_str().unwrap()).unwrap();
     project.edit(&report, ORDERS, |own| own["spec"]["schema"] = format!("{columns:#}").into());
-    project.verify(&[]).expect(ORDERS, "equal", &[]);
+    project.verify(&[]).expect_once_read(ORDERS, "equal", &[]);
 
     columns[0]["type"] = "INTEGER".into();
     project.edit(&report, ORDERS, |own| own["spec"]["schema"] = columns.to_string().into());
-    project.verify(&[]).expect(ORDERS, "blocked", &["value-differs"]);
+    project.verify(&[]).expect_once_read(ORDERS, "blocked", &["value-differs"]);
 }
 
 #[test]
 fn a_schema_that_changes_elsewhere_needs_review() {
     let project =
         Project::changed(STATE, ORDERS, |own| own["ignore_auto_generated_schema"] = true.into());
-    project.migrate(&[]).expect(ORDERS, "review", &["changed-elsewhere"]);
+    project.migrate(&[]).expect_once_read(ORDERS, "review", &["changed-elsewhere"]);
 }
 
 #[test]
@@ -171,7 +175,7 @@ fn a_connection_names_its_instance_by_path() {
         }),
     )]);
     let report = project.migrate(&[]);
-    report.expect(address, "blocked", &["never-adopts", "not-expressible"]);
+    report.expect_once_read(address, "blocked", &["never-adopts", "not-expressible"]);
     assert_eq!(
         project.spec(&report, address)["cloudSQL"]["instanceRef"]["external"],
         "projects/example.com:shop/locations/europe-west1/instances/orders"

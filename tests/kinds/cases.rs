@@ -34,7 +34,7 @@ fn each_case_has_its_verdict_and_its_values() {
             let address = format!("{}.it", case.terraform_type);
             let (report, spec) = migrated(&address, case.attributes);
             let codes = Vec::from_iter(case.codes.iter().map(String::as_str));
-            report.expect(&address, &case.verdict, &codes);
+            report.expect_once_read(&address, &case.verdict, &codes);
             for (pointer, value) in &case.spec {
                 assert_eq!(spec.pointer(pointer).unwrap_or(&Value::Null), value, "{pointer}");
             }

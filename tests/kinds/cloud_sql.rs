@@ -21,7 +21,7 @@ fn everything_is_equal_and_no_password_is_written() {
     let report = project.migrate(&[]);
     assert_eq!(report.entries().len(), 8);
     for entry in report.entries() {
-        report.expect(entry["address"].as_str().unwrap(), "equal", &[]);
+        report.expect_once_read(entry["address"].as_str().unwrap(), "equal", &[]);
     }
     for (path, text) in project.files("out") {
         for secret in ["root-pass", "replication-pass", "pass-of-the", "secretKeyRef"] {
@@ -61,7 +61,7 @@ fn an_omitted_setting_is_reset() {
         let report = project.migrate(&["--references", "external"]);
         project.edit(&report, address, |object| remove(object.pointer_mut(block).unwrap(), field));
         let report = project.verify(&[]);
-        report.expect(address, "blocked", &["reset-when-omitted"]);
+        report.expect_once_read(address, "blocked", &["reset-when-omitted"]);
         let found = report.finding(address, "reset-when-omitted")["field"].as_str().unwrap();
         assert!(found.ends_with(field), "{found} for {field}");
     }
@@ -79,8 +79,8 @@ fn what_cloud_sql_moves_is_left_out() {
     project.edit(&report, ORDERS, |object| object["spec"]["settings"]["diskSize"] = 412.into());
     project.edit(&report, BLOG, |object| object["spec"]["databaseVersion"] = "MYSQL_5_7".into());
     let report = project.verify(&[]);
-    report.expect(ORDERS, "review", &["should-omit"]);
-    report.expect(BLOG, "blocked", &["value-differs"]);
+    report.expect_once_read(ORDERS, "review", &["should-omit"]);
+    report.expect_once_read(BLOG, "blocked", &["value-differs"]);
 }
 
 #[test]
@@ -112,14 +112,18 @@ fn a_setting_without_a_field_is_cleared_by_the_label() {
         own["settings"][0]["enable_google_ml_integration"] = true.into()
     });
     let report = project.migrate(&[]);
-    report.expect(BLOG, "blocked", &["clears-setting"]);
+    report.expect_once_read(BLOG, "blocked", &["clears-setting"]);
 }
 
 #[test]
 fn an_instance_without_an_edition_is_rewritten_by_old_releases() {
     let project = Project::changed(STATE, BLOG, |own| own["settings"][0]["edition"] = "".into());
-    project.migrate(&["--kcc-version", "1.135.0"]).expect(BLOG, "blocked", &["always-writes"]);
-    project.migrate(&["--kcc-version", "1.136.0"]).expect(BLOG, "equal", &[]);
+    project.migrate(&["--kcc-version", "1.135.0"]).expect_once_read(
+        BLOG,
+        "blocked",
+        &["always-writes"],
+    );
+    project.migrate(&["--kcc-version", "1.136.0"]).expect_once_read(BLOG, "equal", &[]);
 }
 
 #[test]
@@ -128,7 +132,7 @@ fn a_flag_about_passwords_is_no_secret() {
     let project =
         Project::changed(STATE, BLOG, |own| own["settings"][0]["database_flags"] = flags.clone());
     let report = project.migrate(&[]);
-    report.expect(BLOG, "equal", &[]);
+    report.expect_once_read(BLOG, "equal", &[]);
     assert_eq!(project.spec(&report, BLOG)["settings"]["databaseFlags"], flags);
 }
 
@@ -137,7 +141,7 @@ fn audit_logs_in_a_folder_are_blocked() {
     let project = Project::changed(STATE, LEDGER, |own| {
         own["settings"][0]["sql_server_audit_config"][0]["bucket"] = "gs://shop-audit/sql".into();
     });
-    project.migrate(&[]).expect(LEDGER, "blocked", &["reference-not-accepted"]);
+    project.migrate(&[]).expect_once_read(LEDGER, "blocked", &["reference-not-accepted"]);
 }
 
 #[test]

@@ -12,7 +12,7 @@ fn regional(collection: &str, others: Value) -> Value {
 
 #[test]
 fn dataflow_jobs_would_be_launched_again() {
-    let job = json!({"id": "2026-01-01_1", "name": "ingest", "project": "shop", "region": "europe-west1", "on_delete": "drain"});
+    let job = json!({"id": "2026-01-01_1", "name": "ingest", "project": "shop", "region": "europe-west1", "on_delete": "drain", "labels": {}});
     for (address, template) in [
         (
             "google_dataflow_job.ingest",
@@ -23,7 +23,7 @@ fn dataflow_jobs_would_be_launched_again() {
             json!({"container_spec_gcs_path": "gs://shop/t"}),
         ),
     ] {
-        migrated(address, with(job.clone(), template)).0.expect(
+        migrated(address, with(job.clone(), template)).0.expect_once_read(
             address,
             "blocked",
             &["never-adopts"],
@@ -69,7 +69,7 @@ fn composer_is_private_in_either_spelling() {
     ] {
         let others = json!({"region": "europe-west1", "config": [config], "storage_config": [{"bucket": "dags"}]});
         let (report, spec) = migrated(address, regional("environments", others));
-        report.expect(address, "equal", &[]);
+        report.expect_once_read(address, "review", &["seen-to-go-wrong"]);
         assert_eq!(
             spec["config"]["privateEnvironmentConfig"]["enablePrivateEnvironment"],
             expected
@@ -83,7 +83,7 @@ fn a_metastore_keeps_its_window_at_midnight() {
     let address = "google_dataproc_metastore_service.main";
     let window = json!({"maintenance_window": [{"day_of_week": "SUNDAY", "hour_of_day": 0}]});
     let (report, spec) = migrated(address, regional("services", window));
-    report.expect(address, "equal", &[]);
+    report.expect_once_read(address, "equal", &[]);
     assert_eq!(spec["maintenanceWindow"]["hourOfDay"], json!({"value": 0}));
 }
 
@@ -92,16 +92,16 @@ fn a_backup_plan_cannot_take_the_label() {
     let address = "google_backup_dr_backup_plan.main";
     let vault = json!({"backup_vault": "projects/shop/locations/europe-west1/backupVaults/main"});
     let (report, _) = migrated(address, regional("backupPlans", vault));
-    report.expect(address, "blocked", &["immutable-labels"]);
+    report.expect_once_read(address, "blocked", &["immutable-labels"]);
 }
 
 #[test]
 fn a_netapp_policy_would_lose_its_labels() {
     let address = "google_netapp_backup_policy.main";
     let policy = |labels| regional("backupPolicies", json!({"enabled": false, "labels": labels}));
-    migrated(address, policy(json!({}))).0.expect(address, "equal", &[]);
+    migrated(address, policy(json!({}))).0.expect_once_read(address, "equal", &[]);
     let (report, _) = migrated(address, policy(json!({"team": "files"})));
-    report.expect(address, "blocked", &["labels-removed", "not-expressible"]);
+    report.expect_once_read(address, "blocked", &["labels-removed", "not-expressible"]);
 }
 
 #[test]

@@ -87,7 +87,7 @@ fn alloydb_needs_no_passwords() {
     ]);
     let report = project.migrate(&[]);
     for (address, secret) in [(cluster, "initialUser"), (user, "password")] {
-        report.expect(address, "equal", &[]);
+        report.expect_once_read(address, "equal", &[]);
         assert_eq!(project.spec(&report, address).get(secret), None);
     }
     let spec = project.spec(&report, cluster);
@@ -109,7 +109,7 @@ fn an_alloydb_instance_states_one_of_each_pair() {
                 "network_config": [{"enable_public_ip": false}],
             }),
         );
-        report.expect(address, "equal", &[]);
+        report.expect_once_read(address, "equal", &[]);
         let has = |field| spec.get(field).is_some();
         assert_eq!(
             (has("observabilityConfig"), has("queryInsightsConfig")),
@@ -131,9 +131,9 @@ fn firestore_would_lose_its_app_engine_integration() {
             "type": "FIRESTORE_NATIVE", "app_engine_integration_mode": mode,
         })
     };
-    migrated(address, database("DISABLED")).0.expect(address, "equal", &[]);
+    migrated(address, database("DISABLED")).0.expect_once_read(address, "equal", &[]);
     let (report, _) = migrated(address, database("ENABLED"));
-    report.expect(address, "blocked", &["clears-setting", "not-expressible"]);
+    report.expect_once_read(address, "blocked", &["clears-setting", "not-expressible"]);
 }
 
 #[test]
@@ -191,7 +191,7 @@ fn a_firestore_field_repeats_its_path_in_each_index() {
             "ttl_config": [{"state": "ACTIVE"}],
         }),
     );
-    report.expect(address, "equal", &[]);
+    report.expect_once_read(address, "equal", &[]);
     let fields = json!([{"fieldPath": "expires", "order": "ASCENDING"}]);
     assert_eq!(
         spec["indexConfig"]["indexes"],
@@ -250,7 +250,7 @@ fn memorystore_keeps_its_backups_and_endpoints() {
             "automated_backup_config": [{"retention": "86400s", "fixed_frequency_schedule": [{"start_time": [{"hours": 0}]}]}],
         }),
     );
-    report.expect(address, "equal", &[]);
+    report.expect_once_read(address, "equal", &[]);
     assert_eq!(spec["automatedBackupConfig"]["automatedBackupMode"], "ENABLED");
     let connection =
         json!({"networkRef": {"external": network}, "projectRef": {"external": "shop"}});

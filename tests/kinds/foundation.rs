@@ -12,14 +12,16 @@ fn verdicts() {
     for entry in report.entries() {
         let address = entry["address"].as_str().unwrap();
         match address {
-            "google_service_account_key.ci" => report.expect(address, "blocked", &["never-adopts"]),
+            "google_service_account_key.ci" => {
+                report.expect_once_read(address, "blocked", &["never-adopts"])
+            }
             "google_secret_manager_secret_version.db" => {
-                report.expect(address, "review", &["secret-version-payload"])
+                report.expect_once_read(address, "review", &["secret-version-payload"])
             }
             "google_cloud_run_v2_service.checkout" => {
-                report.expect(address, "review", &["run-service-template"])
+                report.expect_once_read(address, "review", &["run-service-template"])
             }
-            _ => report.expect(address, "equal", &[]),
+            _ => report.expect_once_read(address, "equal", &[]),
         }
     }
 }
@@ -74,7 +76,7 @@ fn omissions_that_do_harm_are_blocked() {
         let project = Project::new(&fixture(STATE));
         let report = project.migrate(&[]);
         project.edit(&report, address, |object| remove(&mut object["spec"], field));
-        project.verify(&[]).expect(address, "blocked", &[code]);
+        project.verify(&[]).expect_once_read(address, "blocked", &[code]);
     }
 }
 

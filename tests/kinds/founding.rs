@@ -146,7 +146,7 @@ fn an_unset_age_is_told_from_a_real_zero() {
             json!({"lifecycle_rule": [{"action": [{"type": "Delete"}], "condition": [condition]}]}),
         );
         let report = project.migrate(&[]);
-        report.expect(RULES, "equal", &[]);
+        report.expect_once_read(RULES, "equal", &[]);
         assert_eq!(
             project.spec(&report, RULES)["lifecycleRule"][0]["condition"]["age"],
             age,

@@ -62,7 +62,7 @@ fn only_a_build_account_of_its_own_is_beyond_the_second_generations_kind() {
             }),
         )]);
         let report = project.migrate(&[]);
-        report.expect(SECOND, "review", codes);
+        report.expect_once_read(SECOND, "review", codes);
         assert_eq!(
             project.spec(&report, SECOND)["buildConfig"]["source"]["storageSource"]["object"],
             "resize.zip"

@@ -1,6 +1,6 @@
 //! Clusters and node pools.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::support::{Project, attributes, fixture, with};
 
@@ -80,4 +80,17 @@ fn a_setting_that_the_kind_lacks_is_reported() {
         report.finding(CLUSTER, "not-expressible")["field"],
         "secret_manager_config.enabled"
     );
+}
+
+#[test]
+fn the_relay_mode_that_provider_5_makes_up_is_left_out() {
+    let relay_mode = |observability: Value| {
+        let monitoring = json!([{"advanced_datapath_observability_config": [observability]}]);
+        let cluster = with(attributes(STATE, CLUSTER), json!({"monitoring_config": monitoring}));
+        let (_, spec) = crate::support::migrated(CLUSTER, cluster);
+        spec["monitoringConfig"]["advancedDatapathObservabilityConfig"][0]["relayMode"].clone()
+    };
+    let disabled = json!({"enable_metrics": false, "relay_mode": "DISABLED"});
+    assert_eq!(relay_mode(disabled.clone()), "DISABLED");
+    assert_eq!(relay_mode(with(disabled, json!({"enable_relay": false}))), Value::Null);
 }

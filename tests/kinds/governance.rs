@@ -9,7 +9,7 @@ use crate::support::{Project, remove, with};
 fn equal_spec(address: &str, attributes: Value) -> Value {
     let project = Project::of(&[(address, attributes)]);
     let report = project.migrate(&[]);
-    report.expect(address, "equal", &[]);
+    report.expect_once_read(address, "equal", &[]);
     project.spec(&report, address)
 }
 
@@ -144,7 +144,7 @@ fn an_access_policy_is_in_its_organization() {
         json!({"id": "12", "name": "12", "parent": "organizations/34", "title": "Main"}),
     )]);
     let report = project.migrate(&[]);
-    report.expect(address, "equal", &[]);
+    report.expect_once_read(address, "equal", &[]);
     let object = project.object(&report, address);
     assert_eq!(object["metadata"]["annotations"]["cnrm.cloud.google.com/organization-id"], "34");
     assert_eq!(object["spec"]["resourceID"], "12");

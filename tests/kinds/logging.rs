@@ -114,7 +114,7 @@ fn a_view_and_a_link_take_their_bucket_as_an_id_or_a_path() {
         ]);
         let report = project.migrate(&[]);
         for (address, field) in [(view, "bucketRef"), (link, "loggingLogBucketRef")] {
-            report.expect(address, "equal", &[]);
+            report.expect_once_read(address, "equal", &[]);
             assert_eq!(project.spec(&report, address)[field]["external"], path);
         }
     }
@@ -134,7 +134,7 @@ fn a_metric_is_written_again_and_a_slash_in_its_name_needs_review() {
             }),
         )]);
         let report = project.migrate(&[]);
-        report.expect(address, verdict, codes);
+        report.expect_once_read(address, verdict, codes);
         assert_eq!(report.finding(address, "always-writes")["severity"], "note");
         assert_eq!(project.spec(&report, address)["resourceID"], name);
     }

@@ -16,6 +16,7 @@ mod functions;
 mod gke;
 mod governance;
 mod iam;
+mod ignored_changes;
 mod logging;
 mod monitoring;
 mod platform;

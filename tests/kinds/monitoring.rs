@@ -116,13 +116,13 @@ fn an_objective_has_its_period_in_seconds_and_its_service_as_a_path() {
         }),
     )]);
     let report = project.migrate(&[]);
-    report.expect(address, "equal", &[]);
+    report.expect_once_read(address, "equal", &[]);
     let spec = project.spec(&report, address);
     assert_eq!(spec["rollingPeriod"], "2419200s");
     assert_eq!(spec["serviceRef"]["external"], "projects/12/services/shop");
     assert_eq!(spec["serviceLevelIndicator"], json!({"basicSli": {"availability": {}}}));
     project.edit(&report, address, |object| remove(&mut object["spec"], "serviceLevelIndicator"));
-    project.verify(&[]).expect(address, "review", &["not-stated"]);
+    project.verify(&[]).expect_once_read(address, "review", &["not-stated"]);
 }
 
 #[test]

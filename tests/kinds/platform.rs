@@ -37,7 +37,7 @@ fn kinds_that_delete_labels_are_blocked_only_if_there_are_any() {
         ("google_clouddeploy_delivery_pipeline.a", "deliveryPipelines/a"),
         ("google_clouddeploy_deploy_policy.a", "deployPolicies/a"),
     ] {
-        migrate(address, below, json!({"labels": {}})).1.expect(address, "equal", &[]);
+        migrate(address, below, json!({"labels": {}})).1.expect_once_read(address, "equal", &[]);
         expect_hazard(
             address,
             below,
@@ -56,7 +56,7 @@ fn an_automation_names_targets_by_path_and_refuses_terraforms_label() {
         "rules": [{"promote_release_rule": [{"id": "r", "destination_target_id": "@next"}]}],
     });
     let (project, report) = migrate(address, below, attributes.clone());
-    report.expect(address, "equal", &[]);
+    report.expect_once_read(address, "equal", &[]);
     let spec = project.spec(&report, address);
     assert_eq!(
         spec["selector"]["targets"][0]["targetRef"]["external"],
@@ -79,7 +79,7 @@ fn an_organizations_firewall_resources_are_blocked() {
         ("google_network_security_security_profile_group.a", "securityProfileGroups"),
     ] {
         let below = format!("{collection}/a");
-        migrate(address, &below, json!({"parent": "projects/acme"})).1.expect(
+        migrate(address, &below, json!({"parent": "projects/acme"})).1.expect_once_read(
             address,
             "equal",
             &[],
@@ -141,7 +141,7 @@ fn a_grpc_route_warns_of_client_side_apply_on_old_releases() {
     let address = "google_network_services_grpc_route.a";
     let attributes = json!({"hostnames": ["shop"], "rules": [{"action": [{"timeout": "5s"}]}]});
     let (project, report) = migrate(address, "grpcRoutes/a", attributes);
-    report.expect(address, "equal", &[]);
+    report.expect_once_read(address, "equal", &[]);
     assert!(report.findings(address).iter().all(|finding| finding["code"] != "client-side-apply"));
     project.verify(&["--kcc-version", "1.142.0"]).finding(address, "client-side-apply");
 }

@@ -3,6 +3,7 @@
 mod client;
 mod corpus;
 mod discovery;
+mod kept_refresh;
 mod refresh;
 mod server;
 mod states;

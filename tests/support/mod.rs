@@ -208,6 +208,17 @@ impl Report {
             "{entry:#}"
         );
     }
+
+    /// Like [`Self::expect`], once a read of GCP has shown nothing that the state cannot.
+    #[track_caller]
+    pub fn expect_once_read(&self, address: &str, verdict: &str, codes: &[&str]) {
+        const UNREAD: &str = "needs-refresh";
+        if self.findings(address).iter().all(|finding| finding["code"] != UNREAD) {
+            return self.expect(address, verdict, codes);
+        }
+        let all = std::collections::BTreeSet::from_iter(codes.iter().copied().chain([UNREAD]));
+        self.expect(address, &verdict.replace("equal", "review"), &Vec::from_iter(all));
+    }
 }
 
 /// Takes a member out of an object, for [`Project::edit`].

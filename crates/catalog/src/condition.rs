@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::model::{Condition, Field, Mapping, Reason};
+use super::model::{Condition, Controller, Field, Mapping, Omitted, Reason};
 use super::read::{Scope, Values};
 use super::template::is_template;
 use super::value::{elements, equivalent, is_zero};
@@ -23,7 +23,9 @@ impl Circumstances<'_> {
 
     /// Why the catalog leaves a field out, if it does.
     pub fn omits(self, field: &Field, scope: Scope) -> Option<Reason> {
-        field.omit.as_ref().filter(|omit| self.all_hold(&omit.when, scope)).map(|omit| omit.reason)
+        let omit = field.omit.as_ref().filter(|omit| self.all_hold(&omit.when, scope));
+        let is_free = || scope.values.free.contains(&field.id());
+        omit.map(|omit| omit.reason).or_else(|| is_free().then_some(Reason::Moves))
     }
 
     /// Whether a manifest should state this value, or it only says "unset".
@@ -62,13 +64,28 @@ impl Circumstances<'_> {
     }
 }
 
-fn anywhere(value: &Value, path: &str, test: &impl Fn(&Value) -> bool) -> bool {
+/// Whether a test holds at a dotted path, for any element of the lists on the way.
+pub fn anywhere(value: &Value, path: &str, test: &impl Fn(&Value) -> bool) -> bool {
     let (name, rest) = path.split_once('.').map_or((path, None), |(name, rest)| (name, Some(rest)));
     let mut found = elements(value).iter().filter_map(|block| block.get(name));
     found.any(|inner| rest.map_or_else(|| test(inner), |rest| anywhere(inner, rest, test)))
 }
 
 impl Mapping {
+    /// Whether a field's live value stays if the manifest omits it.
+    pub fn survives_omission(&self, field: &Field, in_list: bool) -> bool {
+        match (self.controller, self.omitted) {
+            _ if field.default_in_crd => false,
+            _ if field.computed => true,
+            // The library takes the live value at the same index, and then the schema's default.
+            (Controller::Dcl, _) => field.default.is_none() || !in_list,
+            (_, Some(Omitted::Kept)) => !in_list,
+            (_, Some(Omitted::Cleared)) => false,
+            // The finding on the controller says that this is not known.
+            (_, None) => true,
+        }
+    }
+
     /// The labels on the resource that `metadata.labels` will replace.
     pub fn live_labels<'a>(&self, values: &'a Values) -> impl Iterator<Item = (&'a str, &'a str)> {
         let mut maps = self.labels.iter().filter_map(|path| values.scope().get(path)?.as_object());

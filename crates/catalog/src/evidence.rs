@@ -13,6 +13,11 @@ use crate::model::{Mapping, ReleaseGap};
 
 pub type Observations = BTreeMap<String, Observation>;
 
+/// Paths in an API's answer, each with the attribute of the block that it is in; `""` is the resource.
+pub type ApiSettings = BTreeMap<String, String>;
+
+static NO_SETTINGS: ApiSettings = ApiSettings::new();
+
 static OBSERVATIONS: LazyLock<Observations> = LazyLock::new(|| {
     serde_json::from_str(include_str!("../evidence.json")).expect("`cargo xtask probe` writes it")
 });
@@ -56,6 +61,10 @@ pub struct Observation {
     /// The mappings that have no probe in either count, with the reason.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub unjudged: BTreeMap<String, String>,
+    /// By mapping: the API's settings that no attribute holds, and that adoption may clear. A
+    /// mapping that writes whole resources has an entry if its API publishes a schema.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub clears: BTreeMap<String, ApiSettings>,
 }
 
 impl Mapping {
@@ -72,6 +81,22 @@ impl Mapping {
         OBSERVATIONS.get(&self.kind)
     }
 
+    /// The API's settings that no provider has, and that adoption may clear. None if it may clear
+    /// any, and they cannot be listed.
+    pub fn cleared_api_fields(&self) -> Option<&'static ApiSettings> {
+        let listed = self.observation().and_then(|it| it.clears.get(&self.name));
+        match listed {
+            _ if self.clears_unknown && self.release_gap.is_some() => None,
+            None if self.clears_unknown => None,
+            _ => Some(listed.unwrap_or(&NO_SETTINGS)),
+        }
+    }
+
+    /// What a probe of its kind has shown against the catalog.
+    pub fn contradiction(&self) -> Option<String> {
+        self.observation()?.contradiction()
+    }
+
     /// None if it is `observed`.
     pub fn why_unobserved(&self) -> Option<String> {
         self.why_unobserved_by(self.observation())
@@ -85,10 +110,14 @@ impl Mapping {
             return Some("the target release's controller is not the one that was probed".into());
         }
         let Some(observation) = observation else { return Some("it has not been probed".into()) };
-        match observation.wrong.first_key_value() {
-            Some((probe, outcome)) => Some(format!("the probe {probe} {outcome}")),
-            None => observation.unjudged.get(&self.name).cloned(),
-        }
+        observation.contradiction().or_else(|| observation.unjudged.get(&self.name).cloned())
+    }
+}
+
+impl Observation {
+    fn contradiction(&self) -> Option<String> {
+        let (probe, outcome) = self.wrong.first_key_value()?;
+        Some(format!("the probe {probe} {outcome}"))
     }
 }
 

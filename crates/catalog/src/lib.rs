@@ -7,6 +7,7 @@ pub mod crd;
 pub mod data_sources;
 pub mod evidence;
 pub mod grouping;
+pub mod ignored;
 pub mod import_ids;
 mod installed;
 pub mod last_applied;

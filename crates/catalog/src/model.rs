@@ -128,6 +128,9 @@ sparse! {
         omitted: Option<Omitted>,
         /// Only for another release than the catalog's.
         release_gap: Option<ReleaseGap>,
+        /// Only for another release: the fields that select a controller either there or in the
+        /// catalog's release, each with the first release in which it is as in the catalog's.
+        other_selectors: BTreeMap<String, semver::Version>,
         /// Whether a write sends the whole resource, without what the kind cannot express.
         resends_everything: bool,
         /// Whether adoption itself makes such a write, which drops what the catalog does not know.
@@ -145,10 +148,23 @@ sparse! {
         annotations: Vec<Field>,
         split: Option<Split>,
         hazards: Vec<Hazard>,
+        /// What stands in for `ignore_changes` where the Terraform code is not known.
+        usually_ignored: Vec<UsuallyIgnored>,
+        /// Of the fields (`spec.a.b`), attributes and `labels` that adoption can clear: those that
+        /// every provider knows, so that a state which lacks one was trimmed and hides nothing.
+        always_stored: Vec<String>,
         /// How it is read from GCP. None if it cannot be.
         api: Option<Api>,
         spec: Field,
         attributes: Vec<Attribute>,
+    }
+}
+
+sparse! {
+    /// An attribute that public modules list under `ignore_changes`.
+    UsuallyIgnored {
+        attribute: String,
+        when: Vec<Condition>,
     }
 }
 
@@ -294,8 +310,6 @@ sparse! {
         omit: Option<Omit>,
         /// Whether the controller lacks it, although the CRD has it.
         inert: bool,
-        /// Whether GCP fills it in by itself, so that a state which lacks it most likely hides a value.
-        likely_set: bool,
         /// Whether the controller cannot read it back from GCP.
         unreadable: bool,
         compare: Option<Compare>,

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use serde_json::Value;
 
+use super::ignored::FieldId;
 use super::model::{Field, Mapping, Shape};
 use super::template::{self, is_template};
 use super::value::{coerce, elements, is_zero, lookup, relative};
@@ -18,6 +19,8 @@ pub struct Values {
     pub id: String,
     /// The attributes that other resources change.
     pub adjusted: Vec<String>,
+    /// The fields that the manifest leaves to another system.
+    pub free: Vec<FieldId>,
 }
 
 impl Values {

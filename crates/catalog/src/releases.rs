@@ -34,6 +34,8 @@ pub enum Difference {
     DefaultController(Controller),
     /// The kind's own part of this controller is other code.
     OtherCode(Controller),
+    /// The field selects the direct controller in one of the two releases, and not in the other.
+    Selector(String),
     /// The one to write, then the others that are served.
     ApiVersions(Vec<String>),
     Lacks(String),
@@ -112,7 +114,9 @@ impl KindHistory {
 
     /// The later releases in which the kind's CRD is not as in the one before, in order.
     pub fn steps_after(&self, release: &Version) -> Vec<&'static Version> {
-        let of_crd = self.0.iter().filter(|span| !matches!(span.2, Difference::OtherCode(_)));
+        let is_of_code =
+            |it: &Difference| matches!(it, Difference::OtherCode(_) | Difference::Selector(_));
+        let of_crd = self.0.iter().filter(|span| !is_of_code(&span.2));
         let mut steps = Vec::from_iter(of_crd.map(ReleaseSpan::next_release));
         steps.retain(|step| *step > release);
         steps.sort();

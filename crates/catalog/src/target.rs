@@ -61,8 +61,13 @@ pub fn fit_controller(mapping: &mut Mapping, history: &KindHistory, release: &Ve
         mapping.omitted = None;
     }
     for difference in history.at(release) {
-        if let Difference::DefaultController(controller) = difference {
-            mapping.controller = *controller;
+        match difference {
+            Difference::DefaultController(controller) => mapping.controller = *controller,
+            Difference::Selector(path) => {
+                let since = history.first_without(release, |other| other == difference);
+                mapping.other_selectors.extend(since.map(|since| (path.clone(), since.clone())));
+            }
+            _ => {}
         }
     }
 }

@@ -6,8 +6,7 @@ use anyhow::Result;
 use tf2kcc_catalog::Catalog;
 use tf2kcc_core::estate::Estate;
 use tf2kcc_core::hint::hinted;
-use tf2kcc_core::model::filter::Filter;
-use tf2kcc_core::model::settings::SecretMarks;
+use tf2kcc_core::model::settings::Settings;
 use tf2kcc_core::model::source::Source;
 use tf2kcc_core::progress::Unmetered;
 use tf2kcc_gcp::{Client, Failure, Located, Reader};
@@ -31,8 +30,12 @@ struct CloudAddress<'c> {
 
 impl<'c> Cloud<'c> {
     pub fn new(catalog: &'c Catalog, client: Client, sources: &[Source]) -> Self {
-        let estate =
-            Estate::new(sources.to_vec(), catalog, &Filter::default(), &SecretMarks::default());
+        let estate = Estate::new(
+            sources.to_vec(),
+            catalog,
+            &Settings::new(catalog.kcc_version()),
+            &Default::default(),
+        );
         let places = estate.subjects.into_iter().map(|subject| {
             let role = subject.values.attributes["role"].as_str().unwrap_or_default().to_owned();
             let located = Located::by_values(subject.mapping, &subject.values);

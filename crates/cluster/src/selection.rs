@@ -54,6 +54,14 @@ impl Manifests {
         Self::in_files(folder.files.iter().filter(|file| !file.is_held_back()))
     }
 
+    /// With those in `review/` that wait only for a read of GCP.
+    pub fn of_next_handover(folder: &Folder) -> Self {
+        let waiting = folder.ledger.resources.values().filter(|record| record.needs_refresh);
+        let waiting = BTreeSet::from_iter(waiting.map(|record| &record.file));
+        let is_taken = |file: &&File| !file.is_held_back() || waiting.contains(&file.path);
+        Self::in_files(folder.files.iter().filter(is_taken))
+    }
+
     /// With those in `review/` and `blocked/`.
     pub fn of_all(folder: &Folder) -> Self {
         Self::in_files(folder.files.iter())

@@ -27,6 +27,7 @@ mod translate;
 
 pub use client::{Client, Options};
 pub use failure::{Failure, FailureCause};
+pub use leftovers::is_listed;
 pub use name::{Located, check_name};
 pub use outputs::ServerFields;
 pub use owners::skip_repeated;

@@ -17,9 +17,12 @@ impl Reader<'_> {
         let wanted: Vec<_> =
             resources.filter(|it| !it.skipped && !it.attributes.is_empty()).collect();
         self.all(wanted.into_iter().map(|resource| async {
+            let before = resource.clone();
             if let Err(failure) = self.refresh_one(resource).await {
                 resource.findings.push(failure.local()?.finding());
             }
+            let is_gone = resource.findings.iter().any(|it| it.code == live_codes::GONE.id);
+            resource.before_refresh = (resource.refreshed || is_gone).then(|| before.into());
             Ok(())
         }))
         .await?;

@@ -3,7 +3,8 @@
 use std::borrow::Cow;
 
 use serde_json::Value;
-use tf2kcc_catalog::model::{Attribute, Flatten, Returned, Role, Shape};
+use tf2kcc_catalog::ignored::below;
+use tf2kcc_catalog::model::{Attribute, Flatten, Mapping, Returned, Role, Shape};
 use tf2kcc_catalog::value::{elements, is_blank, is_zero, last_segment};
 use tf2kcc_catalog::{Catalog, template};
 use tf2kcc_core::model::finding::Finding;
@@ -55,7 +56,7 @@ pub fn translate(
     with_tests.flat_map(|path| select(answer, path)).for_each(|value| walk.accounts.excuse(value));
     let ignored = [&catalog.index.api_ignored[..], &located.api.ignored];
     let mut findings = leftovers::findings(answer, &walk.accounts, ignored);
-    for finding in findings.iter_mut().filter(|_| located.mapping.clears_unknown) {
+    for finding in findings.iter_mut().filter(|it| is_cleared(located.mapping, it)) {
         let message =
             "No field holds this value of the API, and adoption writes the resource without it.";
         let cleared = Finding::new(tf2kcc_core::verify::codes::CLEARS_SETTING, message);
@@ -73,6 +74,14 @@ pub fn translate(
         findings.push(Finding::new(live_codes::PARTLY_READ, message).fix(fix));
     }
     Translated { attributes, findings }
+}
+
+/// Whether adoption drops a value of the API that no attribute holds.
+fn is_cleared(mapping: &Mapping, unknown: &Finding) -> bool {
+    let path = unknown.field.as_deref().unwrap_or_default();
+    let overlaps = |field: &String| below(path, field).or(below(field, path)).is_some();
+    mapping.clears_unknown
+        || mapping.cleared_api_fields().is_none_or(|all| all.keys().any(overlaps))
 }
 
 /// Sets the attributes that come from the resource's name.

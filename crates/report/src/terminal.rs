@@ -212,6 +212,8 @@ impl Screen<'_> {
     fn acceptance_example(&mut self, causes: &[Cause]) {
         let open =
             causes.iter().filter(|cause| cause.severity == Severity::Review && !cause.accepted);
+        // Reading GCP is the way out of that one.
+        let open = open.filter(|cause| cause.code != tf2kcc_core::model::finding::NEEDS_REFRESH);
         let Some((entry, first)) = open
             .flat_map(|cause| &cause.findings)
             .find(|(_, finding)| finding.fingerprint.is_some())
@@ -268,6 +270,9 @@ impl Screen<'_> {
         }
         if !report.released.is_empty() {
             self.line(format_args!("  {:>5} more already handed over", report.released.len()));
+        }
+        if let Some(refresh) = crate::text::refresh(report) {
+            self.line(refresh);
         }
         if let Some(evidence) = crate::text::evidence(report) {
             self.line(evidence);

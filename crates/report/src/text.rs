@@ -71,6 +71,16 @@ pub fn warnings(report: &Report) -> Vec<String> {
     shared.into_iter().chain(unused).collect()
 }
 
+/// How many resources wait for nothing but a read of GCP.
+pub fn refresh(report: &Report) -> Option<String> {
+    let count = report.resources.iter().filter(|entry| entry.awaits_refresh()).count();
+    (count > 0).then(|| {
+        format!(
+            "Reading GCP would settle {count} in review: give --refresh, or let `tf2kcc handover` read it."
+        )
+    })
+}
+
 pub fn phase(phase: Phase) -> &'static str {
     match phase {
         Phase::Generated => "generated",

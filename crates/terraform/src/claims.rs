@@ -13,7 +13,7 @@ pub struct Claim<'a> {
     pub owner: &'a Owner,
     /// That of the record that is least far.
     pub phase: Phase,
-    /// Whether all its objects are in `manifests/`.
+    /// Whether all its objects are in `manifests/`, or wait only for the read that a handover makes.
     pub is_safe: bool,
     /// Whether a release has asked its state to forget it.
     pub is_asked: bool,
@@ -42,7 +42,7 @@ pub fn of<'a>(
             let new = Claim { owner, phase: record.phase, is_safe: true, is_asked: true };
             let claim = by_id.entry((owner.address.as_str(), owner.id.as_deref())).or_insert(new);
             claim.phase = claim.phase.min(record.phase);
-            claim.is_safe &= record.file.starts_with("manifests/");
+            claim.is_safe &= record.file.starts_with("manifests/") || record.needs_refresh;
             claim.is_asked &= owner.forgetting.is_some() || record.is_released();
         }
     }

@@ -41,6 +41,7 @@ mod undo;
 mod value;
 mod wave;
 
+pub use self::config::ignored::IgnoredChanges;
 pub use self::config::{declarations, declares_nothing, resolve};
 pub use self::history::ReleaseSettings;
 pub use self::root::Method;

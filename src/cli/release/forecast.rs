@@ -79,8 +79,10 @@ impl KnownCode {
             let Some(summary) = report.sources.get_mut(self.states[index].position) else {
                 continue;
             };
-            let is_due =
-                |it: &&Entry| it.source == summary.name && (it.is_ready() || it.is_under_way());
+            let is_due = |it: &&Entry| {
+                it.source == summary.name
+                    && (it.is_ready() || it.awaits_refresh() || it.is_under_way())
+            };
             let leaving = report.resources.iter().filter(is_due).map(|it| it.address.as_str());
             let forecast = self.forecast(index, &leaving.collect());
             let StateWithCode { directory, is_given, .. } = &self.states[index];

@@ -4,7 +4,8 @@ use std::path::Path;
 
 use anyhow::Result;
 use tf2kcc_catalog::Catalog;
-use tf2kcc_catalog::evidence::{Observation, Observations};
+use tf2kcc_catalog::evidence::{ApiSettings, Observation, Observations};
+use tf2kcc_catalog::model::Mapping;
 use tf2kcc_cluster::rehearsal::outcome::AdoptionOutcome;
 use tf2kcc_cluster::rehearsal::proxy::GRPC_REFUSAL;
 
@@ -37,9 +38,21 @@ pub fn observations(catalog: &Catalog, made: &[Made], trials: &[Trial]) -> Obser
         }
         if let Ok(made) = made {
             observation.discovery = made.revision.clone().max(observation.discovery.clone());
+            let clears = made.unknown.as_ref().map(|unknown| cleared(mapping, unknown, &own));
+            let clears = clears.filter(|paths| mapping.clears_unknown || !paths.is_empty());
+            observation.clears.extend(clears.map(|paths| (mapping.name.clone(), paths)));
         }
     }
     observations
+}
+
+/// Of the API's settings that no attribute holds. Where no probe shows its fate, the catalog's word counts.
+fn cleared(mapping: &Mapping, unknown: &ApiSettings, trials: &[&Trial]) -> ApiSettings {
+    let is_cleared = |(path, _): &(String, String)| {
+        let is_kept = trials.iter().filter_map(|trial| trial.keeps(path)).min();
+        is_kept.map_or(mapping.clears_unknown, |is_kept| !is_kept)
+    };
+    unknown.clone().into_iter().filter(is_cleared).collect()
 }
 
 fn happening(outcome: &AdoptionOutcome) -> String {

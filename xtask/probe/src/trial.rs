@@ -2,19 +2,19 @@
 
 use serde::Serialize;
 use serde_json::Value;
+use tf2kcc_catalog::ignored::below;
+use tf2kcc_cluster::rehearsal::effect::FieldChange;
 use tf2kcc_cluster::rehearsal::outcome::AdoptionOutcome;
 use tf2kcc_cluster::rehearsal::recorder::Exchange;
-use tf2kcc_core::model::finding::{Severity, Verdict};
+use tf2kcc_core::model::finding::{NEEDS_REFRESH, Severity, Verdict};
 
 use crate::adoption::Conduct;
-use crate::answers::Probe;
+use crate::answers::{self, Probe};
 use crate::conversion::Conversion;
 use crate::provider::ImportResult;
 
 const LONGEST_VALUE: usize = 70;
 const LONGEST_DETAIL: usize = 500;
-/// It says that the controller would clear what the state's provider does not know.
-const NEEDS_REFRESH: &str = "needs-refresh";
 
 #[derive(Serialize)]
 pub struct Trial<'a> {
@@ -108,9 +108,31 @@ impl Trial<'_> {
         ["beta", "rest"].iter().any(|tier| self.probe.name.starts_with(tier))
     }
 
+    /// Whether adoption leaves a path of the answer as it is. None if this probe does not show that.
+    pub fn keeps(&self, path: &str) -> Option<bool> {
+        let last = self.attempts.last().filter(|_| answers::has(&self.probe.resource, path))?;
+        let overlaps = |change: &FieldChange| {
+            let changed = answers::without_tests(&change.path);
+            below(&changed, path).or(below(path, &changed)).is_some()
+        };
+        match last.outcome.as_ref()? {
+            // A `blocked` attribute causes a write that adoption alone does not make.
+            AdoptionOutcome::Changes(changes) if changes.iter().any(overlaps) => {
+                let mut blocked =
+                    last.conversion.findings.iter().filter(|it| it.severity == Severity::Blocked);
+                blocked.all(|finding| finding.live_value.is_some()).then_some(false)
+            }
+            // An action, such as `(setAddons)`, does not say what it reaches.
+            AdoptionOutcome::Changes(changes) => {
+                changes.iter().all(|it| !it.path.starts_with('(')).then_some(true)
+            }
+            outcome => outcome.is_clean().then_some(true),
+        }
+    }
+
+    /// `needs-refresh` promises nothing. The attempt from the API's answer has to be right instead.
     pub fn contradicts(&self, attempt: &Attempt) -> bool {
-        let mut unseen = attempt.conversion.findings.iter().filter(|it| it.code == NEEDS_REFRESH);
-        let is_announced = unseen.any(|it| self.exceeds_provider() || it.severity > Severity::Note);
+        let is_announced = attempt.conversion.findings.iter().any(|it| it.code == NEEDS_REFRESH);
         match &attempt.outcome {
             None | Some(AdoptionOutcome::NotJudged(_)) => false,
             Some(AdoptionOutcome::Changes(_) | AdoptionOutcome::Fails(_)) if is_announced => false,

@@ -1,6 +1,6 @@
 //! Puts one mapping together.
 
-use anyhow::{Context as _, Result};
+use anyhow::{Context as _, Result, ensure};
 use heck::ToSnakeCase;
 use serde_json::Value;
 use tf2kcc_catalog::crd::Crd;
@@ -11,7 +11,7 @@ use super::upstream::kcc::ResourceConfig;
 use super::upstream::provider::ResourceType;
 use super::upstream::read;
 use super::upstream::schema::{self, Schemas};
-use super::{Inputs, attributes, bind, identity, losses};
+use super::{Inputs, attributes, bind, identity, losses, stored};
 
 /// What is known of one kind and one of its Terraform types.
 pub struct MappingContext<'a> {
@@ -95,6 +95,7 @@ pub fn build(inputs: &Inputs, kind: &str, terraform_type: &str) -> Result<Mappin
             .unwrap_or_else(|| identity::is_server_generated(&context)),
         split: rules.last(|rule| &rule.split),
         hazards: rules.layers.iter().flat_map(|rule| rule.hazards.clone()).collect(),
+        usually_ignored: rules.layers.iter().flat_map(|it| it.usually_ignored.clone()).collect(),
         spec: context.crd.spec(),
         attributes: attributes::AttributeBuilder {
             resource_type: context.resource_type,
@@ -113,6 +114,11 @@ pub fn build(inputs: &Inputs, kind: &str, terraform_type: &str) -> Result<Mappin
         rules.last(|rule| &rule.name_from).unwrap_or_else(|| readable_names(&context, &mapping));
     mapping.hazards.extend(immutable_labels(&context));
     losses::add(&context, &mut mapping);
+    mapping.always_stored =
+        stored::always_stored(&mapping, &context.resource_type.in_every_provider);
+    for attribute in mapping.usually_ignored.iter().map(|it| &it.attribute) {
+        ensure!(!mapping.holders_of(attribute).is_empty(), "no mutable field holds {attribute}");
+    }
     Ok(mapping)
 }
 

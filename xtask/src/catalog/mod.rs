@@ -18,6 +18,7 @@ mod provenance;
 mod references;
 pub mod releases;
 mod rules;
+mod stored;
 mod upstream;
 mod write;
 

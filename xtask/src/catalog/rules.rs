@@ -7,7 +7,9 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 use serde_json::{Map, Value};
-use tf2kcc_catalog::model::{Adjustment, Controller, Field, Fold, Hazard, Omitted, Split};
+use tf2kcc_catalog::model::{
+    Adjustment, Controller, Field, Fold, Hazard, Omitted, Split, UsuallyIgnored,
+};
 
 use super::upstream::provider::Types;
 use super::upstream::schema::Schema;
@@ -53,6 +55,7 @@ pub struct Rule {
     pub annotations: Option<BTreeMap<String, Vec<String>>>,
     pub split: Option<Split>,
     pub hazards: Vec<Hazard>,
+    pub usually_ignored: Vec<UsuallyIgnored>,
     /// Members of `Field` to set, by spec path.
     pub fields: BTreeMap<String, Map<String, Value>>,
 

@@ -60,7 +60,8 @@ impl Handover<'_> {
         operator: &mut dyn Operator,
     ) -> Result<Ending> {
         let stored = Folder::read(self.root)?;
-        let with_withheld = self.with_withheld(&stored)?;
+        let gcp = operator.gcp()?;
+        let with_withheld = self.with_withheld(&stored, gcp.is_some())?;
         let folder = with_withheld.as_ref().unwrap_or(&stored);
         let ledger = &folder.ledger;
         let namespace =
@@ -83,7 +84,7 @@ impl Handover<'_> {
 
         // GCP is read first, so that an object which the survey misses came after the reading.
         let sources = operator.sources(&wave, ledger)?;
-        let grounds = match operator.gcp()? {
+        let grounds = match gcp {
             None => Grounds::of_sources_alone(sources),
             Some(client) => runtime.block_on(Grounds::from_gcp(
                 self.catalog,

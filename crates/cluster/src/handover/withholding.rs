@@ -19,11 +19,12 @@ impl Handover<'_> {
         Job { catalog: self.catalog, settings: self.settings, folder }
     }
 
-    /// The folder as it would be with all that an earlier run has moved out and this one selects.
-    pub(super) fn with_withheld(&self, stored: &Folder) -> Result<Option<Folder>> {
+    /// The folder as it would be with what this run selects and may take from `review/`: what an
+    /// earlier one has moved out, and what waits only for a read of GCP.
+    pub(super) fn with_withheld(&self, stored: &Folder, reads_gcp: bool) -> Result<Option<Folder>> {
         let is_due = |object: &ObjectRecords| {
             let record = object[0].1;
-            record.hold.is_some_and(Hold::is_of_handover)
+            (record.hold.is_some_and(Hold::is_of_handover) || record.needs_refresh && reads_gcp)
                 && Area::of(&record.file) == Area::Review
                 && selection::is_selected(object, &self.settings.filter)
         };

@@ -52,8 +52,11 @@ impl<'c> Cast<'c> {
         with_held_back: bool,
         catalog: &'c Catalog,
     ) -> Result<Self> {
-        let mut manifests =
-            if with_held_back { Manifests::of_all(folder) } else { Manifests::of(folder) };
+        let mut manifests = if with_held_back {
+            Manifests::of_all(folder)
+        } else {
+            Manifests::of_next_handover(folder)
+        };
         let (mut members, mut others) = (Vec::new(), HashMap::new());
         for object in folder.ledger.by_object() {
             let record = object[0].1;

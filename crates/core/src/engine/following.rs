@@ -8,10 +8,10 @@ use tf2kcc_catalog::Catalog;
 use super::{Job, source_names};
 use crate::estate::{Estate, Member};
 use crate::model::departure::{Absence, Departures};
-use crate::model::filter::{Candidate, Filter};
+use crate::model::filter::Candidate;
 use crate::model::forgetting::Mismatch;
 use crate::model::ledger::{Forgetting, Ledger, Owner, Phase, Record};
-use crate::model::settings::SecretMarks;
+use crate::model::settings::Settings;
 use crate::model::source::Source;
 use crate::output::folder::Folder;
 
@@ -34,9 +34,14 @@ pub struct Observation {
 }
 
 /// Like a run's first step, without converting or verifying anything.
-pub fn observe(sources: Vec<Source>, mut ledger: Ledger, catalog: &Catalog) -> Observation {
+pub fn observe(
+    sources: Vec<Source>,
+    mut ledger: Ledger,
+    catalog: &Catalog,
+    settings: &Settings,
+) -> Observation {
     let departures = Departures::default();
-    let mut estate = Estate::new(sources, catalog, &Filter::default(), &SecretMarks::default());
+    let mut estate = Estate::new(sources, catalog, settings, &ledger);
     source_names::settle(&mut estate, &ledger, &departures);
     let changed = changed_records(&estate, &ledger, &departures, catalog);
     ledger.resources.extend(changed);

@@ -77,6 +77,10 @@ impl Judgement {
         self.findings[member].iter().any(Finding::holds_back)
     }
 
+    pub fn awaits_refresh(&self, members: impl Iterator<Item = usize>) -> bool {
+        Finding::await_refresh(members.flat_map(|member| &self.findings[member]))
+    }
+
     pub fn severity(&self, member: usize) -> Option<Severity> {
         self.findings[member]
             .iter()

@@ -77,7 +77,9 @@ pub fn record(
         hold: earlier.and_then(|record| record.hold),
         placement: earlier.and_then(|record| record.placement.clone()),
         rehearsal: earlier.and_then(|record| record.rehearsal.clone()),
-        reading: earlier.and_then(|record| record.reading.clone()),
+        needs_refresh: false,
+        refresh: estate.members[subjects[0].owners[0]].refresh.clone(),
+        ignored: subjects[0].ignored.to_record(subjects[0].mapping),
         exports: BTreeMap::new(),
     }
 }

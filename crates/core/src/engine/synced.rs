@@ -57,8 +57,7 @@ pub fn count_as_open(faults: &[Entry], ledger: &mut Ledger) {
 
 /// All that is wrong with a folder and shows without a source.
 pub fn faults(job: Job) -> Vec<Entry> {
-    let estate =
-        Estate::new(Vec::new(), job.catalog, &job.settings.filter, &job.settings.secret_marks);
+    let estate = Estate::new(Vec::new(), job.catalog, job.settings, &job.folder.ledger);
     let existing = Existing::read(job.folder.files.iter().collect(), &estate, job);
     let mut entries = assembly::strays(&existing, std::iter::empty(), job.catalog);
     entries.extend(unsourced::entries(&estate, &existing, &[], &job.folder.ledger, job));

@@ -16,8 +16,7 @@ use crate::verify::Verifier;
 use crate::verify::directory::{Directory, Listing};
 
 pub fn verify(sources: Vec<Source>, job: Job) -> Report {
-    let mut estate =
-        Estate::new(sources, job.catalog, &job.settings.filter, &job.settings.secret_marks);
+    let mut estate = Estate::new(sources, job.catalog, job.settings, &job.folder.ledger);
     source_names::settle(&mut estate, &job.folder.ledger, &job.settings.departures);
     let folder = following::folder(&estate, job);
     let (job, ledger) = (Job { folder: &folder, ..job }, &folder.ledger);

@@ -7,8 +7,10 @@ mod adjustments;
 pub mod codes;
 mod grants;
 pub mod identity;
+mod ignored;
 mod parts;
 pub mod referents;
+mod refreshes;
 pub mod target;
 
 use std::collections::HashMap;
@@ -21,7 +23,9 @@ use tf2kcc_catalog::read::Values;
 
 use crate::model::filter::{Candidate, Filter};
 use crate::model::finding::Finding;
-use crate::model::settings::SecretMarks;
+use crate::model::ledger::{Ledger, Phase};
+use crate::model::refresh::RefreshResult;
+use crate::model::settings::Settings;
 use crate::model::source::{Resource, Source};
 use crate::secrets::Vault;
 pub use grants::Authority;
@@ -35,8 +39,11 @@ pub struct Subject<'c> {
     /// Positions in [`Estate::members`]: the resource that it comes from, then those folded into it.
     pub owners: Vec<usize>,
     pub live: bool,
-    /// Whether its values are GCP's, as a live or a refreshed resource's are.
+    /// Whether this run has its values from GCP, as a live or a refreshed resource's.
     pub read_from_gcp: bool,
+    /// Whether it is still to be adopted, and no run has read it from GCP.
+    pub is_from_state_alone: bool,
+    pub ignored: ignored::Ignored,
 }
 
 impl<'c> Subject<'c> {
@@ -50,6 +57,8 @@ impl<'c> Subject<'c> {
             owners: vec![owner],
             live,
             read_from_gcp: live,
+            is_from_state_alone: !live,
+            ignored: ignored::Ignored::default(),
         }
     }
 
@@ -69,6 +78,8 @@ pub struct Member {
     /// The `id` in the state.
     pub id: Option<String>,
     pub standing: Standing,
+    /// Of this run, or of an earlier one on the same state.
+    pub refresh: Option<Box<RefreshResult>>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -96,8 +107,8 @@ impl<'c> Estate<'c> {
     pub fn new(
         mut sources: Vec<Source>,
         catalog: &'c Catalog,
-        filter: &Filter,
-        marks: &SecretMarks,
+        settings: &Settings,
+        ledger: &Ledger,
     ) -> Self {
         let origins: Vec<usize> = sources
             .iter()
@@ -106,9 +117,12 @@ impl<'c> Estate<'c> {
             .collect();
         let mut resources: Vec<Resource> =
             sources.iter_mut().flat_map(|source| std::mem::take(&mut source.resources)).collect();
-        let vault = Vault::seal_all(&mut resources, catalog, marks);
-        let admit = |(resource, source): (Resource, usize)| {
-            Member::new(resource, source, &sources[source].name, catalog, filter)
+        let vault = seal(&mut resources, catalog, settings);
+        let refreshes = refreshes::KeptRefreshes::of(ledger);
+        let admit = |(mut resource, source): (Resource, usize)| {
+            let refresh = refreshes.exchange(&mut resource, catalog).map(Box::new);
+            let name = &sources[source].name;
+            Member { refresh, ..Member::new(resource, source, name, catalog, &settings.filter) }
         };
         let mut members: Vec<Member> = resources.into_par_iter().zip(origins).map(admit).collect();
 
@@ -126,7 +140,14 @@ impl<'c> Estate<'c> {
         }
         parts::split(&mut subjects, catalog);
         for subject in &mut subjects {
-            subject.read_from_gcp |= members[subject.owners[0]].resource.refreshed;
+            let Member { resource, refresh, .. } = &mut members[subject.owners[0]];
+            subject.read_from_gcp |= resource.refreshed;
+            let record = ledger.resources.get(&subject.identity);
+            subject.is_from_state_alone &= !resource.refreshed
+                && refresh.is_none()
+                && record.is_none_or(|it| it.phase == Phase::Generated);
+            let resource_mapping = catalog.mapping_of_type(&resource.terraform_type);
+            ignored::mark(subject, (resource, resource_mapping), record, &settings.kcc_version);
             adjustments.mark(subject);
         }
         let (subjects, left_out) = subjects
@@ -202,7 +223,7 @@ impl Member {
             .get("id")
             .and_then(Value::as_str)
             .filter(|id| !resource.live && !crate::secrets::is_sealed(id));
-        Self { source, id: id.map(str::to_owned), resource, standing }
+        Self { source, id: id.map(str::to_owned), resource, standing, refresh: None }
     }
 
     /// Takes the attributes, and gives the cloud resources that they describe.
@@ -238,6 +259,21 @@ impl Member {
             }
         }
     }
+}
+
+/// Seals the resources, and what they were before a refresh.
+fn seal(resources: &mut Vec<Resource>, catalog: &Catalog, settings: &Settings) -> Vault {
+    let earlier =
+        |(position, it): (usize, &mut Resource)| Some((position, *it.before_refresh.take()?));
+    let (positions, earlier): (Vec<_>, Vec<_>) =
+        resources.iter_mut().enumerate().filter_map(earlier).unzip();
+    let count = resources.len();
+    resources.extend(earlier);
+    let vault = Vault::seal_all(resources, catalog, &settings.secret_marks);
+    for (position, earlier) in positions.into_iter().zip(resources.split_off(count)) {
+        resources[position].before_refresh = Some(earlier.into());
+    }
+    vault
 }
 
 /// Why a type has no mapping, and the nearest thing that works.

@@ -6,6 +6,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 pub use tf2kcc_catalog::model::Severity;
 
+/// The ID of the one finding that a read of GCP takes away.
+pub const NEEDS_REFRESH: &str = "needs-refresh";
+
 /// The answer for one resource, from harmless to worst.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -129,6 +132,12 @@ impl Finding {
     /// Whether it keeps the resource out of `manifests/`.
     pub fn holds_back(&self) -> bool {
         self.severity > Severity::Note && self.accepted.is_none()
+    }
+
+    /// Whether these hold a resource back, and only until GCP has been read.
+    pub fn await_refresh<'a>(findings: impl IntoIterator<Item = &'a Self>) -> bool {
+        let mut open = findings.into_iter().filter(|it| it.holds_back()).peekable();
+        open.peek().is_some() && open.all(|it| it.code == NEEDS_REFRESH)
     }
 }
 

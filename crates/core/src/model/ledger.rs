@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use tf2kcc_catalog::grouping::GROUPING;
 
 use crate::model::name::Name;
+use crate::model::refresh::RefreshResult;
 use crate::model::rehearsal::RehearsalRecord;
 
 pub const FILE_NAME: &str = "tf2kcc.lock";
@@ -117,9 +118,14 @@ pub struct Record {
     pub placement: Option<Placement>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub rehearsal: Option<RehearsalRecord>,
-    /// A digest of the source's content when GCP was last read for it.
+    /// Whether only a read of GCP keeps it in `review/`, so that a handover may take it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub needs_refresh: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub reading: Option<String>,
+    pub refresh: Option<Box<RefreshResult>>,
+    /// Its block's `ignore_changes`, for the runs that do not know the code.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ignored: Option<Vec<String>>,
     /// What references to this object resolve from, kept for when no state has it any more.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub exports: BTreeMap<String, String>,

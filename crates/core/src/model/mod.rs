@@ -8,6 +8,7 @@ pub mod ledger;
 pub mod live_codes;
 pub mod name;
 pub mod plan;
+pub mod refresh;
 pub mod rehearsal;
 pub mod report;
 pub mod settings;

@@ -112,6 +112,11 @@ impl Entry {
             && !self.findings.iter().any(Finding::holds_back)
     }
 
+    /// Whether nothing but a read of GCP stands between it and `manifests/`.
+    pub fn awaits_refresh(&self) -> bool {
+        self.verdict == Verdict::Review && Finding::await_refresh(&self.findings)
+    }
+
     /// For an entry of a run's own: whether a state has it although it is in the cluster.
     pub fn has_two_owners(&self) -> bool {
         self.is_under_way() && !self.address.starts_with("//")

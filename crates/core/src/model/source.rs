@@ -57,6 +57,11 @@ pub struct Resource {
     pub live: bool,
     /// Whether a state's values have been brought up to what the API gave.
     pub refreshed: bool,
+    /// What the state itself had, if GCP has answered a read of it in this run.
+    pub before_refresh: Option<Box<Resource>>,
+    /// The attributes in its block's `ignore_changes`, as dotted paths without indexes. None if
+    /// its code is not known.
+    pub ignored: Option<Vec<String>>,
     /// Whether it is left out as `skipped`; `findings` says why.
     pub skipped: bool,
     /// What the reader found. A resource with a finding and no attributes is not converted.

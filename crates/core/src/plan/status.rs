@@ -114,7 +114,7 @@ pub fn of(ledger: &Ledger) -> EstateStatus<'_> {
             };
             *count += 1;
             status.is_state |= owners.iter().any(|owner| owner.is_terraform());
-            status.next = status.next.min(step);
+            status.next = status.next.min(if record.needs_refresh { Step::Handover } else { step });
             match step {
                 Step::Verify => status.left.extend(lost.map(|owner| owner.address.as_str())),
                 Step::Resume | Step::Release => {

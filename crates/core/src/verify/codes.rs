@@ -67,9 +67,12 @@ crate::model::finding::codes! {
     CLEARS_SETTING = "clears-setting", Blocked,
         "A setting in use has no field that the controller reads, and adoption would clear it or fail on it.",
         "Take the setting off the resource first, or leave the resource with Terraform.";
-    NEEDS_REFRESH = "needs-refresh", Note,
-        "The state cannot show a setting that the controller would clear. It is `review` where GCP most likely has a value.",
-        "Migrate with `--refresh`, which reads it from GCP.";
+    NEEDS_REFRESH = "needs-refresh", Review,
+        "The state cannot show a setting that the controller would clear, so only GCP can tell whether adoption changes anything.",
+        "Migrate with `--refresh`, which reads it from GCP. `tf2kcc handover` reads it too, and adopts the resource if nothing would change.";
+    CHANGED_ELSEWHERE = "changed-elsewhere", Review,
+        "Another system changes a value, as `ignore_changes` says, and the manifest cannot leave it out. Config Connector would undo each such change.",
+        "Have that system edit the manifest from now on and accept this, or leave the resource with Terraform.";
     NOT_EXPRESSIBLE = "not-expressible", Review,
         "A setting in use has no field in the kind, so Config Connector cannot manage it.",
         "Accept that it is no longer managed, or leave the resource with Terraform.";
@@ -100,6 +103,12 @@ crate::model::finding::codes! {
     UNCHECKED_CONTROLLER = "unchecked-controller", Review,
         "The habits of the kind's controller are not in the catalog, or it has changed since they were read, so its first reconcile cannot be predicted.",
         "Adopt a copy in a test project first, then accept this.";
+    OTHER_CONTROLLER = "other-controller", Blocked,
+        "A field of the manifest selects another controller in the target release than in the one that the catalog describes.",
+        "Upgrade Config Connector, or leave the resource with Terraform.";
+    SEEN_TO_GO_WRONG = "seen-to-go-wrong", Review,
+        "The real controller has changed, duplicated or failed on a test resource of this kind that tf2kcc expected it to adopt.",
+        "Try this resource with `tf2kcc rehearse --held-back`, and accept this if its outcome is clean.";
     NOT_OBSERVED = "not-observed", Review,
         "`require_observed` is set, and the real controller has not been seen to adopt this type as its verdicts say.",
         "Adopt a copy in a test project first, then accept this.";

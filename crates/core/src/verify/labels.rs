@@ -30,7 +30,7 @@ pub fn check(subject: &Subject, object: &Object, unseen: &mut Unseen) -> Vec<Fin
         return may_reach_gcp.then(|| finding.at("metadata.labels")).into_iter().collect();
     }
     if subject.mapping.labels.iter().all(|path| subject.values.scope().get(path).is_none()) {
-        unseen.add("labels", false);
+        unseen.add("labels");
     }
     let live: BTreeMap<&str, &str> = subject.mapping.live_labels(&subject.values).collect();
     let keys: BTreeSet<&str> =

@@ -9,10 +9,11 @@ pub mod directory;
 pub mod grouped;
 mod hazards;
 pub mod identity;
+mod ignored;
 mod labels;
 mod manifest_values;
 pub mod pairing;
-pub mod reconcile;
+mod reconcile;
 mod release;
 mod rows;
 mod schema;
@@ -82,11 +83,15 @@ impl Verifier<'_> {
         findings.extend(manifest_values::check(&comparison.leaves));
         findings.extend(reconcile::check(mapping, &comparison.leaves));
         findings.extend(labels::check(subject, object, &mut unseen));
-        if mapping.clears_unknown {
-            unseen.add_unknown();
+        if subject.is_from_state_alone {
+            findings.extend(unseen.finding(subject));
         }
-        findings.extend(unseen.finding().filter(|_| !subject.read_from_gcp));
-        if self.settings.require_observed
+        findings.extend(ignored::check(subject, object));
+        findings.extend(release::check_selectors(mapping, object));
+        if let Some(what) = mapping.contradiction() {
+            let message = format!("The catalog is wrong about {}: {what}.", mapping.kind);
+            findings.push(Finding::new(codes::SEEN_TO_GO_WRONG, message));
+        } else if self.settings.require_observed
             && let Some(why) = mapping.why_unobserved()
         {
             let message = format!("{} is not observed: {why}.", mapping.kind);

@@ -1,7 +1,7 @@
 //! Check 5: what the first reconcile does to the fields that the manifest omits.
 
 use serde_json::Value;
-use tf2kcc_catalog::model::{Controller, Field, Mapping, Omitted};
+use tf2kcc_catalog::model::{Controller, Mapping};
 use tf2kcc_catalog::value::{coerce, equivalent, is_zero};
 
 use super::codes;
@@ -52,19 +52,5 @@ fn judge(mapping: &Mapping, leaf: &Leaf) -> Option<Finding> {
 fn keeps_live_value(mapping: &Mapping, leaf: &Leaf, source: &Value) -> bool {
     // A default wins over an empty text, which the controller takes for "not set".
     let is_unset = mapping.controller == Controller::Terraform && *source == "";
-    !is_unset && survives_omission(mapping, leaf.field, leaf.in_list)
-}
-
-/// Whether a field's live value stays if the manifest omits it.
-pub fn survives_omission(mapping: &Mapping, field: &Field, in_list: bool) -> bool {
-    match (mapping.controller, mapping.omitted) {
-        _ if field.default_in_crd => false,
-        _ if field.computed => true,
-        // The library takes the live value at the same index, and then the schema's default.
-        (Controller::Dcl, _) => field.default.is_none() || !in_list,
-        (_, Some(Omitted::Kept)) => !in_list,
-        (_, Some(Omitted::Cleared)) => false,
-        // The finding on the controller says that this is not known.
-        (_, None) => true,
-    }
+    !is_unset && mapping.survives_omission(leaf.field, leaf.in_list)
 }

@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use semver::Version;
 use tf2kcc_catalog::Catalog;
 use tf2kcc_catalog::model::{Field, Mapping, ReleaseGap};
+use tf2kcc_catalog::value::lookup;
 
 use super::{codes, schema};
 use crate::manifest::Object;
@@ -32,6 +33,20 @@ pub fn check_kind(mapping: &Mapping, catalog: &Catalog) -> Option<Finding> {
         )),
         _ => None,
     }
+}
+
+/// Part of check 5: the fields that the object has give it the controller that the catalog describes.
+pub fn check_selectors(mapping: &Mapping, object: &Object) -> Option<Finding> {
+    let is_stated = |path: &str| lookup(object.spec(), path).is_some_and(|it| !it.is_null());
+    let stated = mapping.other_selectors.iter().filter(|(path, _)| is_stated(path));
+    let (path, since) = stated.max_by_key(|(_, since)| *since)?;
+    let message = format!(
+        "With this field, the target release gives the object another controller than {since} and later do."
+    );
+    let fix = format!(
+        "Upgrade Config Connector to {since} or later, or leave the resource with Terraform."
+    );
+    Some(Finding::new(codes::OTHER_CONTROLLER, message).at(format!("spec.{path}")).fix(fix))
 }
 
 /// Names, in each finding of the schema check, the first release whose CRD does not raise it.

@@ -79,7 +79,7 @@ impl SourceWalk<'_> {
             it.cleared && !it.name.starts_with("effective_") && !members.contains_key(&it.name)
         };
         for attribute in attributes.iter().filter(is_unseen) {
-            self.unseen.add(&format!("{}{dot}{}", self.path, attribute.name), false);
+            self.unseen.add(&format!("{}{dot}{}", self.path, attribute.name));
         }
     }
 

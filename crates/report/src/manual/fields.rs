@@ -2,7 +2,6 @@
 
 use tf2kcc_catalog::model::{Attribute, Field, Mapping, Reference};
 use tf2kcc_catalog::template;
-use tf2kcc_core::verify::reconcile::survives_omission;
 
 use super::page::ManualPage;
 use super::wording;
@@ -161,7 +160,7 @@ impl PlacedField<'_> {
             }
             _ if field.required => "The API server refuses the object.".to_owned(),
             (None, _) => wording::first_reconcile(mapping).to_owned(),
-            _ if survives_omission(mapping, field, self.in_list) => {
+            _ if mapping.survives_omission(field, self.in_list) => {
                 "The live value stays, but nothing holds it (not-stated).".to_owned()
             }
             (_, Some(default)) => format!("The controller sets {default} (reset-when-omitted)."),

@@ -72,7 +72,7 @@ impl MarkdownPage<'_> {
             row(|_| "--:".to_owned()),
             row(|(_, count)| count.to_string()),
         ];
-        let sentences = [text::evidence(self.report), text::rehearsal(self.report)];
+        let sentences = [text::refresh, text::evidence, text::rehearsal].map(|it| it(self.report));
         format!(
             "## tf2kcc: {}\n\n{}\nJudged for Config Connector {}.{}\n\n",
             progress::headline(self.report.entries()),

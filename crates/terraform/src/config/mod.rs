@@ -2,6 +2,7 @@
 
 pub mod backend;
 pub mod generated;
+pub mod ignored;
 pub mod json;
 mod module;
 pub mod moves;

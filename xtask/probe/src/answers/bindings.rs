@@ -1,10 +1,12 @@
 //! What the catalog claims of each path of an answer. It decides only which probe a value goes to,
 //! and helps to make the value plausible.
 
+use std::cmp::Reverse;
 use std::collections::HashMap;
 
 use serde_json::Value;
-use tf2kcc_catalog::model::{Attribute, Field, Mapping, Role};
+use tf2kcc_catalog::ignored::below;
+use tf2kcc_catalog::model::{Attribute, Field, Mapping, Role, Shape};
 use tf2kcc_catalog::template;
 
 use crate::upstream::provider;
@@ -97,6 +99,19 @@ impl<'a> Bindings<'a> {
     pub fn has_below(&self, folded_path: &str) -> bool {
         let start = format!("{folded_path}.");
         self.by_path.keys().any(|path| path.starts_with(&start))
+    }
+
+    /// The innermost attribute that is a block and stands for nothing but an object around a path.
+    pub fn block_around(&self, folded_path: &str) -> String {
+        let is_around = |path: &String| {
+            let is_block = self.get(path).is_some_and(|it| it.attribute.shape == Shape::Object);
+            is_block && path != folded_path && below(folded_path, path).is_some()
+        };
+        let blocks = self.paths.iter().filter(|(_, paths)| paths.iter().all(is_around));
+        // The shortest name, so that a block comes before those in it that stand for the same object.
+        let innermost =
+            blocks.min_by_key(|(name, paths)| (Reverse(paths[0].len()), name.len(), *name));
+        innermost.map(|(name, _)| name.clone()).unwrap_or_default()
     }
 
     pub fn path_of(&self, attribute: &str) -> Option<String> {

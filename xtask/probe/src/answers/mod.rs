@@ -14,6 +14,7 @@ use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 use tf2kcc_catalog::Catalog;
+use tf2kcc_catalog::evidence::ApiSettings;
 use tf2kcc_catalog::model::{Api, Mapping};
 use tf2kcc_cluster::rehearsal::call::ApiCall;
 
@@ -22,11 +23,13 @@ use crate::number;
 use crate::upstream::discovery::{ApiSchema, DescribedRead, DiscoveryFolder};
 use crate::upstream::protos::Protos;
 use crate::upstream::provider::{ProviderSchemas, ProviderSource};
-use bindings::{Bindings, folded, without_tests};
+pub use bindings::without_tests;
+use bindings::{Bindings, folded};
 use cover::{Choice, Coverer};
 use outline::{OutlinePart, Outliner, Tier};
 use place::ProbePlace;
 use values::Filler;
+pub use values::has;
 
 /// Each tier's name, and how many probes it may take.
 const TIERS: [(Tier, &str, usize); 3] =
@@ -69,6 +72,8 @@ pub struct TypeProbes {
     pub uncovered: usize,
     /// Of the discovery document.
     pub revision: String,
+    /// The API's settings that no attribute holds. None if the API publishes no schema.
+    pub unknown: Option<ApiSettings>,
 }
 
 pub struct ProbeMaker<'a> {
@@ -129,7 +134,7 @@ impl ProbedType<'_> {
             probe.full_name = None;
             probes.push(probe);
         }
-        Ok(TypeProbes { probes, uncovered: 0, revision: String::new() })
+        Ok(TypeProbes { probes, uncovered: 0, revision: String::new(), unknown: None })
     }
 
     fn resources(&self) -> Result<TypeProbes> {
@@ -198,7 +203,23 @@ impl ProbedType<'_> {
             })
         };
         let probes = choices.iter().map(probe).collect::<Result<_>>()?;
-        Ok(TypeProbes { probes, uncovered, revision: described.document.revision.clone() })
+        let unknown = is_documented.then(|| self.unknown_settings(&parts, &bindings));
+        Ok(TypeProbes { probes, uncovered, revision: described.document.revision.clone(), unknown })
+    }
+
+    fn unknown_settings(&self, parts: &[OutlinePart], bindings: &Bindings) -> ApiSettings {
+        let rules = [&self.maker.catalog.index.api_ignored, &self.api.ignored];
+        let mut paths = ApiSettings::new();
+        cover::visit(parts, &mut |part| {
+            let steps = Vec::from_iter(part.path.split('.'));
+            let is_no_setting = (1..=steps.len()).any(|length| {
+                rules.iter().any(|it| tf2kcc_gcp::is_listed(it, &steps[..length], &Value::Null))
+            });
+            if part.is_unknown && !is_no_setting && !hints::lists(&self.hints.owned, &part.path) {
+                paths.insert(part.path.clone(), bindings.block_around(&part.folded));
+            }
+        });
+        paths
     }
 
     /// The schema of the resource, where the answer holds several.
@@ -241,7 +262,7 @@ impl ProbedType<'_> {
             resource = place.fill_all(whole);
         }
         for (test, changes) in &self.hints.with {
-            if test == "*" || values::has(&resource, test) {
+            if test == "*" || has(&resource, test) {
                 put_all(&mut resource, changes);
             }
         }

@@ -35,6 +35,8 @@ pub struct OutlinePart<'a> {
     pub binding: Option<Binding<'a>>,
     pub tier: Tier,
     pub is_output: bool,
+    /// Whether it is a setting that no attribute holds, in a block that one does.
+    pub is_unknown: bool,
     /// Whether it is there whenever its parent is.
     pub is_constant: bool,
     pub parts: Vec<OutlinePart<'a>>,
@@ -168,6 +170,10 @@ impl<'a> Outliner<'a> {
             binding,
             tier,
             is_output,
+            is_unknown: binding.is_none()
+                && !is_described
+                && around.undescribed.is_none()
+                && !is_output,
             is_constant,
             parts,
         };

@@ -11,6 +11,10 @@ pub fn between(older: Option<&KindSnapshot>, newest: &KindSnapshot) -> Vec<Diffe
     if older.controller != newest.controller {
         found.push(Difference::DefaultController(older.controller));
     }
+    // Under another default controller all of the kind differs anyway.
+    let selectors = older.selectors.symmetric_difference(&newest.selectors);
+    let selectors = selectors.filter(|_| older.controller == newest.controller);
+    found.extend(selectors.cloned().map(Difference::Selector));
     let changed = older.code.iter().zip(&newest.code).filter(|(older, newest)| older != newest);
     found.extend(changed.map(|((controller, _), _)| Difference::OtherCode(*controller)));
     if older.crd.api_versions != newest.crd.api_versions {

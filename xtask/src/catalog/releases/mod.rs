@@ -2,6 +2,7 @@
 
 mod differences;
 mod repository;
+mod selectors;
 mod snapshot;
 
 use std::path::PathBuf;

@@ -1,6 +1,6 @@
 //! What each revision has of each kind: its CRD, its default controller, and that one's code.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::{Arc, LazyLock};
 
 use anyhow::{Context, Result};
@@ -10,6 +10,7 @@ use tf2kcc_catalog::crd::Crd;
 use tf2kcc_catalog::model::{Controller, Field};
 
 use super::repository::{FileTree, Repository};
+use super::selectors;
 use crate::catalog::upstream::kcc::{self, CONTROLLER_TABLE};
 use crate::catalog::upstream::parse_yaml;
 
@@ -38,6 +39,8 @@ pub struct KindSnapshot {
     pub controller: Controller,
     /// For each controller: texts that change when its code for this kind does.
     pub code: [(Controller, Vec<String>); 3],
+    /// The paths of the fields whose presence selects the direct controller.
+    pub selectors: BTreeSet<String>,
 }
 
 pub struct CrdSnapshot {
@@ -56,6 +59,8 @@ struct ParsedBlobs {
     /// The names of which the first that is a kind is the one that the file registers.
     adapters: HashMap<String, Vec<String>>,
     service_mappings: HashMap<String, Vec<MappedType>>,
+    gates: HashMap<String, Vec<String>>,
+    routers: HashMap<String, BTreeMap<String, Vec<String>>>,
 }
 
 struct MappedType {
@@ -65,8 +70,11 @@ struct MappedType {
 }
 
 pub fn read_all(repository: &Repository, revisions: &[String]) -> Result<Vec<Snapshot>> {
-    let places =
-        [&[CRDS, ADAPTERS, CONTROLLER_TABLE, PROVIDER, DCL], &SERVICE_MAPPINGS[..]].concat();
+    let places = [
+        &[CRDS, ADAPTERS, CONTROLLER_TABLE, selectors::ROUTER, PROVIDER, DCL],
+        &SERVICE_MAPPINGS[..],
+    ]
+    .concat();
     let mut trees: Vec<FileTree> = revisions
         .iter()
         .map(|revision| repository.files(revision, &places))
@@ -86,6 +94,12 @@ pub fn read_all(repository: &Repository, revisions: &[String]) -> Result<Vec<Sna
         tables: repository.parse(&trees, |path| path == CONTROLLER_TABLE, kcc::controllers)?,
         adapters: repository.parse(&trees, is_adapter, |text| Ok(registered(text)))?,
         service_mappings: repository.parse(&trees, is_mapping, mapped_types)?,
+        gates: repository.parse(&trees, is_adapter, |text| Ok(selectors::of_gate(text)))?,
+        routers: repository.parse(
+            &trees,
+            |path| path == selectors::ROUTER,
+            |text| Ok(selectors::of_router(text)),
+        )?,
     };
     let read =
         |(files, revision)| snapshot(files, &blobs).with_context(|| format!("in {revision}"));
@@ -107,6 +121,7 @@ fn snapshot(files: &FileTree, blobs: &ParsedBlobs) -> Result<Snapshot> {
         }
     }
     let table = files.get(CONTROLLER_TABLE).map(|blob| &blobs.tables[blob]);
+    let router = files.get(selectors::ROUTER).map(|blob| &blobs.routers[blob]);
     let mut provider_code = provider_code(files, blobs);
     let of_kind = |(kind, crd): (&String, &Arc<CrdSnapshot>)| {
         let adapter = adapters.get(kind).map(|blob| (*blob).clone());
@@ -124,7 +139,12 @@ fn snapshot(files: &FileTree, blobs: &ParsedBlobs) -> Result<Snapshot> {
             (Controller::Direct, Vec::from_iter(adapter.clone())),
         ];
         let works = controller != Controller::Direct || adapter.is_some();
-        works.then(|| (kind.clone(), KindSnapshot { crd: crd.clone(), controller, code }))
+        // Once there is a router, the gates that adapters still have are not asked.
+        let gate = || adapter.as_ref().map(|blob| &blobs.gates[blob]);
+        let members = router.map_or_else(gate, |router| router.get(kind));
+        let selectors = selectors::paths(members.map_or(&[], Vec::as_slice), &crd.spec);
+        works
+            .then(|| (kind.clone(), KindSnapshot { crd: crd.clone(), controller, code, selectors }))
     };
     Ok(crds.clone().into_iter().filter_map(of_kind).collect())
 }

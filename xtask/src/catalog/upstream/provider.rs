@@ -28,6 +28,8 @@ pub struct ResourceType {
     pub api_fields: BTreeMap<String, String>,
     /// The schemas of the last provider that has the type.
     pub newest: Schemas,
+    /// The attributes that every provider has. None if the first one lacks the type.
+    pub in_every_provider: Schemas,
     /// None if the newest provider lacks the type.
     pub origin: Option<TypeOrigin>,
 }
@@ -63,7 +65,7 @@ pub fn read_all(checkout: &Path, schema_folder: &Path, embedded: &Types) -> Resu
     let mut types = Types::new();
     // Config Connector's copy has beta attributes of provider 4, and types that no state can hold.
     let oldest = |name: &String| embedded.get(name).cloned().unwrap_or_default();
-    for path in files(schema_folder, ".json")? {
+    for (position, path) in files(schema_folder, ".json")?.into_iter().enumerate() {
         let document: Value = serde_json::from_str(&read(&path)?)?;
         let providers = document["provider_schemas"]
             .as_object()
@@ -76,6 +78,10 @@ pub fn read_all(checkout: &Path, schema_folder: &Path, embedded: &Types) -> Resu
             let known = types.entry(name.clone()).or_insert_with_key(oldest);
             known.newest = schema::from_json(&resource["block"]);
             schema::merge(&mut known.schemas, known.newest.clone());
+            if position == 0 {
+                known.in_every_provider = known.newest.clone();
+            }
+            schema::keep_common(&mut known.in_every_provider, &known.newest);
         }
     }
     for (name, newest) in read_source(checkout)? {

@@ -268,6 +268,12 @@ pub fn merge(schemas: &mut Schemas, newer: Schemas) {
     }
 }
 
+pub fn keep_common(schemas: &mut Schemas, others: &Schemas) {
+    schemas.retain(|name, schema| {
+        others.get(name).inspect(|it| keep_common(&mut schema.children, &it.children)).is_some()
+    });
+}
+
 pub fn find<'a>(schemas: &'a Schemas, path: &str) -> Option<&'a Schema> {
     match path.split_once('.') {
         Some((block, rest)) => find(&schemas.get(block)?.children, rest),

@@ -40,6 +40,7 @@ pub fn plan(
             Record {
                 exports: draft.exports.into_iter().collect(),
                 hold: holds::after(slot, estate, outcomes, judgement),
+                needs_refresh: judgement.awaits_refresh(slot.owners(estate)),
                 ..record(estate, slot, outcomes)?
             },
             draft.text,

@@ -55,7 +55,7 @@ pub fn relocate(holds: &BTreeMap<&str, Option<Hold>>, job: Job) -> Result<Change
             ledger.set_phase(identity, Phase::Generated);
         }
         let Some(record) = ledger.resources.get_mut(*identity) else { continue };
-        record.hold = *hold;
+        (record.hold, record.needs_refresh) = (*hold, false);
         let area = if hold.is_some() { Area::Review } else { Area::Manifests };
         let file = files.get(&*record.file).filter(|file| Area::of(&file.path) != area);
         let Some((file, text)) = file.and_then(|file| Some((file, whole_text(file)?))) else {

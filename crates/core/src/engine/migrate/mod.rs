@@ -31,8 +31,7 @@ pub struct Migration {
 }
 
 pub fn migrate(sources: Vec<Source>, job: Job) -> Migration {
-    let mut estate =
-        Estate::new(sources, job.catalog, &job.settings.filter, &job.settings.secret_marks);
+    let mut estate = Estate::new(sources, job.catalog, job.settings, &job.folder.ledger);
     source_names::settle(&mut estate, &job.folder.ledger, &job.settings.departures);
     let folder = following::folder(&estate, job);
     let job = Job { folder: &folder, ..job };

@@ -22,6 +22,13 @@ pub struct Slot<'a> {
     pub record: Option<&'a Record>,
 }
 
+impl Slot<'_> {
+    /// Positions of the estate's members.
+    pub fn owners(&self, estate: &Estate) -> impl Iterator<Item = usize> {
+        self.subjects.iter().flat_map(|subject| &estate.subjects[*subject].owners).copied()
+    }
+}
+
 #[derive(Clone, Copy)]
 pub enum SlotOrigin<'a> {
     Generated,

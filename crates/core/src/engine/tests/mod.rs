@@ -87,7 +87,14 @@ fn assert_none(mut failures: Vec<String>) {
 #[test]
 fn every_kind_is_valid_and_comes_back_equal() {
     // These say what a kind is like. None says that a value was lost or changed.
-    let inherent = ["secret-needed", "unchecked-controller", "name-overwrites", "needs-refresh"];
+    let inherent = [
+        "secret-needed",
+        "unchecked-controller",
+        "name-overwrites",
+        "needs-refresh",
+        "changed-elsewhere",
+        "seen-to-go-wrong",
+    ];
     let catalog = Catalog::load(None);
     assert!(catalog.index.kinds.len() >= 420);
     let check = |(mapping, seed): (&Mapping, usize)| {
@@ -108,7 +115,10 @@ fn every_kind_is_valid_and_comes_back_equal() {
         let findings = entry.findings.into_iter().filter(|finding| {
             finding.severity > Severity::Note && !left_out.contains(&finding.field)
         });
+        // What `needs-refresh` says of other types.
+        let is_unseen = |it: &Finding| it.code == "uncheckable" && it.field.is_none();
         let faults = findings
+            .filter(|finding| !(mapping.api.is_none() && is_unseen(finding)))
             .filter(|finding| !inherent.contains(&&*finding.code) && !is_hazard(&finding.code));
         faults
             .map(|fault| {

@@ -30,7 +30,7 @@ pub fn assert_all_noticed(
 fn try_all(source: Source, catalog: &Catalog, mutator: Mutator) -> Vec<Option<String>> {
     let settings = Settings::new(catalog.kcc_version());
     let changes = super::run(vec![source.clone()], catalog).changes;
-    let estate = Estate::new(vec![source], catalog, &settings.filter, &settings.secret_marks);
+    let estate = Estate::new(vec![source], catalog, &settings, &Default::default());
     let object_of = |subject: &Subject| {
         read::objects(&changes.write[&changes.ledger.resources[&subject.identity].file])
             .unwrap()

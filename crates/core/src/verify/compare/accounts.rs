@@ -7,7 +7,6 @@ use tf2kcc_catalog::template::variables;
 use tf2kcc_catalog::value::is_zero;
 
 use super::{FieldWalk, Relation, address};
-use crate::verify::reconcile::survives_omission;
 
 impl<'a> FieldWalk<'a> {
     pub(super) fn account(&mut self, field: &Field, scope: Scope) {
@@ -36,11 +35,11 @@ impl<'a> FieldWalk<'a> {
             || self.at.inert
             || self.at.transformed
             || field.implied.is_some()
-            || survives_omission(self.circumstances.mapping, field, self.at.in_list)
+            || self.circumstances.mapping.survives_omission(field, self.at.in_list)
             || is_known(field, scope)
             || self.circumstances.omits(field, scope).is_some();
         if !is_safe {
-            self.found.unseen.add(&format!("{}.{}", self.at.path, field.name), field.likely_set);
+            self.found.unseen.add(&format!("{}.{}", self.at.path, field.name));
         }
     }
 
