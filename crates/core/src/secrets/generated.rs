@@ -23,8 +23,13 @@ const REACH: usize = 200;
 
 /// Of digests, of IDs and keys that their issuers call public, of SSH's public keys, and of
 /// gzip, ZIP, PNG, GIF and JPEG files in base64.
-const PUBLIC_STARTS: &str = "sha1- sha256- sha384- sha512- pk_live_ pk_test_ price_ acct_ cus_ \
-    org_ AAAAB3Nza AAAAC3Nza AAAAE2Vj AAAAGnNr AAAAInNr H4sI UEsDB iVBORw R0lGOD /9j/";
+const PUBLIC_STARTS: &str = "sha1- sha256- sha384- sha512- sha256/ age1 pk_live_ pk_test_ \
+    phc_ price_ plan_ acct_ cus_ sub_ org_ prj_ team_ asst_ \
+    AAAAB3Nza AAAAC3Nza AAAAE2Vj AAAAGnNr AAAAInNr H4sI UEsDB iVBORw R0lGOD /9j/";
+/// By the length of what they print.
+const DIGEST_PROGRAMS: [(usize, &str); 4] =
+    [(32, "md5sum"), (40, "sha1sum"), (64, "sha256sum"), (128, "sha512sum")];
+const PUBLIC_JWK_MEMBERS: [&str; 3] = ["\"n", "\"x", "\"y"];
 const QUOTES: [char; 3] = ['"', '\'', '`'];
 
 /// The generated-looking parts of a value that nothing explains.
@@ -77,7 +82,12 @@ fn tokens(text: &str) -> impl Iterator<Item = Range<usize>> {
             let (path, last) = token.trim_end_matches('/').rsplit_once('/')?;
             let is_id = is_collection(path.rsplit('/').next()?) || path == "/";
             let start = place.start + path.len() + 1;
-            (word.contains("http") && !is_id).then_some(start..start + last.len())
+            let is_web = word.contains("http") || word.contains("ws:") || word.contains("wss:");
+            (is_web && !is_id).then_some(start..start + last.len())
+        } else if token.starts_with("s/") && token.matches('/').count() == 3 {
+            // What `sed` puts in place of something.
+            let (head, _) = token.rsplit_once('/')?;
+            Some(place.start + head.rfind('/')? + 1..place.start + head.len())
         } else {
             (!is_path(token)).then_some(place)
         }
@@ -115,9 +125,12 @@ fn is_random(token: &str) -> bool {
         part.len() >= if has_both_cases(part) { SHORTEST_MIXED } else { SHORTEST_PLAIN }
             && (is_hex(part) || Pairs::of(part).are_random())
     };
-    let has_random_part = match parts().filter(|it| is_random_part(it)).map(str::len).max() {
-        Some(longest) => {
-            longest > LONGEST_SUFFIX || token.contains(char::is_uppercase) || !parts().any(is_word)
+    let longest = parts().filter(|it| is_random_part(it)).max_by_key(|it| it.len());
+    let has_random_part = match longest {
+        Some(part) => {
+            part.len() > LONGEST_SUFFIX
+                || part.contains(char::is_uppercase)
+                || !parts().any(is_word)
         }
         // A licence key comes in even groups, and base64 for URLs in uneven ones.
         None => {
@@ -176,7 +189,7 @@ fn is_long_word(part: &str) -> bool {
     part.len() > 3 && !part.contains(|it: char| it.is_ascii_digit()) && Pairs::of(part).are_words()
 }
 
-/// Whether it is a part of a host's or a file's name, of an address or of an image's reference.
+/// Whether it is a part of a host's or a file's name, of an address, an image's reference or a URN.
 fn is_placed(text: &str, token: &Range<usize>) -> bool {
     let after = &text[token.end..];
     let ending =
@@ -187,22 +200,26 @@ fn is_placed(text: &str, token: &Range<usize>) -> bool {
     });
     let word = word_before(text, token.start);
     let is_version = word.ends_with([':', '@']) && word.contains('/') && !word.contains("://");
-    has_ending || (is_version && !text[token.clone()].contains(char::is_uppercase))
+    let is_in_urn = word.ends_with(':') && word.matches(':').count() > 2 && !word.contains('=');
+    has_ending || ((is_version || is_in_urn) && !text[token.clone()].contains(char::is_uppercase))
 }
 
-/// Whether the name before it explains it or, if it is hexadecimal, the rest of its line.
+/// Whether the text around it explains it: the name before it or, if it is hexadecimal, the rest
+/// of its line, or a digest of its length that is named nearby.
 fn is_named(text: &str, place: &Range<usize>) -> bool {
     let (value, before) = (&text[place.clone()], before(text, place.start));
+    let after = &text[place.end..text.floor_char_boundary(place.end + REACH)];
     let names = before.rsplit(|it: char| !it.is_ascii_alphanumeric() && !"_-.".contains(it));
     let mut names = names.filter(|name| name.contains(char::is_alphabetic) && *name != "value");
-    let is_on_digest_line = || {
-        let after = &text[place.end..text.floor_char_boundary(place.end + REACH)];
+    let member = before.trim_end_matches([':', ' ', '"', '\\']);
+    let is_digest = || {
         let ends = ['\n', ';', ','];
-        [before.rsplit(ends).next(), after.split(ends).next()]
-            .into_iter()
-            .flatten()
-            .any(speaks_of_a_digest)
+        let mut line = [before.rsplit(ends).next(), after.split(ends).next()].into_iter().flatten();
+        let program = DIGEST_PROGRAMS.iter().find(|it| it.0 == value.len());
+        line.any(speaks_of_a_digest)
+            || program.is_some_and(|it| before.contains(it.1) || after.contains(it.1))
     };
     names.next().is_some_and(|name| key_explains(name, value))
-        || (is_hex(value) && is_on_digest_line())
+        || PUBLIC_JWK_MEMBERS.iter().any(|name| member.ends_with(name))
+        || (is_hex(value) && is_digest())
 }

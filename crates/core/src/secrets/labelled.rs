@@ -57,10 +57,10 @@ fn check(file: &str, expected: [usize; 4]) {
 
 #[test]
 fn the_cases_that_the_rules_were_tuned_on() {
-    check("tuning.tsv", [2, 307, 2, 292]);
+    check("tuning.tsv", [10, 399, 2, 384]);
 }
 
 #[test]
 fn the_cases_that_were_held_out() {
-    check("held-out.tsv", [7, 46, 2, 46]);
+    check("held-out.tsv", [3, 46, 3, 46]);
 }

@@ -46,6 +46,7 @@ const REFERENCE_STARTS: &[&str] = &[
     "secrets/",
     "alias/",
     "arn:",
+    "sha256:",
     "vault:",
     "env:",
     "file:",

@@ -2,6 +2,7 @@
 
 use heck::ToSnakeCase;
 
+use super::chance::has_both_cases;
 use super::keys::{PUBLIC_PURPOSES, VARIANTS};
 
 /// Anywhere in a key, or on the line of a hexadecimal value.
@@ -12,9 +13,10 @@ const PUBLIC: &str = "ca cert certificate certificates certs cipher ciphertext d
     jwks pub pubkey public publickey publishable sitekey verification wrapped";
 /// At the end of a key. Their values may have any form.
 const IDS: &str = "accountid aud audience author clientid doc document folder guid id identifier ids kid \
-    keyid modulus n name names nonce projectid serial sheet spreadsheet tenantid uid ulid userid \
-    uuid x y";
-/// At the end of a key. Their values are names only if they have no capitals.
+    keyid modulus name names nonce projectid serial sheet sid spreadsheet tenantid uid ulid userid \
+    uuid";
+/// At the end of a key. Their values are names only in one case, or if they start with the
+/// same word, as `run-…` does.
 const NAMES: &str = "account branch bucket build channel cluster database dataset deployed \
     deployment dir directory domain experiment file filename git head host hostname image index \
     instance job namespace org organization path pipeline pool prefix project queue ref region \
@@ -40,8 +42,9 @@ pub fn key_explains(key: &str, value: &str) -> bool {
     let mut from_last = words.clone().rev().skip_while(|word| VARIANTS.contains(word));
     let (last, before) = (from_last.next().unwrap_or_default(), from_last.next());
     words.clone().any(|word| is_digest(word) || lists(PUBLIC, word))
-        || (lists(IDS, last) && (last.len() > 1 || before.is_none()))
-        || (lists(NAMES, last) && !value.contains(char::is_uppercase))
+        || lists(IDS, last)
+        || (lists(NAMES, last)
+            && (!has_both_cases(value) || value.split(['-', '_']).next() == Some(last)))
         || (matches!(last, "key" | "keys" | "token")
             && before.is_some_and(|word| PUBLIC_PURPOSES.contains(&word)))
         || GOOGLE_KEY_STARTS.iter().any(|start| key.starts_with(start))
@@ -67,7 +70,9 @@ pub fn takes_free_text(attribute: &str) -> bool {
 
 /// Whether the segment after this one in a URL's path is an ID, as after `/users/` or `/d/`.
 pub fn is_collection(segment: &str) -> bool {
-    let is_plural = segment.ends_with('s') && segment.bytes().all(|it| it.is_ascii_alphabetic());
+    let is_plural = segment.len() > 3
+        && segment.ends_with('s')
+        && segment.bytes().all(|it| it.is_ascii_alphabetic());
     (is_plural && super::scan::claim(segment).is_none())
         || matches!(segment, "d" | "blob" | "tree" | "raw")
         || key_explains(segment, "")
