@@ -62,6 +62,15 @@ fn a_role_that_no_project_accepts_goes_to_the_organization_above() {
 }
 
 #[test]
+fn an_apigee_organization_is_a_project() {
+    let group = json!({"id": "organizations/shop/envgroups/web", "name": "web", "org_id": "organizations/shop", "hostnames": ["example.com"]});
+    assert_eq!(
+        needs(&[("google_apigee_envgroup.web", group)], &[]).0["roles_by_place"],
+        json!({"projects/shop": ["roles/apigee.editor"]})
+    );
+}
+
+#[test]
 fn a_tag_binding_needs_its_role_on_the_resource_and_on_the_value() {
     let name = "tagBindings/%2F%2Fcloudresourcemanager.googleapis.com%2Fprojects%2F42/tagValues/34";
     let binding = json!({"id": name, "name": name.trim_start_matches("tagBindings/"), "parent": "//cloudresourcemanager.googleapis.com/projects/42", "tag_value": "tagValues/34"});

@@ -24,7 +24,7 @@ struct DescribedMethod {
     http_method: String,
     path: String,
     flat_path: Option<String>,
-    response: BTreeMap<String, String>,
+    response: serde_json::Value,
 }
 
 pub struct Method {
@@ -59,7 +59,7 @@ impl Methods {
                 unseen.extend(resource.resources.values());
                 all.entry(api.into()).or_default().extend(resource.methods.values().map(|it| {
                     let path = it.flat_path.as_ref().unwrap_or(&it.path);
-                    let response = it.response.get("$ref");
+                    let response = it.response["$ref"].as_str();
                     Method {
                         id: it.id.clone(),
                         starts_an_operation: response.is_some_and(|it| it.ends_with("Operation")),
@@ -74,19 +74,10 @@ impl Methods {
         Ok(Self(all))
     }
 
-    /// Of those that fit, the first with the fewest variables. A name at the end of a path can
-    /// hold slashes, so failing that, the longest that fits the path's start.
+    /// Of those that fit, the first with the fewest variables.
     pub fn find(&self, http_method: &str, api: &str, path: &str) -> Option<&Method> {
-        let own =
-            || self.0.get(api).into_iter().flatten().filter(|it| it.http_method == http_method);
-        let whole = own().filter(|it| fits(&it.path, path));
-        whole.min_by_key(|it| it.path.matches('{').count()).or_else(|| {
-            let mut starts = path.rmatch_indices('/').map(|(end, _)| &path[..end]);
-            let name = starts.find(|start| own().any(|it| fits(&it.path, start)))?;
-            own().find(|it| {
-                it.path.ends_with('}') && fits(&it.path, name) && name.matches('/').count() > 1
-            })
-        })
+        let own = self.0.get(api)?.iter().filter(|it| it.http_method == http_method);
+        own.filter(|it| fits(&it.path, path)).min_by_key(|it| it.path.matches('{').count())
     }
 }
 
@@ -163,7 +154,6 @@ mod tests {
             ("projects/*/things/*", Some("get")),
             ("projects/*/things/*:getIamPolicy", Some("policy")),
             ("projects/*/things/default", Some("default")),
-            ("projects/*/things/example.com/*", Some("get")),
             ("projects/*/others/*", None),
         ] {
             assert_eq!(methods.find("GET", "api", path).map(|it| &*it.id), id, "{path}");

@@ -6,7 +6,7 @@ mod roles;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use regex::Regex;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -93,72 +93,75 @@ pub fn run(args: &AccessArgs) -> Result<()> {
         rules,
         requests,
     };
-    let mut lines = Vec::new();
+    let (mut lines, mut unexplained) = (Vec::new(), Vec::new());
     let mappings: BTreeMap<_, _> = catalog.all_mappings().map(|it| (&it.name, it)).collect();
     for (name, mapping) in mappings {
-        let access = deriver.access_of(mapping).with_context(|| name.clone())?;
+        let access = deriver.access_of(mapping, &mut unexplained).with_context(|| name.clone())?;
         if access.needs.iter().any(|need| need.roles.is_empty()) {
             eprintln!("No predefined role is known for {name}.");
         }
         lines.push(format!("\"{name}\": {}", serde_json::to_string(&access)?));
     }
+    let all = deriver.requests.values().flatten().count();
+    eprintln!(
+        "Of {all} requests, these {} count as covered by their own collection:",
+        unexplained.len()
+    );
+    unexplained.iter().for_each(|request| eprintln!("  {request}"));
     let levels = serde_json::to_string(&deriver.levels()?)?;
     let text = format!("{{\"levels\": {levels},\n\"mappings\": {{\n{}\n}}}}\n", lines.join(",\n"));
     Ok(std::fs::write(folder.join("access.json"), text)?)
 }
 
 impl Deriver {
-    fn access_of(&self, mapping: &Mapping) -> Result<Access> {
+    /// `unexplained` gains each request whose permissions are not known.
+    fn access_of(&self, mapping: &Mapping, unexplained: &mut Vec<String>) -> Result<Access> {
         let host = mapping.api.as_ref().map(|api| host_and_path(&api.url).0).unwrap_or_default();
-        let api = self.rules.apis.get(&mapping.name).map_or(host, String::as_str);
-        ensure!(!api.is_empty(), "it has no REST read, so name its API in the rules");
-        let own = self.on_own_collection(mapping, api)?;
-        let (mut apis, mut permissions) = (BTreeSet::from([api]), BTreeSet::from_iter(own.clone()));
+        let own_api = self.rules.apis.get(&mapping.name).map_or(host, String::as_str);
+        ensure!(!own_api.is_empty(), "it has no REST read, so name its API in the rules");
+        let (mut apis, mut permissions) = (BTreeSet::from([own_api]), BTreeSet::new());
+        let own = self.on_own_collection(mapping, own_api)?;
         for request in self.requests.get(&mapping.name).into_iter().flatten() {
             let (http_method, api, path) = parts_of(request);
             apis.insert(api);
-            // Only a probe that is `blocked` is deleted, to be made again.
-            if http_method == "DELETE" {
+            // Only a `blocked` probe is deleted. And a role that allows the reads of an adoption
+            // would pass for one that allows edits.
+            if http_method == "DELETE" || (api == own_api && own.is_empty()) {
                 continue;
             }
             let method = self.methods.find(http_method, api, path);
             match method.map(|it| self.of_method(it, api, path)).transpose()?.flatten() {
                 Some(needed) => permissions.extend(needed),
-                None => eprintln!(
-                    "{}: no permission is known for {}.",
-                    mapping.name,
-                    method.map_or(request, |it| &it.id)
-                ),
+                None if api == own_api => unexplained.push(format!("{}: {request}", mapping.name)),
+                None => bail!("no permission is known for {request}, so name them in the rules"),
             }
         }
+        let uses = self.uses_of(mapping)?;
+        permissions.retain(|it| !uses.iter().any(|need| need.permissions.contains(it)));
+        permissions.extend(own.clone());
         let mut needs = self.needs_for(&permissions, own.first().map(|it| service_of(it)));
-        if own.is_empty() && !self.requests.contains_key(&mapping.name) || needs.is_empty() {
+        if own.is_empty() {
             needs.insert(0, Need::default());
         }
-        for rule in self.rules.uses.iter().filter(|it| it.mappings.contains(&mapping.name)) {
+        needs.extend(uses);
+        let starts = &self.rules.in_organization;
+        Ok(Access {
+            apis: apis.iter().map(|api| format!("{api}.googleapis.com")).collect(),
+            needs,
+            is_in_organization: starts.iter().any(|it| mapping.name.starts_with(it)),
+        })
+    }
+
+    fn uses_of(&self, mapping: &Mapping) -> Result<Vec<Need>> {
+        let need = |rule: &Use| {
             let (mut on, pattern) = (Vec::new(), Regex::new(&rule.references)?);
             references(&mapping.spec, "", &mut on);
             on.retain(|path| pattern.is_match(path));
             ensure!(!on.is_empty(), "it has no reference like {pattern}");
             let permissions = BTreeSet::from_iter(self.named(&rule.permissions, false)?);
-            let roles = self.roles.serving(&permissions, &self.rules);
-            needs.push(Need {
-                permissions,
-                roles,
-                on,
-                has_default: rule.has_default,
-                ..Need::default()
-            });
-        }
-        Ok(Access {
-            apis: apis.iter().map(|api| format!("{api}.googleapis.com")).collect(),
-            needs,
-            is_in_organization: self
-                .rules
-                .in_organization
-                .iter()
-                .any(|it| mapping.name.starts_with(it)),
-        })
+            Ok(Need { on, has_default: rule.has_default, ..self.need(permissions) })
+        };
+        self.rules.uses.iter().filter(|it| it.mappings.contains(&mapping.name)).map(need).collect()
     }
 
     /// A probe is only adopted. This is what later edits take, and what a probe of gRPC would.
@@ -224,21 +227,26 @@ impl Deriver {
         Ok(Some(needed))
     }
 
-    /// One for each service, the mapping's own first, or for each collection if no role has all.
-    fn needs_for(&self, permissions: &BTreeSet<String>, own: Option<&str>) -> Vec<Need> {
-        let need = |permissions: BTreeSet<String>| Need {
+    fn need(&self, permissions: BTreeSet<String>) -> Need {
+        let starts = &self.rules.above_projects;
+        Need {
             roles: self.roles.serving(&permissions, &self.rules),
-            is_above_projects: (self.rules.above_projects.iter())
-                .any(|start| permissions.iter().any(|it| it.starts_with(start))),
+            is_above_projects: permissions
+                .iter()
+                .any(|it| starts.iter().any(|start| it.starts_with(start))),
             permissions,
             ..Need::default()
-        };
-        let mut needs = Vec::new();
-        for whole in grouped(permissions, service_of).map(need) {
-            match whole.roles.is_empty() {
-                true => needs.extend(grouped(&whole.permissions, without_verb).map(need)),
-                false => needs.push(whole),
-            }
+        }
+    }
+
+    /// One for each service, the mapping's own first. One that no role serves is split by
+    /// collection, and then by permission.
+    fn needs_for(&self, permissions: &BTreeSet<String>, own: Option<&str>) -> Vec<Need> {
+        let mut needs = vec![Need { permissions: permissions.clone(), ..Need::default() }];
+        for group_of in [service_of, without_verb, whole] {
+            let unserved = Vec::from_iter(needs.extract_if(.., |need| need.roles.is_empty()));
+            let parts = unserved.iter().flat_map(|need| grouped(&need.permissions, group_of));
+            needs.extend(parts.map(|part| self.need(part)));
         }
         needs.sort_by_key(|need| need.permissions.first().map(|it| service_of(it)) != own);
         // Most roles can read their project, for example, and so need no second one for it.
@@ -274,6 +282,10 @@ fn grouped(
         groups.entry(group_of(permission).into()).or_default().insert(permission.clone());
     }
     groups.into_values()
+}
+
+fn whole(permission: &str) -> &str {
+    permission
 }
 
 fn without_verb(permission: &str) -> &str {

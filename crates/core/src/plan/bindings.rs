@@ -76,8 +76,9 @@ impl Ties {
                     values.into_iter().filter_map(|it: &Value| it.get(step)).flat_map(elements),
                 )
             };
+            let of_projects = path.ends_with("projects").then_some("projects");
             let references = path.split('.').fold(vec![spec], below);
-            used.extend(references.into_iter().map(|it| (&**path, target(path, it, None))));
+            used.extend(references.into_iter().map(|it| (&**path, target(path, it, of_projects))));
         }
         let holder = spec.get(HOLDER).map(|it| target(HOLDER, it, None));
         Self { parent, holder, used }
@@ -93,6 +94,12 @@ fn place_in(external: &str) -> Option<String> {
     let found = PLACE.captures(external)?;
     let in_project = || Some(format!("projects/{}", found.get(2)?.as_str()));
     found.get(1).map(|it| it.as_str().to_owned()).or_else(in_project)
+}
+
+/// Apigee calls a project an organization. A real one is named by its number.
+fn apigee_project(place: &str) -> Option<String> {
+    let name = place.strip_prefix("organizations/").filter(|_| place != UNKNOWN_ORGANIZATION)?;
+    name.contains(char::is_alphabetic).then(|| format!("projects/{name}"))
 }
 
 /// For each object, once all have their places.
@@ -111,6 +118,7 @@ pub fn of(objects: &[FolderObject]) -> Vec<Vec<Binding>> {
         above.find(|it| it.starts_with("organizations/")).unwrap_or(UNKNOWN_ORGANIZATION).to_owned()
     };
     let bind = |need: &'static Need, place: String| {
+        let place = apigee_project(&place).unwrap_or(place);
         let is_refused = need.roles_on(&place).is_empty();
         let place = if is_refused { organization_above(&place) } else { place };
         Binding { roles: need.roles_on(&place), place, need }
