@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use super::{Side, three_way};
 use crate::hint::hinted;
 use crate::model::ledger::{Ledger, Owner, Phase, Record};
+use crate::model::rehearsal::RehearsalRecord;
 
 const MOST_NAMED: usize = 10;
 
@@ -173,9 +174,9 @@ fn leader(base: Option<&Record>, ours: &Record, theirs: &Record, is_newer: bool)
 /// The leader's record, with what the other side has learnt of the owners.
 fn followed<'a>(base: Option<&'a Record>, leader: &'a Record, other: &'a Record) -> Record {
     let mut record = leader.clone();
-    if record.file_digest == other.file_digest {
-        record.rehearsal = record.rehearsal.or(other.rehearsal.clone());
-    }
+    let earlier = base.and_then(|base| base.rehearsal.as_ref());
+    let sides = [&leader.rehearsal, &other.rehearsal].map(Option::as_ref);
+    record.rehearsal = RehearsalRecord::joined(earlier, sides).cloned();
     // Only an owner that was verified against the adopted object may join it.
     if (leader.phase > Phase::Generated) != (other.phase > Phase::Generated) {
         return record;

@@ -70,6 +70,12 @@ impl RehearsalRecord {
         let is_open = self.outcome == RehearsalOutcome::NotJudged;
         earlier.filter(|earlier| is_open && earlier.outcome.is_fault()).unwrap_or(self)
     }
+
+    /// What stands after two branches are merged: the worst that is new, else the first side's.
+    pub fn joined<'a>(base: Option<&Self>, sides: [Option<&'a Self>; 2]) -> Option<&'a Self> {
+        let rank = |it: &&Self| (Some(*it) != base, Some(it.outcome).filter(|it| !it.is_clean()));
+        sides.into_iter().flatten().rev().max_by_key(rank)
+    }
 }
 
 pub mod codes {
@@ -104,6 +110,24 @@ mod tests {
             (Label, NotJudged, NotJudged),
         ] {
             assert_eq!(record(new).after(Some(record(earlier))).outcome, standing);
+        }
+    }
+
+    #[test]
+    fn a_merge_keeps_a_fault_unless_one_branch_has_passed_since() {
+        let [passed, failed] = [Label, Changes].map(|outcome| RehearsalRecord {
+            outcome,
+            digest: String::new(),
+            controller: None,
+        });
+        let (passed, failed) = (Some(&passed), Some(&failed));
+        for (base, sides, standing) in [
+            (None, [None, failed], failed),
+            (None, [passed, failed], failed),
+            (passed, [passed, failed], failed),
+            (failed, [failed, passed], passed),
+        ] {
+            assert_eq!(RehearsalRecord::joined(base, sides), standing);
         }
     }
 }
