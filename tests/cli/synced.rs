@@ -222,6 +222,8 @@ fn a_safe_new_object_passes_and_gets_the_folders_namespace() {
     passes(&project);
     let folder = tf2kcc_core::output::folder::Folder::read(&project.path("out")).unwrap();
     let given = Vec::from_iter(folder.files.iter().map(|it| it.namespace.as_deref()));
+    let needs = &project.report(&["plan", "out"]).json["needs"];
+    assert_eq!(needs["namespaces"], json!(["lab", "shop"]));
     assert_eq!(given, [None, Some("shop"), Some("shop")]);
 }
 

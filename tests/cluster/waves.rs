@@ -73,7 +73,9 @@ fn what_could_not_be_released_is_held_back() {
     // Neither a later run for another state nor a clone without the report loses the directory.
     world.add_shop("later.tfstate", "unreleasable-later");
     world.tf2kcc("migrate --state later.tfstate --include type:none --out out").exits(0);
-    std::fs::remove_file(world.path("out/report.json")).unwrap();
+    for file in ["out/report.json", "later.tfstate"] {
+        std::fs::remove_file(world.path(file)).unwrap();
+    }
     world
         .tf2kcc("handover out --yes")
         .exits(1)

@@ -21,7 +21,8 @@ use crate::output::layout::Area;
 use objects::FolderObject;
 
 pub fn of(folder: &Folder, catalog: &Catalog) -> Plan {
-    let objects = objects::of(folder, catalog);
+    let added = objects::added(folder);
+    let objects = objects::of(folder, &added, catalog);
     let states = states(&folder.ledger, &objects);
     let positions: BTreeMap<&str, usize> = states.iter().map(|it| &*it.source).zip(0..).collect();
     let dependencies =

@@ -1,17 +1,18 @@
-//! The ledger's objects, with what their manifests refer to.
+//! A folder's objects, with what their manifests refer to.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::LazyLock;
 
 use rayon::prelude::*;
 use regex::Regex;
+use serde_json::json;
 use tf2kcc_catalog::Catalog;
 use tf2kcc_catalog::access::{self, Access};
 
 use super::bindings::{self, Binding, Ties};
 use crate::estate::referents::{self, Referent};
 use crate::manifest::{Object, read};
-use crate::model::ledger::{ObjectRecords, Record};
+use crate::model::ledger::{ObjectRecords, Phase, Record};
 use crate::output::folder::{File, Folder};
 
 pub struct FolderObject<'a> {
@@ -49,8 +50,36 @@ pub fn namespace_of(record: &Record) -> Option<&str> {
     record.placement.as_ref().map(|it| it.namespace.as_str()).or(record.namespace.as_deref())
 }
 
-pub fn of<'a>(folder: &'a Folder, catalog: &Catalog) -> Vec<FolderObject<'a>> {
-    let all = folder.ledger.by_object();
+/// A record without owners for each object that people have added to `manifests/`.
+pub fn added(folder: &Folder) -> Vec<(String, Record)> {
+    let records = folder.ledger.resources.values();
+    let known: HashSet<_> = records.map(|it| (it.kind.as_str(), it.object_name())).collect();
+    let of_file = |file: &File| {
+        let objects = read::resources(file.text.as_deref().unwrap_or_default()).unwrap_or_default();
+        let new = objects.iter().filter(|it| !known.contains(&(it.kind(), it.name())));
+        let record = |object: &Object| {
+            let placement = file.namespace.as_ref().filter(|_| object.name().namespace.is_none());
+            let record = serde_json::from_value(json!({
+                "phase": Phase::Released, "owners": [], "file": file.path, "file_digest": "",
+                "kind": object.kind(), "name": object.name().name, "namespace": object.name().namespace,
+                "placement": placement.map(|it| json!({"cluster": "", "namespace": it, "gitops": true})),
+            }));
+            Some((object.kind().to_owned(), record.ok()?))
+        };
+        Vec::from_iter(new.filter_map(record))
+    };
+    let users = folder.files.par_iter().filter(|it| !it.is_replaceable && !it.is_held_back());
+    users.flat_map_iter(of_file).collect()
+}
+
+/// The ledger's, and then the added ones.
+pub fn of<'a>(
+    folder: &'a Folder,
+    added: &'a [(String, Record)],
+    catalog: &Catalog,
+) -> Vec<FolderObject<'a>> {
+    let mut all = folder.ledger.by_object();
+    all.extend(added.iter().map(|(identity, record)| vec![(identity, record)]));
     let mut positions: HashMap<Key, usize> = HashMap::new();
     for (position, record) in all.iter().map(|records| records[0].1).enumerate() {
         for namespace in [record.namespace.as_deref(), namespace_of(record)] {

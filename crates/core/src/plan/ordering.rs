@@ -77,7 +77,7 @@ pub fn files(
     folder: &Folder,
     catalog: &Catalog,
 ) -> Result<Vec<SetupFile>> {
-    let objects = objects::of(folder, catalog);
+    let objects = objects::of(folder, &[], catalog);
     if tool == GitOpsTool::ConfigSync {
         return Ok(config_sync(&objects, repository));
     }
