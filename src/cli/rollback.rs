@@ -13,6 +13,7 @@ use tf2kcc_core::model::ledger::Phase;
 use tf2kcc_core::model::source::Resource;
 use tf2kcc_core::output::folder::Folder;
 use tf2kcc_core::output::lock::FolderLock;
+use tf2kcc_core::plan::setup;
 use tf2kcc_report::terminal::plain;
 use tf2kcc_terraform::restore::{GoneFinder, Restoration, Scope};
 
@@ -117,10 +118,9 @@ pub fn run(args: &RollbackArgs, console: Console) -> Result<Status> {
     // The deletions may have taken minutes, in which the code and the state can change.
     let restoration = args.restoration(&folder, &resources, &find_gone)?;
     undo::carry_out(&restoration, &mut ledger, &lock, console)?;
-    withdrawal
-        .finish(&withdrawn, &folder, ledger)?
-        .iter()
-        .for_each(|it| console.message(plain(it)));
+    let mut remarks = withdrawal.finish(&withdrawn, &folder, ledger)?;
+    remarks.extend(setup::refresh(&args.folder, &catalog)?);
+    remarks.iter().for_each(|it| console.message(plain(it)));
     let gone = withdrawn.intersection(&restoration.gone).count();
     let rest = if gone > 0 { format!(", {gone} no longer in GCP") } else { String::new() };
     console.message(format_args!(

@@ -94,7 +94,8 @@ fn what_is_held_back_leaves_manifests_until_it_passes() {
     let check = || world.tf2kcc("migrate --state shop.tfstate --out out --check").exits(0);
     let wait = || world.tf2kcc("handover out --no-apply --timeout 1s").exits(1);
     let gone = world.gcp.cloud().resources.remove(topic).unwrap();
-    wait().says("Moved 3 object(s)");
+    world.tf2kcc("plan out --write-ordering config-sync --repository a.git --path out").exits(0);
+    wait().says("Moved 3 object(s)").says("Updated setup/config-sync/kustomization.yaml");
     assert!(!built().contains("kind: PubSub") && built().contains("kind: StorageBucket"));
     check();
 

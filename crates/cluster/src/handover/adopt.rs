@@ -6,6 +6,7 @@ use anyhow::Result;
 use tf2kcc_core::model::ledger::{Ledger, Phase};
 use tf2kcc_core::output::folder::Folder;
 use tf2kcc_core::output::kustomization::restate_namespaces;
+use tf2kcc_core::plan::setup;
 
 use super::grounds::Grounds;
 use super::{Destination, Ending, Handover, HandoverEvent, Operator};
@@ -44,7 +45,8 @@ impl Handover<'_> {
             }
         }
         // A GitOps tool must find the namespaces there before it applies anything.
-        let remarks = restate_namespaces(self.root, folder, &mut ledger)?;
+        let mut remarks = restate_namespaces(self.root, folder, &mut ledger)?;
+        remarks.extend(setup::refresh(self.root, self.catalog)?);
         for remark in &remarks {
             operator.hear(HandoverEvent::Remark(remark), &ledger)?;
         }
@@ -59,6 +61,7 @@ impl Handover<'_> {
 
         self.record(&results, wave, survey, &mut ledger);
         restate_namespaces(self.root, folder, &mut ledger)?;
+        setup::refresh(self.root, self.catalog)?;
         let was_compared = cloud.is_some();
         operator
             .hear(HandoverEvent::Finished { wave, results: &results, was_compared }, &ledger)?;

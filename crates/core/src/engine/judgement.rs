@@ -6,7 +6,7 @@ use std::collections::{HashMap, HashSet};
 use super::Job;
 use super::acceptance::accept;
 use super::assembly::Verified;
-use crate::estate::{self, Estate, Standing};
+use crate::estate::{self, Estate, Standing, Subject};
 use crate::manifest::grouped::is_policy;
 use crate::model::finding::{Finding, Severity};
 use crate::verify::codes;
@@ -43,10 +43,8 @@ impl Judgement {
                     format!("{} in {} is the same cloud resource.", owner.address, owner.source),
                 )
             });
-            let hold = ledger.resources.get(&subject.identity).and_then(|record| record.hold);
-            let held = hold
-                .filter(|hold| hold.stands(subject.read_from_gcp))
-                .map(|_| Finding::new(codes::HELD_BACK, "A handover has held it back."));
+            let held = is_held_by_handover(subject, estate, job)
+                .then(|| Finding::new(codes::HELD_BACK, "A handover has held it back."));
             for &owner in &subject.owners {
                 let first = findings[owner].len();
                 located.extend((first..first + own.len()).map(|index| [owner, index, position]));
@@ -154,4 +152,12 @@ impl Judgement {
         }
         !newly_held.is_empty()
     }
+}
+
+pub fn is_held_by_handover(subject: &Subject, estate: &Estate, job: Job) -> bool {
+    let Some(record) = job.folder.ledger.resources.get(&subject.identity) else { return false };
+    // A reading that the ledger has kept is older than the handover's.
+    let is_kept =
+        || record.refresh.is_some() && record.refresh == estate.members[subject.owners[0]].refresh;
+    record.hold.is_some_and(|hold| hold.stands(subject.read_from_gcp && !is_kept()))
 }

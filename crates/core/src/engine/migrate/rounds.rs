@@ -15,7 +15,7 @@ use crate::convert::references::{Referent, Referents};
 use crate::convert::{SecretUse, convert, name_account};
 use crate::engine::Job;
 use crate::engine::assembly::Verified;
-use crate::engine::judgement::Judgement;
+use crate::engine::judgement::{Judgement, is_held_by_handover};
 use crate::estate::target::Exports;
 use crate::estate::{Estate, Subject};
 use crate::graph::in_cycles;
@@ -88,10 +88,11 @@ pub fn settle(estate: &Estate, slots: &[Slot], vanished: &[&str], job: Job) -> S
     let partly_selected = policies::partly_selected(estate, job);
     // What one handover has held back, the next brings back as it was.
     let waits = |at: usize| {
-        let slot = slots.get(at)?;
-        Some(slot.record?.hold?.stands(estate.subjects[slot.subjects[0]].read_from_gcp))
+        slots
+            .get(at)
+            .is_some_and(|it| is_held_by_handover(&estate.subjects[it.subjects[0]], estate, job))
     };
-    let wait_together = |from, to| waits(from) == Some(true) && waits(to) == Some(true);
+    let wait_together = |from, to| waits(from) && waits(to);
 
     let judgement = loop {
         let round = Round {
