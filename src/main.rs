@@ -3,7 +3,6 @@
 //! `docs/architecture.md` is the map of the crates.
 
 mod cli;
-mod settings_file;
 
 // A run allocates millions of small JSON values on several threads.
 #[global_allocator]

@@ -1,18 +1,22 @@
 //! `tf2kcc check-plan`.
 
+use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use tf2kcc_core::model::ledger::Ledger;
-use tf2kcc_terraform::check::{self, PlanCheck};
+use tf2kcc_core::hint::hinted;
+use tf2kcc_terraform::check::PlanCheck;
+use tf2kcc_workflow::Project;
+use tf2kcc_workflow::check_plan::check_plan;
 
 use super::Status;
-use super::console::Console;
+use super::console::{Console, FormatArgs};
+use super::folder::FolderArgs;
 
 const EXAMPLES: &str = "\
 Examples:
   terraform plan -out=release.tfplan
-  terraform show -json release.tfplan | tf2kcc check-plan - kcc
+  terraform show -json release.tfplan | tf2kcc check-plan
   terraform apply release.tfplan";
 
 /// Check that a Terraform plan forgets what was handed over, and changes nothing else
@@ -20,10 +24,12 @@ Examples:
 #[command(after_help = EXAMPLES)]
 pub struct CheckPlanArgs {
     /// The output of `terraform show -json` for a saved plan, or a run's JSON plan from HCP Terraform; `-` is standard input
+    #[arg(default_value = "-")]
     plan: PathBuf,
-    /// The output folder, with the ledger
-    #[arg(value_name = "DIR")]
-    folder: PathBuf,
+    #[command(flatten)]
+    folder: FolderArgs,
+    #[command(flatten)]
+    format: FormatArgs,
     /// The state's name in the ledger, where the plan itself does not tell
     #[arg(long, value_name = "NAME")]
     source: Option<String>,
@@ -33,19 +39,17 @@ pub struct CheckPlanArgs {
 }
 
 pub fn run(args: &CheckPlanArgs, console: Console) -> Result<Status> {
-    let ledger = load_ledger(&args.folder)?;
-    let plan = tf2kcc_core::files::read_bytes(&args.plan)?;
-    let name = args.plan.display().to_string();
-    let outcome = check::check(&name, &plan, &ledger, args.source.as_deref(), args.preview)?;
-    if args.preview {
-        console.warning("the plan is compared with manifests/. Apply it only after the handover.");
+    let console = console.with(args.format);
+    let project = Project::open_folder(args.folder.options(), &console)?;
+    if args.plan == Path::new("-") && std::io::stdin().is_terminal() {
+        return Err(hinted(
+            "no plan is given",
+            "name a file, or pipe `terraform show -json PLAN` into this",
+        ));
     }
+    let outcome = check_plan(&project, &args.plan, args.source.as_deref(), args.preview)?;
+    console.versioned_json(&outcome)?;
     report(&outcome, console)
-}
-
-pub fn load_ledger(folder: &Path) -> Result<Ledger> {
-    super::status::require_ledger(folder)?;
-    Ledger::load(folder)
 }
 
 pub fn report(outcome: &PlanCheck, console: Console) -> Result<Status> {

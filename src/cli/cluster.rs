@@ -1,17 +1,15 @@
-//! What the commands that talk to a cluster share: its flags, the question, and how a problem is shown.
+//! What the commands that talk to a cluster share: its flags, and how a problem is shown.
 
-use std::io::IsTerminal;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
-use tf2kcc_cluster::cluster::Cluster;
 use tf2kcc_cluster::object::ObjectName;
 use tf2kcc_cluster::problem::Problem;
 use tf2kcc_core::hint::hinted;
 use tf2kcc_core::manifest::names;
 use tf2kcc_core::model::ledger::Record;
 use tf2kcc_report::terminal::plain;
+use tf2kcc_workflow::ClusterChoice;
 
 use super::console::Console;
 
@@ -27,17 +25,9 @@ pub struct ClusterArgs {
 }
 
 impl ClusterArgs {
-    pub fn is_named(&self) -> bool {
-        self.kubeconfig.is_some() || self.context.is_some()
+    pub fn choice(&self) -> ClusterChoice {
+        ClusterChoice { kubeconfig: self.kubeconfig.clone(), context: self.context.clone() }
     }
-
-    pub async fn connect(&self) -> Result<Cluster> {
-        Cluster::connect(self.kubeconfig.as_deref(), self.context.as_deref()).await
-    }
-}
-
-pub fn runtime() -> Result<tokio::runtime::Runtime> {
-    tokio::runtime::Runtime::new().context("cannot start the threads for network requests")
 }
 
 pub fn parse_duration(text: &str) -> Result<Duration, String> {
@@ -50,20 +40,6 @@ pub fn parse_duration(text: &str) -> Result<Duration, String> {
 pub fn parse_namespace(text: &str) -> Result<String, String> {
     let rule = "it takes at most 63 lower-case letters, digits and dashes";
     names::is_namespace(text).then(|| text.to_owned()).ok_or_else(|| rule.into())
-}
-
-/// Only a person at a terminal can answer.
-pub fn confirm(question: &str) -> Result<bool> {
-    if !std::io::stdin().is_terminal() {
-        return Err(hinted(
-            "there is no terminal to ask for confirmation",
-            "give --yes to go ahead",
-        ));
-    }
-    anstream::eprint!("{question} [y/N] ");
-    let mut answer = String::new();
-    std::io::stdin().read_line(&mut answer).context("cannot read the answer")?;
-    Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
 }
 
 pub fn show_problem(console: Console, subject: impl std::fmt::Display, problem: &Problem) {

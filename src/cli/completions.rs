@@ -3,11 +3,12 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use clap::{Command, CommandFactory};
+use clap::Command;
+use serde_json::json;
 use tf2kcc_core::files;
 
-use super::console::Console;
-use super::{Cli, Status};
+use super::console::{Console, FormatArgs};
+use super::{Status, definition};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -27,6 +28,8 @@ pub struct CompletionsArgs {
     /// The shell
     #[arg(ignore_case = true)]
     shell: clap_complete::Shell,
+    #[command(flatten)]
+    format: FormatArgs,
 }
 
 /// Print the man page
@@ -36,28 +39,35 @@ pub struct ManArgs {
     /// Write it to this folder instead, with a page for each command
     #[arg(short, long, value_name = "DIR")]
     out: Option<PathBuf>,
+    /// Say what would be written, and write nothing
+    #[arg(long)]
+    dry_run: bool,
+    #[command(flatten)]
+    format: FormatArgs,
 }
 
 pub fn run(args: &CompletionsArgs, console: Console) -> Result<Status> {
     // The generator panics on a closed pipe, so it writes to memory.
     let mut script = Vec::new();
-    clap_complete::generate(args.shell, &mut Cli::command(), "tf2kcc", &mut script);
-    console.print_raw(script)?;
+    clap_complete::generate(args.shell, &mut definition(), "tf2kcc", &mut script);
+    let script = String::from_utf8(script)?;
+    console.with(args.format).json_or(&json!({"version": 1, "script": script}), || script)?;
     Ok(Status::Fine)
 }
 
 pub fn man(args: &ManArgs, console: Console) -> Result<Status> {
-    let mut top = Cli::command().disable_help_subcommand(true);
+    let mut top = definition().disable_help_subcommand(true);
     top.build();
-    let Some(folder) = &args.out else {
-        console.print_raw(page(&top)?.1)?;
-        return Ok(Status::Fine);
-    };
-    for command in [&top].into_iter().chain(top.get_subcommands()) {
-        let (name, text) = page(command)?;
-        files::write(&folder.join(name), text)?;
+    let commands = [&top].into_iter().chain(top.get_subcommands().filter(|_| args.out.is_some()));
+    let pages = commands.map(page).collect::<Result<std::collections::BTreeMap<_, _>>>()?;
+    let printed = || pages.values().filter(|_| args.out.is_none()).cloned().collect();
+    console.with(args.format).json_or(&json!({"version": 1, "pages": pages}), printed)?;
+    if let Some(folder) = &args.out {
+        let mut written = pages.iter().filter(|_| !args.dry_run);
+        written.try_for_each(|(name, text)| files::write(&folder.join(name), text))?;
+        let verb = if args.dry_run { "Would write" } else { "Wrote" };
+        console.message(format_args!("{verb} the man pages to {}.", folder.display()));
     }
-    console.message(format_args!("Wrote the man pages to {}.", folder.display()));
     Ok(Status::Fine)
 }
 

@@ -1,13 +1,13 @@
 //! `tf2kcc doctor`
 
 use anyhow::Result;
-use tf2kcc_cluster::doctor::{self, Damage, Examination, Patient};
 use tf2kcc_core::hint::hinted;
 use tf2kcc_report::terminal::plain;
+use tf2kcc_workflow::doctor::{Case, Diagnosis, examine};
 
 use super::Status;
-use super::cluster::{ClusterArgs, parse_namespace, runtime, show_problem};
-use super::console::Console;
+use super::cluster::{ClusterArgs, parse_namespace, show_problem};
+use super::console::{Console, FormatArgs};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -28,36 +28,32 @@ pub struct DoctorArgs {
     /// Repair managedFields; the spec stays as it is
     #[arg(long)]
     fix: bool,
+    /// Repair nothing, even with --fix
+    #[arg(long)]
+    dry_run: bool,
+    #[command(flatten)]
+    format: FormatArgs,
     #[command(flatten)]
     cluster: ClusterArgs,
 }
 
 pub fn run(args: &DoctorArgs, console: Console) -> Result<Status> {
-    runtime()?.block_on(examine_and_repair(args, console))
-}
-
-async fn examine_and_repair(args: &DoctorArgs, console: Console) -> Result<Status> {
-    let cluster = args.cluster.connect().await?;
-    let Examination { objects, patients, denied } =
-        doctor::examine(&cluster, args.namespace.as_deref()).await?;
-    let mut repaired = 0;
-    for patient in &patients {
-        if patient.is_damaged() {
-            let symptoms = describe(patient);
-            console.print(format_args!("damaged   {}: {}\n", patient.name, plain(&symptoms)))?;
+    let (console, repairs) = (console.with(args.format), args.fix && !args.dry_run);
+    let diagnosis = examine(&args.cluster.choice(), args.namespace.as_deref(), repairs)?;
+    console.versioned_json(&diagnosis)?;
+    let Diagnosis { checked, objects, denied } = diagnosis;
+    for Case { name, damaged, symptoms, repaired, problem, .. } in &objects {
+        if *damaged {
+            console.print(format_args!("damaged   {name}: {}\n", plain(symptoms)))?;
         }
-        if args.fix {
-            match doctor::repair(&cluster, patient).await {
-                Ok(()) => {
-                    repaired += 1;
-                    console.print(format_args!("repaired  {}\n", patient.name))?;
-                }
-                Err(error) => show_problem(console, &patient.name, &error.into()),
-            }
+        if *repaired {
+            console.print(format_args!("repaired  {name}\n"))?;
         }
+        problem.iter().for_each(|problem| show_problem(console, name, problem));
     }
-    let damaged = patients.iter().filter(|patient| patient.is_damaged()).count();
-    console.message(format_args!("{objects} checked, {damaged} damaged, {repaired} repaired."));
+    let count = |is_so: fn(&Case) -> bool| objects.iter().filter(|case| is_so(case)).count();
+    let (damaged, repaired) = (count(|it| it.damaged), count(|it| it.repaired));
+    console.message(format_args!("{checked} checked, {damaged} damaged, {repaired} repaired."));
     if let Some(kind) = denied.first() {
         return Err(hinted(
             format!(
@@ -67,38 +63,18 @@ async fn examine_and_repair(args: &DoctorArgs, console: Console) -> Result<Statu
             "name a namespace that you may read with --namespace, or ask for `list` on those kinds",
         ));
     }
-    if args.fix {
-        return Ok(if repaired == patients.len() { Status::Fine } else { Status::Failed });
+    if repairs {
+        return Ok(Status::of(repaired == objects.len()));
     }
-    if patients.iter().any(|patient| patient.damage.is_some()) {
+    if count(|it| it.unenforced) > 0 {
         console
             .message("Repair them with --fix. Config Connector then enforces those fields again.");
     }
-    let earlier = patients.iter().filter(|patient| patient.damage.is_none()).count();
+    let earlier = count(|it| !it.unenforced);
     if earlier > 0 {
         console.message(format_args!(
             "tf2kcc still owns the fields of {earlier} object(s) of an earlier handover. After --fix, the next apply takes them over, and removes those that its manifest lacks."
         ));
     }
-    Ok(if damaged == 0 { Status::Fine } else { Status::Failed })
-}
-
-fn describe(patient: &Patient) -> String {
-    let second_owner = "tf2kcc is a second owner, so a field that is removed in Git stays";
-    let symptoms = patient.damage.iter().flat_map(symptoms);
-    let symptoms = symptoms.chain(patient.has_second_owner.then(|| second_owner.to_owned()));
-    Vec::from_iter(symptoms).join("; ")
-}
-
-fn symptoms(Damage { mislabelled, unowned }: &Damage) -> Vec<String> {
-    let mut symptoms = Vec::new();
-    if !unowned.is_empty() {
-        let paths: Vec<String> =
-            unowned.iter().map(|path| format!("spec.{}", path.join("."))).collect();
-        symptoms.push(format!("no manager owns {}", paths.join(", ")));
-    }
-    let wrongly_marked =
-        |manager| format!("the entry of {manager} is wrongly marked `subresource: status`");
-    symptoms.extend(mislabelled.iter().map(wrongly_marked));
-    symptoms
+    Ok(Status::of(damaged == 0))
 }

@@ -5,7 +5,7 @@ use tf2kcc_catalog::Catalog;
 use tf2kcc_report::manual::explain::explain;
 
 use super::Status;
-use super::console::Console;
+use super::console::{Console, FormatArgs};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -21,9 +21,13 @@ Examples:
 pub struct ExplainArgs {
     /// A code, a kind, a type, KIND.FIELD or TYPE.ATTRIBUTE
     topic: String,
+    #[command(flatten)]
+    format: FormatArgs,
 }
 
 pub fn run(args: &ExplainArgs, console: Console) -> Result<Status> {
-    console.print(explain(&args.topic, &Catalog::load(None))?)?;
+    let text = explain(&args.topic, &Catalog::load(None))?;
+    let data = serde_json::json!({"version": 1, "topic": args.topic, "text": anstream::adapter::strip_str(&text).to_string()});
+    console.with(args.format).json_or(&data, || text)?;
     Ok(Status::Fine)
 }

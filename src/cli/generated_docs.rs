@@ -2,12 +2,12 @@
 
 use std::path::Path;
 
-use clap::{Command, CommandFactory};
+use clap::Command;
 use tf2kcc_catalog::Catalog;
 use tf2kcc_report::manual::codes::{self, Case};
 use tf2kcc_report::manual::{kinds, wording};
 
-use super::Cli;
+use super::definition;
 
 const UPDATE: &str = "TF2KCC_UPDATE_DOCS=1 cargo test --bin tf2kcc generated_docs";
 /// Wordings of one hazard that are shown. `explain` has them all.
@@ -35,7 +35,11 @@ fn the_pages_are_fresh() {
 #[test]
 fn every_help_has_examples() {
     for command in all_commands() {
-        let examples = command.get_after_help().map(ToString::to_string).unwrap_or_default();
+        let examples = command
+            .get_after_long_help()
+            .or(command.get_after_help())
+            .map(ToString::to_string)
+            .unwrap_or_default();
         assert!(examples.starts_with("Examples:\n"), "{} has none", command.get_name());
     }
 }
@@ -43,22 +47,44 @@ fn every_help_has_examples() {
 #[test]
 fn the_examples_use_only_commands_and_flags_that_exist() {
     for command in all_commands() {
-        let examples = command.get_after_help().map(ToString::to_string).unwrap_or_default();
+        let examples = command
+            .get_after_long_help()
+            .or(command.get_after_help())
+            .map(ToString::to_string)
+            .unwrap_or_default();
         for (_, rest) in examples.lines().filter_map(|line| line.split_once(" tf2kcc ")) {
             let typed =
                 ["  ", " | ", " > "].iter().fold(rest, |it, end| it.split(end).next().unwrap());
             let words = shlex::split(typed.trim_end_matches('\\')).unwrap();
             let parsed =
-                Cli::command().try_get_matches_from(["tf2kcc".to_owned()].into_iter().chain(words));
+                definition().try_get_matches_from(["tf2kcc".to_owned()].into_iter().chain(words));
             assert!(parsed.is_ok(), "tf2kcc {typed}: {}", parsed.unwrap_err());
         }
+    }
+}
+
+#[test]
+fn the_commands_share_one_grammar() {
+    let changing = [
+        "init", "migrate", "plan", "merge", "rehearse", "handover", "release", "rollback",
+        "doctor", "man",
+    ];
+    for mut command in all_commands().into_iter().skip(1) {
+        let name = command.get_name().to_owned();
+        let has = |flag| command.get_arguments().any(|it| it.get_long() == Some(flag));
+        assert!(has("format") && has("dry-run") == changing.contains(&&*name), "{name}");
+        let needs_a_word = command.get_arguments().any(|it| it.is_required_set());
+        assert_eq!(needs_a_word, ["explain", "completions"].contains(&&*name), "{name}");
+        assert!(!command.render_long_help().to_string().contains("--config"), "{name}");
+        let short = command.render_help().to_string();
+        assert!(name != "migrate" || short.lines().count() <= 24, "{short}");
     }
 }
 
 fn all_commands() -> Vec<Command> {
     // A fixed width, and no values from this machine's environment.
     let settle = |it: Command| it.term_width(100).mut_args(|flag| flag.hide_env_values(true));
-    let mut top = settle(Cli::command()).mut_subcommands(settle).disable_help_subcommand(true);
+    let mut top = settle(definition()).mut_subcommands(settle).disable_help_subcommand(true);
     top.build();
     [top.clone()].into_iter().chain(top.get_subcommands().cloned()).collect()
 }

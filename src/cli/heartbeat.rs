@@ -7,8 +7,6 @@ use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, WeakProgressBar};
 
-use super::console::Console;
-
 const INTERVAL: Duration = Duration::from_secs(15);
 
 /// The bar that a terminal would show.
@@ -20,9 +18,8 @@ pub struct Heartbeat {
 }
 
 impl Heartbeat {
-    pub fn start(console: Console) -> Option<Self> {
-        let is_wanted = !console.quiet && !std::io::stderr().is_terminal();
-        is_wanted.then(|| Self::every(INTERVAL, move |line| console.message(line)))
+    pub fn start(print: impl Fn(String) + Send + 'static) -> Option<Self> {
+        (!std::io::stderr().is_terminal()).then(|| Self::every(INTERVAL, print))
     }
 
     /// Has the lines say how far this work is, for as long as it lasts.

@@ -6,7 +6,7 @@ use tf2kcc_report::manual::kinds::{self, Supported, Unsupported};
 use tf2kcc_report::text::counted;
 
 use super::Status;
-use super::console::{Console, ListingFormat};
+use super::console::{Console, FormatArgs};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -28,9 +28,8 @@ pub struct KindsArgs {
     /// List the Terraform types that have no working kind instead, with the reasons
     #[arg(long)]
     unsupported: bool,
-    /// What to print on standard output
-    #[arg(long, value_enum, default_value_t, ignore_case = true)]
-    format: ListingFormat,
+    #[command(flatten)]
+    format: FormatArgs,
 }
 
 pub fn run(args: &KindsArgs, console: Console) -> Result<Status> {
@@ -41,12 +40,12 @@ pub fn run(args: &KindsArgs, console: Console) -> Result<Status> {
     let mut unsupported = kinds::unsupported(&catalog);
     supported.retain(|row| matches(&row.kind) || row.types.iter().any(matches));
     unsupported.retain(|row| matches(&row.terraform_type));
-    console.print(match (args.format, args.unsupported) {
-        (ListingFormat::Terminal, false) => table(&supported),
-        (ListingFormat::Terminal, true) => unsupported.iter().map(refusal).collect(),
-        (ListingFormat::Json, false) => serde_json::to_string_pretty(&supported)? + "\n",
-        (ListingFormat::Json, true) => serde_json::to_string_pretty(&unsupported)? + "\n",
-    })?;
+    match (console.with(args.format), args.unsupported) {
+        (console, false) => console.json_or(&supported, || table(&supported))?,
+        (console, true) => {
+            console.json_or(&unsupported, || unsupported.iter().map(refusal).collect())?
+        }
+    }
     console.message(format_args!(
         "Config Connector {}: {}. Unsupported: {}{}.",
         catalog.index.kcc_version,

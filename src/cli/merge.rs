@@ -1,20 +1,20 @@
 //! `tf2kcc merge`.
 
-use std::path::PathBuf;
-
 use anyhow::Result;
 use tf2kcc_core::hint::hinted;
-use tf2kcc_core::merge::{self, Merged, Side};
-use tf2kcc_core::output::lock::FolderLock;
+use tf2kcc_core::merge::{Merged, Side};
 use tf2kcc_report::terminal::plain;
 use tf2kcc_report::text::counted;
+use tf2kcc_workflow::Project;
+use tf2kcc_workflow::merge::merge;
 
-use super::Status;
-use super::console::Console;
+use super::console::{Console, FormatArgs};
+use super::folder::FolderArgs;
+use super::{Status, choices};
 
 const EXAMPLES: &str = "\
 Examples:
-  git merge other-wave || tf2kcc merge kcc
+  git merge other-wave || tf2kcc merge
   tf2kcc merge kcc --prefer theirs
 
 It reads the folder and Git alone, and stages what it resolves. It also mends a ledger that was
@@ -24,24 +24,26 @@ committed with conflict markers or repeated keys, and restores a deleted one.";
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct MergeArgs {
-    /// An output folder of `migrate`
-    dir: PathBuf,
+    #[command(flatten)]
+    folder: FolderArgs,
+    #[command(flatten)]
+    format: FormatArgs,
+    /// Say which files would be joined, and change none
+    #[arg(long)]
+    dry_run: bool,
     /// The side that counts where the two have gone different ways with one resource
-    #[arg(long, value_enum, value_name = "SIDE", ignore_case = true)]
+    #[arg(long, value_parser = choices::side(), value_name = "SIDE", ignore_case = true)]
     prefer: Option<Side>,
 }
 
 pub fn run(args: &MergeArgs, console: Console) -> Result<Status> {
-    if !args.dir.is_dir() {
-        return Err(hinted(
-            format!("{} is no folder", args.dir.display()),
-            "give the folder that `tf2kcc migrate --out` wrote",
-        ));
-    }
-    let lock = FolderLock::acquire(&args.dir)?;
-    let Merged { changed, unresolved, namesakes } = merge::folder(&args.dir, args.prefer, &lock)?;
+    let project = Project::open_folder(args.folder.options(), &console)?;
+    let merged = merge(&project, args.prefer, args.dry_run)?;
+    console.with(args.format).versioned_json(&merged)?;
+    let Merged { changed, unresolved, namesakes } = merged;
     console.message(match changed.len() {
         0 => "There is nothing to join.".to_owned(),
+        count if args.dry_run => format!("Would join {}:", counted(count, "file")),
         count => format!("Joined {}:", counted(count, "file")),
     });
     changed.iter().for_each(|path| console.message(format_args!("  {}", plain(path))));
@@ -60,5 +62,5 @@ pub fn run(args: &MergeArgs, console: Console) -> Result<Status> {
             )),
         ));
     }
-    Ok(if unresolved.is_empty() && namesakes.is_empty() { Status::Fine } else { Status::Failed })
+    Ok(Status::of(unresolved.is_empty() && namesakes.is_empty()))
 }

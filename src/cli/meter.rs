@@ -5,7 +5,6 @@ use std::time::Duration;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 use tf2kcc_core::progress::Meter;
 
-use super::console::Console;
 use super::heartbeat::Heartbeat;
 
 /// It shows on a terminal only, and is gone when it is dropped.
@@ -14,9 +13,9 @@ pub struct TerminalMeter {
 }
 
 impl TerminalMeter {
-    pub fn new(work: &'static str, console: Console) -> Self {
+    pub fn new(work: &'static str, is_quiet: bool) -> Self {
         let target =
-            if console.quiet { ProgressDrawTarget::hidden() } else { ProgressDrawTarget::stderr() };
+            if is_quiet { ProgressDrawTarget::hidden() } else { ProgressDrawTarget::stderr() };
         let style = ProgressStyle::with_template("{prefix} {wide_bar} {pos}/{len}, {elapsed}");
         let bar = ProgressBar::with_draw_target(Some(0), target)
             .with_style(style.expect("a valid template"))

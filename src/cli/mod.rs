@@ -1,12 +1,13 @@
 //! The command line: one file per command.
 
-mod absent_states;
 mod check_plan;
+mod choices;
 mod cluster;
 mod completions;
 mod console;
 mod doctor;
 mod explain;
+mod folder;
 #[cfg(test)]
 mod generated_docs;
 mod handover;
@@ -17,22 +18,20 @@ mod kinds;
 mod merge;
 mod meter;
 mod migrate;
+mod next_step;
 mod one_shot;
 mod plan;
-mod recorded_sources;
 mod rehearse;
 mod release;
 mod reporting;
 mod rollback;
 mod sources;
-mod state_paths;
 mod status;
-mod terraform_dirs;
 mod verify;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use console::Console;
 
@@ -43,14 +42,15 @@ use console::Console;
     max_term_width = 100,
     after_help = "\
 Examples:
-  tf2kcc migrate --state terraform.tfstate             See what would move; writes nothing
-  tf2kcc migrate --state terraform.tfstate --out kcc   Write and verify the manifests
-  tf2kcc plan kcc                                      See the order, and what it needs
-  tf2kcc rehearse kcc --controller ./manager           See what your controller would do
-  tf2kcc handover kcc                                  Have Config Connector adopt them
-  tf2kcc release kcc --config infra --write            Make Terraform forget them
-  tf2kcc status kcc                                    See how far each state has come
-  tf2kcc explain not-expressible                       Look up a finding
+  tf2kcc migrate --state terraform.tfstate   See what would move; writes nothing
+  tf2kcc init                                Find the states, and write tf2kcc.toml
+  tf2kcc migrate                             Write and verify the manifests
+  tf2kcc plan                                See the order, and what it needs
+  tf2kcc rehearse --controller ./manager     See what your controller would do
+  tf2kcc handover                            Have Config Connector adopt them
+  tf2kcc release --write                     Make Terraform forget them
+  tf2kcc status                              See how far each state has come
+  tf2kcc explain not-expressible             Look up a finding
 
 Exit status: 0 fine, 1 a verdict or a check failed, 2 could not run."
 )]
@@ -89,16 +89,22 @@ enum Status {
     Failed,
 }
 
-fn parse() -> Cli {
-    Cli::try_parse().unwrap_or_else(|error| {
-        let other_reading = state_paths::with_folder_apart(std::env::args_os().collect());
-        other_reading.and_then(|it| Cli::try_parse_from(it).ok()).unwrap_or_else(|| error.exit())
+impl Status {
+    fn of(is_fine: bool) -> Self {
+        if is_fine { Self::Fine } else { Self::Failed }
+    }
+}
+
+fn definition() -> clap::Command {
+    Cli::command().mut_subcommands(|it| {
+        if it.get_name() == "migrate" { migrate::with_short_help(it) } else { it }
     })
 }
 
 pub fn run() -> ExitCode {
-    let Cli { command, console } = parse();
-    let _heartbeat = heartbeat::Heartbeat::start(console);
+    let Cli { command, console } =
+        Cli::from_arg_matches(&definition().get_matches()).unwrap_or_else(|it| it.exit());
+    let _heartbeat = heartbeat::Heartbeat::start(move |line| console.message(line));
     let status: anyhow::Result<Status> = match command {
         Command::Init(args) => init::run(&args, console),
         Command::Migrate(args) => migrate::run(&args, console),

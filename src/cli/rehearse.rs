@@ -1,33 +1,26 @@
 //! `tf2kcc rehearse`.
 
 use std::path::PathBuf;
-use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
-use tf2kcc_cluster::rehearsal::cast::Cast;
-use tf2kcc_cluster::rehearsal::definitions;
-use tf2kcc_cluster::rehearsal::redaction::Redactor;
-use tf2kcc_cluster::rehearsal::results::RehearsalResults;
-use tf2kcc_cluster::rehearsal::stage::{self, Stage};
-use tf2kcc_cluster::selection;
-use tf2kcc_core::engine::{self, Job};
-use tf2kcc_core::model::rehearsal::RehearsalOutcome;
-use tf2kcc_core::output::folder::Folder;
-use tf2kcc_core::output::lock::FolderLock;
+use tf2kcc_core::model::report::{self, Report};
+use tf2kcc_workflow::rehearse::{Rehearsal, RehearseRequest, rehearse};
+use tf2kcc_workflow::{Judged, Project, ProjectOptions};
 
-use super::cluster::{ClusterArgs, parse_duration, runtime};
+use super::Status;
+use super::cluster::{ClusterArgs, parse_duration};
 use super::console::Console;
+use super::folder::FolderArgs;
 use super::judging::JudgingArgs;
-use super::meter::TerminalMeter;
-use super::recorded_sources::or_recorded;
+use super::next_step::handover_hint;
 use super::reporting::ReportArgs;
 use super::sources::SourceArgs;
-use super::{Status, check_plan};
 
+const FAIL_ON: &str = "Also exit with status 1 from this verdict on [default: only outcomes count]";
 const EXAMPLES: &str = "\
 Examples:
-  tf2kcc rehearse kcc --controller ./manager --context prod     With that cluster's CRDs
+  tf2kcc rehearse --controller ./manager --context prod     With that cluster's CRDs
   tf2kcc rehearse kcc --controller ./manager --crds crds.yaml --include module:orders
 
 It needs etcd and kube-apiserver on the PATH. It only reads GCP, and reads a cluster only if a flag
@@ -35,14 +28,16 @@ names one. Exit status 1 means that the controller would change or create someth
 
 /// See what your own Config Connector would do to each resource, where it cannot write
 #[derive(clap::Args)]
-#[command(after_help = EXAMPLES)]
+#[command(after_help = EXAMPLES, mut_arg("fail_on", |flag| flag.help(FAIL_ON)))]
 pub struct RehearseArgs {
-    /// The output folder of `migrate`
-    #[arg(value_name = "DIR")]
-    folder: PathBuf,
-    /// Config Connector's `manager`, or a script that runs it
+    #[command(flatten)]
+    folder: FolderArgs,
+    /// Config Connector's `manager`, or a script that runs it [default: `controller` in tf2kcc.toml]
     #[arg(long, value_name = "PROGRAM")]
-    controller: PathBuf,
+    controller: Option<PathBuf>,
+    /// Keep the outcomes out of the ledger
+    #[arg(long)]
+    dry_run: bool,
     /// Also try what is in review/ and blocked/
     #[arg(long)]
     held_back: bool,
@@ -66,67 +61,26 @@ pub struct RehearseArgs {
 }
 
 pub fn run(args: &RehearseArgs, console: Console) -> Result<Status> {
-    let root = &args.folder;
-    check_plan::load_ledger(root)?;
-    stage::confirm_programs(&args.controller)?;
-    let config = args.judging.config(Some(root))?;
-    let (catalog, mut settings) = args.judging.resolve(&config)?;
-    let _lock = FolderLock::acquire(root)?;
-    let folder = Folder::read(root)?;
-    let mut ledger = folder.ledger.clone();
-    let cast = Cast::select(root, &folder, &settings.filter, args.held_back, &catalog)?;
-    if cast.wave().is_empty() {
-        selection::confirm_any_adopted(&ledger, &settings.filter)?;
-        console.message("Nothing to rehearse: all that is selected in manifests/ is adopted.");
-        return Ok(Status::Fine);
-    }
-    let sources = or_recorded(&args.sources, cast.owners(&ledger), &ledger, root)?;
-    let mut sources = sources.load(&config, Some(root), &catalog, console)?;
-    let mut reports = args.reports.prepare(&config, &mut sources, Some(root), console)?;
-
-    let (runtime, kinds) = (runtime()?, cast.kinds());
-    let own = if args.judging.crds.is_none() && (args.cluster_crds || args.cluster.is_named()) {
-        let cluster = runtime.block_on(args.cluster.connect())?;
-        Some(runtime.block_on(definitions::in_cluster(&cluster, &kinds))?)
-    } else {
-        args.judging.crd_documents(&config)?
-    };
-    if own.is_none() {
-        console.message("The CRDs are made from the catalog. --crds or --context gives your own.");
-    }
-    let definitions = definitions::of_kinds(&kinds, own.as_deref(), &catalog);
-    let redactor = Arc::new(Redactor::new(&sources, &catalog, &settings.secret_marks));
-    let meter = TerminalMeter::new("Rehearsing", console);
-    let stage = Stage {
-        controller: &args.controller,
-        client: args.sources.gcp.client()?,
+    let (sources, terraform_dirs) = (args.sources.options(), args.reports.terraform_dir.clone());
+    let options = ProjectOptions { sources, terraform_dirs, ..args.judging.options() };
+    let project = Project::open(args.folder.with(options), &console)?;
+    let reports = args.reports.prepare(&project.config, console)?;
+    let request = RehearseRequest {
+        controller: args.controller.clone(),
+        with_held_back: args.held_back,
         reads_secrets: args.read_secrets,
         patience: args.timeout,
-        redactor: redactor.clone(),
-        meter: &meter,
+        takes_cluster_crds: args.cluster_crds,
+        cluster: args.cluster.choice(),
+        is_dry_run: args.dry_run,
     };
-    let seen = runtime.block_on(stage.rehearse(&cast, &definitions))?;
-    drop(meter);
-    let results = RehearsalResults::of(&cast, seen, &catalog, &redactor);
-    results.record(&mut ledger);
-    ledger.save(root)?;
-
-    if let Some(release) = results.release.as_ref().filter(|it| **it != settings.kcc_version) {
-        console.warning(format_args!(
-            "the controller is release {release}, and the manifests are judged for {}. Give --kcc-version {release} here and to `migrate`.",
-            settings.kcc_version
-        ));
-    }
-    settings.side_by_side = reports.show_fields();
-    let mut report =
-        engine::verify(sources, Job { catalog: &catalog, settings: &settings, folder: &folder });
-    results.annotate(&mut report, &ledger);
-    reports.locate(&mut report);
+    let Some(Rehearsal { judged, has_fault }) = rehearse(&project, &request, &reports.needs())?
+    else {
+        console.message("Nothing to rehearse: all that is selected in manifests/ is adopted.");
+        let empty = Report { version: report::VERSION, ..Report::default() };
+        return reports.publish_if_data(Judged { report: empty, places: Default::default() });
+    };
     let by_verdict =
-        reports.publish(&report, super::migrate::handover_hint(&report, root).as_ref())?;
-    Ok(match results.outcomes().any(RehearsalOutcome::is_fault) {
-        true => Status::Failed,
-        false if args.reports.has_fail_on() => by_verdict,
-        false => Status::Fine,
-    })
+        reports.publish(&judged, handover_hint(&judged.report, project.root()?).as_ref())?;
+    Ok(args.reports.fail_on.map_or(Status::Fine, |_| by_verdict).max(Status::of(!has_fault)))
 }

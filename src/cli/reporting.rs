@@ -1,44 +1,42 @@
 //! The flags that say where reports go, and the exit status that follows from them.
 
-use std::borrow::Borrow;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use clap::ValueEnum;
-use tf2kcc_catalog::Catalog;
+use tf2kcc_core::files;
 use tf2kcc_core::hint::hinted;
-use tf2kcc_core::model::ledger;
-use tf2kcc_core::model::report::Report;
-use tf2kcc_core::model::settings::FailOn;
-use tf2kcc_core::model::source::Source;
-use tf2kcc_core::output::changes::Changes;
-use tf2kcc_core::output::folder::Folder;
-use tf2kcc_core::{files, plan};
-use tf2kcc_report::format::Format;
-use tf2kcc_report::places::Places;
+use tf2kcc_core::model::settings::{FailOn, Format};
 use tf2kcc_report::{html, junit, markdown, sarif, terminal};
+use tf2kcc_workflow::settings_file::SettingsFile;
+use tf2kcc_workflow::{Judged, ReportNeeds, TerraformDir};
 
-use super::Status;
 use super::console::Console;
-use super::release::forecast::KnownCode;
-use super::terraform_dirs::{self, Declarations, TerraformDir};
-use crate::settings_file::{self, SettingsFile};
+use super::{Status, choices};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Reports")]
-pub struct ReportArgs {
+pub struct TargetArgs {
     /// What to print on standard output [default: terminal]
-    #[arg(long, value_enum, ignore_case = true)]
+    #[arg(long, value_parser = choices::format(), ignore_case = true)]
     format: Option<Format>,
     /// Write a report in one of those formats; a PATH of `-` is standard output (repeatable)
     #[arg(long, value_name = "FORMAT=PATH", value_parser = parse_target)]
     report: Vec<ReportTarget>,
-    /// Where the .tf files are, so that findings point at them and a release is foretold (repeatable)
-    #[arg(long, value_name = "[STATE=]DIR")]
-    terraform_dir: Vec<TerraformDir>,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Reports")]
+pub struct ReportArgs {
+    #[command(flatten)]
+    targets: TargetArgs,
+    /// Where the .tf files are (repeatable)
+    ///
+    /// Findings then point at them, `ignore_changes` counts, and the release is foretold.
+    #[arg(long, alias = "config", value_name = "[STATE=]TFDIR")]
+    pub terraform_dir: Vec<TerraformDir>,
     /// Exit with status 1 from this verdict on [default: blocked]
-    #[arg(long, value_enum, value_name = "VERDICT", ignore_case = true)]
-    fail_on: Option<FailOn>,
+    #[arg(long, value_parser = choices::fail_on(), value_name = "VERDICT", ignore_case = true)]
+    pub fail_on: Option<FailOn>,
 }
 
 #[derive(Clone, PartialEq)]
@@ -59,63 +57,28 @@ fn parse_target(text: &str) -> Result<ReportTarget, String> {
         .split_once('=')
         .filter(|(_, path)| !path.is_empty())
         .ok_or("give a format and a path, such as html=report.html")?;
-    let format = Format::from_str(format, true)
+    let format = choices::parse(format)
         .map_err(|_| "the formats are terminal, json, markdown, junit, sarif and html")?;
     Ok(ReportTarget::new(format, Path::new(path), Path::new("")))
 }
 
-/// The reports of one run. All that can be wrong with their flags shows before anything is written.
+/// The reports of one run.
 pub struct Reports {
     targets: Vec<ReportTarget>,
     fail_on: FailOn,
-    declarations: Declarations,
-    code: KnownCode,
-    /// For each source in order, a file that stands for it.
-    source_files: Vec<Option<String>>,
-    places: Places,
     console: Console,
 }
 
 impl ReportArgs {
-    pub fn has_fail_on(&self) -> bool {
-        self.fail_on.is_some()
+    pub fn prepare(&self, config: &SettingsFile, console: Console) -> Result<Reports> {
+        let fail_on = self.fail_on.or(config.fail_on).unwrap_or_default();
+        Ok(Reports { fail_on, ..self.targets.prepare(config, console)? })
     }
+}
 
-    /// `folder` is the one with the manifests, which the sources' locations are relative to.
-    pub fn prepare(
-        &self,
-        config: &SettingsFile,
-        sources: &mut [Source],
-        folder: Option<&Path>,
-        console: Console,
-    ) -> Result<Reports> {
-        let targets = self.targets(config, console)?;
-        let base = folder.unwrap_or(Path::new("."));
-        refuse_overwrites(&targets, sources, base)?;
-        let file_of = |source: &Source| {
-            let settings = config.path(settings_file::FILE_NAME);
-            let candidates = [PathBuf::from(&source.name), config.path(&source.name), settings];
-            candidates.iter().find(|path| path.is_file()).map(|path| from_here(path))
-        };
-        let root = |path: &Path| {
-            from_here(if path.is_file() { path.parent().unwrap_or(path) } else { path })
-        };
-        let declarations = Declarations::read(&self.terraform_dir, config, sources, base, console)?;
-        terraform_dirs::mark_ignored(sources, &declarations.directories, base);
-        let release = config.release_settings();
-        Ok(Reports {
-            targets,
-            fail_on: self.fail_on.or(config.fail_on).unwrap_or_default(),
-            code: KnownCode::new(sources, &declarations.directories, base, release, console),
-            declarations,
-            source_files: sources.iter().map(file_of).collect(),
-            places: Places { folder: folder.map(root), ..Places::default() },
-            console,
-        })
-    }
-
+impl TargetArgs {
     /// Flags replace the reports of the settings file.
-    fn targets(&self, config: &SettingsFile, console: Console) -> Result<Vec<ReportTarget>> {
+    pub fn prepare(&self, config: &SettingsFile, console: Console) -> Result<Reports> {
         let mut targets = self.report.clone();
         if targets.is_empty() {
             let configured = config.reports.iter();
@@ -138,70 +101,53 @@ impl ReportArgs {
                 ));
             }
         }
-        Ok(targets)
+        Ok(Reports { targets, fail_on: FailOn::default(), console })
     }
-}
-
-fn from_here(path: &Path) -> String {
-    files::relative_to(&Path::new(".").join(path), Path::new("."))
-}
-
-fn refuse_overwrites(targets: &[ReportTarget], sources: &[Source], folder: &Path) -> Result<()> {
-    let mut taken: Vec<String> = sources.iter().filter_map(|it| it.location.clone()).collect();
-    taken.push(ledger::FILE_NAME.to_owned());
-    for file in targets.iter().filter_map(|target| target.file.as_ref()) {
-        let relative = files::relative_to(file, folder);
-        if taken.contains(&relative) || file.is_dir() {
-            return Err(hinted(
-                format!("{} is a folder, a source, the ledger or another report", file.display()),
-                "give each report a file of its own",
-            ));
-        }
-        taken.push(relative);
-    }
-    Ok(())
 }
 
 impl Reports {
-    /// Whether any shows source and manifest side by side.
-    pub fn show_fields(&self) -> bool {
-        self.targets.iter().any(|target| target.format == Format::Html)
-    }
-
-    /// Adds the folder's plan, if a report shows it. `folder` is costly, and not called otherwise.
-    pub fn add_plan<F: Borrow<Folder>>(
-        &self,
-        report: &mut Report,
-        catalog: &Catalog,
-        folder: impl FnOnce() -> F,
-    ) {
-        if self.targets.iter().any(|it| matches!(it.format, Format::Html | Format::Markdown)) {
-            let folder = folder();
-            let has_objects = !folder.borrow().ledger.resources.is_empty();
-            report.plan = has_objects.then(|| plan::of(folder.borrow(), catalog));
+    pub fn needs(&self) -> ReportNeeds {
+        let has = |format| self.targets.iter().any(|target| target.format == format);
+        ReportNeeds {
+            side_by_side: has(Format::Html),
+            plan: has(Format::Html) || has(Format::Markdown),
+            files: self.targets.iter().filter_map(|target| target.file.clone()).collect(),
         }
     }
 
-    /// Says where each resource is declared, and whether it could be released from there.
-    pub fn locate(&mut self, report: &mut Report) {
-        self.declarations.locate(report);
-        self.code.annotate(report);
-        // A source's name is only settled by the run.
-        let files = report.sources.iter().zip(&self.source_files);
-        self.places.sources =
-            files.filter_map(|(source, file)| Some((source.name.clone(), file.clone()?))).collect();
-    }
-
-    /// Keeps reports from pointing at the files that a dry run or `--check` has left unwritten.
-    pub fn leave_unwritten(&mut self, changes: &Changes, is_checked: bool) {
-        self.places.unwritten = changes.write.keys().chain(&changes.remove).cloned().collect();
-        self.places.is_checked = is_checked;
+    /// For what a run says after its report.
+    pub fn beside(&self) -> Console {
+        let is_data = |it: &ReportTarget| it.file.is_none() && it.format != Format::Terminal;
+        Console { is_beside_data: self.targets.iter().any(is_data), ..self.console }
     }
 
     /// `next` is the command to run next, with a sentence that says why.
-    pub fn publish(&self, report: &Report, next: Option<&terminal::Next>) -> Result<Status> {
+    pub fn publish(&self, judged: &Judged, next: Option<&terminal::Next>) -> Result<Status> {
+        let Judged { report, places } = judged;
+        self.deliver(|format| {
+            Ok(match format {
+                Format::Terminal => terminal::render(report, places, next, self.console.verbose),
+                Format::Json => report.to_json(),
+                Format::Markdown => markdown::render(report, places),
+                Format::Junit => junit::render(report, places, self.fail_on)?,
+                Format::Sarif => sarif::render(report, places),
+                Format::Html => html::render(report, places)?,
+            })
+        })?;
+        for warning in tf2kcc_report::text::warnings(report) {
+            self.console.warning(terminal::plain(&warning));
+        }
+        Ok(Status::of(!report.resources.iter().any(|entry| self.fail_on.is_reached_by(entry))))
+    }
+
+    /// A program that reads standard output gets a report even if there is nothing to tell.
+    pub fn publish_if_data(&self, empty: Judged) -> Result<Status> {
+        if self.beside().is_beside_data { self.publish(&empty, None) } else { Ok(Status::Fine) }
+    }
+
+    pub fn deliver(&self, render: impl Fn(Format) -> Result<String>) -> Result<()> {
         for ReportTarget { format, file } in &self.targets {
-            let text = self.render(*format, report, next)?;
+            let text = render(*format)?;
             match (format, file) {
                 (Format::Terminal, None) => self.console.print(text)?,
                 (_, None) => self.console.print_raw(text)?,
@@ -211,27 +157,7 @@ impl Reports {
                 (_, Some(file)) => self.write(file, &text)?,
             }
         }
-        for warning in tf2kcc_report::text::warnings(report) {
-            self.console.warning(terminal::plain(&warning));
-        }
-        let fails = report.resources.iter().any(|entry| self.fail_on.is_reached_by(entry));
-        Ok(if fails { Status::Failed } else { Status::Fine })
-    }
-
-    fn render(
-        &self,
-        format: Format,
-        report: &Report,
-        next: Option<&terminal::Next>,
-    ) -> Result<String> {
-        Ok(match format {
-            Format::Terminal => terminal::render(report, &self.places, next, self.console.verbose),
-            Format::Json => report.to_json(),
-            Format::Markdown => markdown::render(report, &self.places),
-            Format::Junit => junit::render(report, &self.places, self.fail_on)?,
-            Format::Sarif => sarif::render(report, &self.places),
-            Format::Html => html::render(report, &self.places)?,
-        })
+        Ok(())
     }
 
     fn write(&self, file: &Path, text: &str) -> Result<()> {

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use tf2kcc_core::manifest::read;
 use tf2kcc_core::model::ledger::Phase;
 
-use crate::support::{Output, Project, attributes, state};
+use crate::support::{Project, Ran, attributes, state};
 use crate::synced::hand_over;
 use crate::topic;
 
@@ -44,7 +44,7 @@ fn estate(subscriptions: &[(&str, &str)], settings: &str) -> Project {
 }
 
 #[track_caller]
-fn succeeds(project: &Project, line: &str) -> Output {
+fn succeeds(project: &Project, line: &str) -> Ran {
     let output = project.run(&Vec::from_iter(line.split(' ')));
     assert_eq!(output.status, 0, "{}{}", output.stdout, output.stderr);
     output

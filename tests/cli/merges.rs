@@ -1,7 +1,5 @@
 //! Branches of one output folder, joined by Git or by `tf2kcc merge`.
 
-use std::process::Command;
-
 use crate::departures::topics;
 use crate::support::Project;
 
@@ -9,10 +7,7 @@ const LEDGER: &str = "out/tf2kcc.lock";
 
 /// Says whether it succeeded.
 fn git(project: &Project, line: &str) -> bool {
-    let mut git = Command::new("git");
-    git.args(["-c", "user.name=test", "-c", "user.email=test@example.com"]).args(line.split(' '));
-    git.env("GIT_CONFIG_GLOBAL", project.path("none")).env("GIT_CONFIG_NOSYSTEM", "1");
-    git.current_dir(project.path("")).output().unwrap().status.success()
+    crate::support::program::git(&project.path(""), line).status == 0
 }
 
 fn commit(project: &Project) {

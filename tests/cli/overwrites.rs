@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::{Output, Project, state, with};
+use crate::support::{Project, Ran, state, with};
 use crate::topic;
 
 const A: &str = "google_pubsub_topic.a";
@@ -10,7 +10,7 @@ const B: &str = "google_pubsub_topic.b";
 const FILE_OF_B: &str = "out/manifests/pubsub/pubsubtopic-b.yaml";
 const SECRETS: &str = "out/secrets/secrets.yaml";
 
-fn migrate(project: &Project, flags: &[&str]) -> Output {
+fn migrate(project: &Project, flags: &[&str]) -> Ran {
     project.run(&[&["migrate", "--state", "state.json", "--out", "out"], flags].concat())
 }
 

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use tf2kcc_core::model::ledger::{Ledger, Phase, Placement};
 
-use crate::support::{Output, Project, state, with};
+use crate::support::{Project, Ran, state, with};
 use crate::{subscription, topic};
 
 const A: &str = "google_pubsub_topic.a";
@@ -42,7 +42,7 @@ fn released() -> Project {
     project
 }
 
-fn check(project: &Project) -> Output {
+fn check(project: &Project) -> Ran {
     project.run(&[
         "migrate",
         "--state",

@@ -57,6 +57,6 @@ fn migrate(state: &Path) -> Vec<Value> {
     let mut command = Command::new(env!("CARGO_BIN_EXE_tf2kcc"));
     command.env_clear().args(["migrate", "--state"]).arg(state).arg("--out").arg(out.path());
     let ran = Ran::of(command.args(other_release().map(|(it, _)| format!("--kcc-version={it}"))));
-    assert!(matches!(ran.code, Some(0 | 1)), "{}: {}", state.display(), ran.text);
+    assert!(matches!(ran.status, 0 | 1), "{}: {}", state.display(), ran.text);
     manifests_under(&out.path().join("manifests"), NAMESPACE)
 }

@@ -20,7 +20,7 @@ fn route(world: &World, name: &str, host: &str) -> Value {
 }
 
 fn client_side_apply(world: &World, object: &Value) {
-    world.write("object.json", &object.to_string());
+    world.write("object.json", object.to_string());
     world.run("kubectl", "apply --validate=false -f object.json").exits(0);
 }
 

@@ -4,14 +4,16 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use crate::rig::{Ran, World, files_under, folder_from_env};
+use crate::rig::{Ran, World, folder_from_env};
 
 const ROOTS: [&str; 3] = ["platform", "dev", "stage"];
 
 fn applied_estate(name: &str) -> World {
     let world = World::new(name);
     let example = Path::new(env!("CARGO_MANIFEST_DIR")).join("examples/estate");
-    files_under(&example).iter().for_each(|(file, text)| world.write(file, text));
+    crate::support::scratch::files_under(&example, |_| true)
+        .iter()
+        .for_each(|(file, text)| world.write(file, text));
     for root in ROOTS {
         let mut init = world.command("terraform", &format!("-chdir={root} init -plugin-dir"));
         Ran::of(init.arg(folder_from_env("TF2KCC_PLUGIN_DIR"))).exits(0);

@@ -17,4 +17,6 @@ mod preflight;
 mod rehearsal;
 mod rig;
 mod rollback;
+#[path = "../support/mod.rs"]
+mod support;
 mod waves;

@@ -18,7 +18,7 @@ fn what_the_read_clears_is_adopted_from_review_and_the_rest_stays_there() {
             "action": [{"type": "Delete"}], "condition": [{"age": 30, "with_state": "ANY"}],
         }]);
     }
-    world.write("shop.tfstate", &state.to_string());
+    world.write("shop.tfstate", state.to_string());
     for (bucket, condition) in
         [("assets", json!({"age": 30})), ("logs", json!({"age": 30, "matchesPrefix": ["tmp/"]}))]
     {

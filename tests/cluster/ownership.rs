@@ -28,7 +28,7 @@ impl Tool {
             Self::ConfigSync => "--server-side --force-conflicts --field-manager configsync.gke.io",
         };
         let list = json!({"apiVersion": "v1", "kind": "List", "items": objects});
-        world.write("objects.json", &list.to_string());
+        world.write("objects.json", list.to_string());
         world.run("kubectl", &format!("apply --validate=false {flags} -f objects.json")).exits(0);
     }
 }

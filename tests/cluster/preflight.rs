@@ -53,7 +53,7 @@ fn the_cluster_must_be_reachable_and_take_the_credentials() {
     let api_version = "client.authentication.k8s.io/v1";
     let credential =
         json!({"apiVersion": api_version, "kind": "ExecCredential", "status": {"token": ADMIN}});
-    world.write("credential.json", &credential.to_string());
+    world.write("credential.json", credential.to_string());
     let exec = json!({"apiVersion": api_version, "command": "cat", "args": ["credential.json"], "interactiveMode": "Never"});
     world.use_cluster(&API.url, json!({"exec": exec}));
     world.tf2kcc("handover out --yes --context test --kubeconfig kubeconfig").exits(0);

@@ -56,7 +56,7 @@ fn forget(world: &World, state_file: &str, terraform_type: &str) {
         .as_array_mut()
         .unwrap()
         .retain(|resource| resource["type"] != terraform_type);
-    world.write(state_file, &state.to_string());
+    world.write(state_file, state.to_string());
 }
 
 #[cfg(unix)]

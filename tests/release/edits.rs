@@ -46,7 +46,7 @@ output "name" {
     assert_snapshot!(estate.release("--state state.json").ends(0));
     assert_eq!(estate.code().into_values().collect::<Vec<_>>(), [code]);
     assert_eq!(estate.ledger()["resources"][format!("prod/{BUCKET}")]["phase"], "adopted");
-    estate.release(WRITE).says(0, "tf2kcc check-plan - kcc --source prod");
+    estate.release(WRITE).exits(0).says("tf2kcc check-plan - kcc --source prod");
     assert_eq!(
         estate.ledger()["resources"][format!("prod/{BUCKET}")]["owners"][0]["forgetting"],
         "asked"
@@ -89,12 +89,12 @@ fn a_remote_module_goes_whole_and_its_outputs_become_literals() {
     let code = "module \"net\" {\n  source = \"acme/net/google\"\n}\n\noutput \"o\" {\n  value = module.net.names[0]\n}\n";
     let network = ("module.net.google_n.this[0]", json!({"name": "main"}));
     let estate = Estate::with_state(code, &[network], &["module.net"]);
-    estate.release(WRITE).says(1, "`terraform init` has not installed");
+    estate.release(WRITE).exits(1).says("`terraform init` has not installed");
     let manifest = json!({"Modules": [{"Key": "net", "Dir": ".terraform/modules/net"}]});
     estate.write("infra/.terraform/modules/modules.json", manifest.to_string());
     let module = "resource \"google_n\" \"this\" {\n  count = 1\n}\noutput \"names\" {\n  value = google_n.this[*].name\n}\n";
     estate.write("infra/.terraform/modules/net/main.tf", module);
-    estate.release(WRITE).says(0, "from = module.net\n");
+    estate.release(WRITE).exits(0).says("from = module.net\n");
     assert_eq!(estate.read("infra/main.tf"), "output \"o\" {\n  value = \"main\"\n}\n");
 }
 
@@ -157,7 +157,7 @@ fn a_for_expression_may_break_its_lines_anywhere() {
 #[test]
 fn a_block_that_is_already_gone_gets_its_removed_block() {
     let estate = Estate::with_state("", &[(BUCKET, json!({}))], &[BUCKET]);
-    estate.release(WRITE).says(0, "+  from = google_storage_bucket.logs\n");
+    estate.release(WRITE).exits(0).says("+  from = google_storage_bucket.logs\n");
 }
 
 #[test]
@@ -167,6 +167,6 @@ fn the_diff_hides_a_secret_that_the_code_spells_out() {
             format!("resource \"google_sql_user\" \"app\" {{\n  password = \"{password}\"\n}}\n");
         let user = ("google_sql_user.app", json!({"password": password}));
         let estate = Estate::with_state(&code, &[user], &["google_sql_user"]);
-        estate.release(WRITE).says(0, "-  password = \"(sensitive)\"");
+        estate.release(WRITE).exits(0).says("-  password = \"(sensitive)\"");
     }
 }

@@ -1,16 +1,20 @@
 //! A temporary repository with Terraform code in `infra/` and a ledger in `kcc/`.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
 
 use serde_json::{Value, json};
+
+pub use crate::support::Ran;
+use crate::support::program::git;
+use crate::support::scratch::{Scratch, files_under};
 
 pub const WRITE: &str = "--state state.json --write";
 pub const APPLY: &str = "apply that plan:";
 
 pub struct Estate {
-    root: tempfile::TempDir,
+    scratch: Scratch,
     /// The program that the tests and tf2kcc both run.
     pub tool: String,
     /// Where it runs.
@@ -21,30 +25,18 @@ pub struct Estate {
     pub environment: Vec<(&'static str, String)>,
 }
 
-pub struct Run {
-    pub status: i32,
-    /// Standard output and then standard error, with the estate's path as `ROOT`.
-    pub text: String,
-}
+impl std::ops::Deref for Estate {
+    type Target = Scratch;
 
-impl Run {
-    #[track_caller]
-    pub fn ends(self, status: i32) -> String {
-        assert_eq!(self.status, status, "{}", self.text);
-        self.text
-    }
-
-    #[track_caller]
-    pub fn says(self, status: i32, words: &str) {
-        let text = self.ends(status);
-        assert!(text.contains(words), "no {words:?} in:\n{text}");
+    fn deref(&self) -> &Scratch {
+        &self.scratch
     }
 }
 
 impl Estate {
     pub fn new(tool: &str) -> Self {
         let estate = Self {
-            root: tempfile::tempdir().unwrap(),
+            scratch: Scratch::new(),
             tool: tool.into(),
             directory: "infra",
             behind_terragrunt: "terraform",
@@ -63,26 +55,6 @@ impl Estate {
         estate.write("state.json", state(instances).to_string());
         estate.adopt_from("prod", &state(instances), adopted);
         estate
-    }
-
-    pub fn path(&self, path: &str) -> PathBuf {
-        self.root.path().canonicalize().unwrap().join(path)
-    }
-
-    pub fn write(&self, path: &str, contents: impl AsRef<[u8]>) {
-        std::fs::create_dir_all(self.path(path).parent().unwrap()).unwrap();
-        std::fs::write(self.path(path), contents).unwrap();
-    }
-
-    pub fn read(&self, path: &str) -> String {
-        std::fs::read_to_string(self.path(path)).unwrap()
-    }
-
-    #[track_caller]
-    pub fn replace(&self, path: &str, old: &str, new: &str) {
-        let text = self.read(path);
-        assert!(text.contains(old), "no {old:?} in:\n{text}");
-        self.write(path, text.replacen(old, new, 1));
     }
 
     pub fn copy_fixture(&self, name: &str) {
@@ -106,8 +78,9 @@ impl Estate {
 
     /// Makes a repository of a directory, and gives the source of a remote module for it.
     pub fn publish(&self, directory: &str) -> String {
-        let script = "git init -q && git add . && git -c user.name=t -c user.email=t@example.com -c commit.gpgsign=false commit -qm first";
-        self.run(Command::new("sh").args(["-c", script]), directory).ends(0);
+        for line in ["init", "add .", "commit -m first"] {
+            git(&self.path(directory), line).exits(0);
+        }
         format!("git::file://{}", self.path(directory).display())
     }
 
@@ -144,18 +117,18 @@ impl Estate {
         self.adopt_from(self.directory, &self.state(), adopted);
     }
 
-    pub fn tf2kcc(&self, arguments: &str) -> Run {
+    pub fn tf2kcc(&self, arguments: &str) -> Ran {
         let mut command = Command::new(env!("CARGO_BIN_EXE_tf2kcc"));
         self.run(command.args(arguments.split(' ')).env("TF2KCC_TOOL", &self.tool), "")
     }
 
-    pub fn release(&self, flags: &str) -> Run {
-        self.tf2kcc(format!("release kcc --config {} {flags}", self.directory).trim())
+    pub fn release(&self, flags: &str) -> Ran {
+        self.tf2kcc(format!("release kcc --terraform-dir {} {flags}", self.directory).trim())
     }
 
     /// Runs the command that a line of tf2kcc's output gives after `label`.
     #[track_caller]
-    pub fn follow(&self, output: &str, label: &str) -> Run {
+    pub fn follow(&self, output: &str, label: &str) -> Ran {
         let command = output.split_once(label).unwrap().1.trim().lines().next().unwrap();
         let command =
             command.replace("ROOT", self.path("").to_str().unwrap().trim_end_matches('/'));
@@ -165,11 +138,7 @@ impl Estate {
     #[track_caller]
     pub fn terraform(&self, arguments: &str) -> String {
         let mut command = Command::new(&self.tool);
-        let output =
-            self.prepare(command.args(arguments.split(' ')), self.directory).output().unwrap();
-        let text = String::from_utf8(output.stdout).unwrap();
-        assert!(output.status.success(), "{text}{}", String::from_utf8_lossy(&output.stderr));
-        text
+        self.run(command.args(arguments.split(' ')), self.directory).exits(0).stdout
     }
 
     pub fn apply(&self) {
@@ -191,7 +160,7 @@ impl Estate {
         instances(&self.state()).into_iter().map(|(address, _, id)| (address, id)).collect()
     }
 
-    pub fn check_plan(&self, flags: &str) -> Run {
+    pub fn check_plan(&self, flags: &str) -> Ran {
         let plan = self.path("plan.bin");
         self.terraform(format!("plan -out={} {flags}", plan.display()).trim());
         self.write("plan.json", self.terraform(&format!("show -json {}", plan.display())));
@@ -206,24 +175,15 @@ impl Estate {
         command.env("TG_TF_PATH", self.behind_terragrunt).env("TG_TF_FORWARD_STDOUT", "true")
     }
 
-    fn run(&self, command: &mut Command, directory: &str) -> Run {
-        let output = self.prepare(command, directory).output().unwrap();
-        let text = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
-        let text = text.replace(self.path("").to_str().unwrap(), "ROOT/");
-        Run { status: output.status.code().unwrap(), text }
+    /// In its text, the estate's path is `ROOT`.
+    fn run(&self, command: &mut Command, directory: &str) -> Ran {
+        let ran = Ran::of(self.prepare(command, directory));
+        Ran { text: ran.text.replace(self.path("").to_str().unwrap(), "ROOT/"), ..ran }
     }
 }
 
 fn files_in(directory: &Path) -> BTreeMap<String, String> {
-    let is_visible = |entry: &walkdir::DirEntry| {
-        entry.depth() == 0 || !entry.file_name().to_str().unwrap().starts_with('.')
-    };
-    let entries = walkdir::WalkDir::new(directory).into_iter().filter_entry(is_visible).flatten();
-    let read = |entry: walkdir::DirEntry| {
-        let text = String::from_utf8_lossy(&std::fs::read(entry.path()).ok()?).into_owned();
-        Some((entry.path().strip_prefix(directory).ok()?.to_str()?.replace('\\', "/"), text))
-    };
-    entries.filter_map(read).collect()
+    files_under(directory, |name| !name.starts_with('.'))
 }
 
 fn code_in(directory: &Path) -> BTreeMap<String, String> {

@@ -32,7 +32,7 @@ fn estate(has_password: bool, adopted: &[&str]) -> Estate {
 }
 
 /// A plan that forgets these instances of the state, and keeps the others.
-fn check(estate: &Estate, forgotten: &[&str]) -> crate::estate::Run {
+fn check(estate: &Estate, forgotten: &[&str]) -> crate::estate::Ran {
     let state = serde_json::from_str(&estate.read("state.json")).unwrap();
     let change = |(address, _, id): (String, Value, Value)| {
         let action =
@@ -50,9 +50,9 @@ fn check(estate: &Estate, forgotten: &[&str]) -> crate::estate::Run {
 #[test]
 fn helpers_leave_with_a_module_of_which_nothing_else_stays() {
     let estate = estate(false, &["module"]);
-    check(&estate, &["module.m"]).says(0, "forgets 2 instance(s)");
-    check(&estate, &["module.m", "null"]).says(1, "null_resource.root would be forgotten");
-    estate.release(WRITE).says(0, "from = module.m\n");
+    check(&estate, &["module.m"]).exits(0).says("forgets 2 instance(s)");
+    check(&estate, &["module.m", "null"]).exits(1).says("null_resource.root would be forgotten");
+    estate.release(WRITE).exits(0).says("from = module.m\n");
     assert_eq!(
         estate.ledger()["releases"]["prod"]["forgotten"],
         json!({"module.m.null_resource.wait": "module.m.null_resource.wait"})
@@ -62,11 +62,12 @@ fn helpers_leave_with_a_module_of_which_nothing_else_stays() {
 #[test]
 fn a_helper_with_a_secret_leaves_only_by_its_own_name() {
     let estate = estate(true, &["module"]);
-    check(&estate, &["module.m"]).says(1, &format!("{PASSWORD} would be forgotten"));
-    estate.release("--state state.json").says(0, "is to forget 1 instance(s)");
+    check(&estate, &["module.m"]).exits(1).says(&format!("{PASSWORD} would be forgotten"));
+    estate.release("--state state.json").exits(0).says("is to forget 1 instance(s)");
     estate
         .release("--state state.json --forget module.m")
-        .says(0, "stays unless you name it by itself");
+        .exits(0)
+        .says("stays unless you name it by itself");
     let text =
         estate.release(&format!("{WRITE} --forget module.m.random_password.user -q")).ends(0);
     assert!(
@@ -74,9 +75,9 @@ fn a_helper_with_a_secret_leaves_only_by_its_own_name() {
         "{text}"
     );
     assert_eq!(estate.ledger()["releases"]["prod"]["forgotten"].get(PASSWORD), Some(&Value::Null));
-    check(&estate, &["module.m"]).says(0, "forgets 3 instance(s)");
-    estate.release(WRITE).says(0, "is to forget 3 instance(s)");
-    estate.release(&format!("{WRITE} --undo")).says(0, "give 3 instance(s) back");
+    check(&estate, &["module.m"]).exits(0).says("forgets 3 instance(s)");
+    estate.release(WRITE).exits(0).says("is to forget 3 instance(s)");
+    estate.release(&format!("{WRITE} --undo")).exits(0).says("give 3 instance(s) back");
     assert_eq!(estate.ledger()["releases"], Value::Null);
 }
 
@@ -85,9 +86,10 @@ fn a_name_must_be_in_the_state() {
     let estate = estate(false, &["module"]);
     estate
         .release(&format!("{WRITE} --forget null_resource.misspelt"))
-        .says(2, "names nothing in the state");
+        .exits(2)
+        .says("names nothing in the state");
     estate.release(&format!("{WRITE} --forget null_resource.root")).ends(0);
-    check(&estate, &["module.m", "null"]).says(0, "forgets 3 instance(s)");
+    check(&estate, &["module.m", "null"]).exits(0).says("forgets 3 instance(s)");
 }
 
 #[test]
@@ -95,11 +97,14 @@ fn the_preview_needs_no_handover_and_changes_nothing() {
     let estate = estate(false, &[]);
     let before = (estate.files(), estate.ledger());
     let preview = "--state state.json --preview";
-    estate.release(preview).says(0, "  module.m: 1 released, 1 forgotten too; the call goes\n");
+    estate
+        .release(preview)
+        .exits(0)
+        .says("  module.m: 1 released, 1 forgotten too; the call goes\n");
     assert_eq!((estate.files(), estate.ledger()), before);
     assert!(!estate.path("kcc/.tf2kcc").exists());
     estate.replace("kcc/tf2kcc.lock", "manifests/", "review/");
-    estate.release(preview).says(2, "manifests/ holds nothing of this state");
+    estate.release(preview).exits(2).says("manifests/ holds nothing of this state");
 }
 
 #[test]
@@ -111,8 +116,9 @@ fn a_refusal_is_foretold_and_holds_up_no_other_instance() {
     assert!(preview.contains("the root module: 1 released, 1 REFUSED"), "{preview}");
     assert!(preview.contains("main.tf:4 refers to `password` of google_x.b"), "{preview}");
     estate.adopt_from("prod", &state(&instances), &["google_x"]);
-    check(&estate, &["google_x.a"]).says(1, "Terraform would keep it");
-    estate.release(WRITE).says(1, "Nothing is proven yet");
+    check(&estate, &["google_x.a"]).exits(1).says("Terraform would keep it");
+    estate.release(WRITE).exits(1).says("Nothing is proven yet");
     check(&estate, &["google_x.a"])
-        .says(0, "google_x.b was refused, so both tools still manage it");
+        .exits(0)
+        .says("google_x.b was refused, so both tools still manage it");
 }

@@ -34,12 +34,12 @@ fn a_release_is_seen_and_not_assumed() {
     let mut team = released();
     assert_eq!(team.phase("a"), Some(Phase::Adopted));
     team.apply("infra");
-    team.release("infra").says(0, "is to forget 0 instance(s)");
+    team.release("infra").exits(0).says("is to forget 0 instance(s)");
     assert_eq!(team.phase("a"), Some(Phase::Released));
     team.states.get_mut("infra").unwrap().0 = 0;
     team.set_state("infra", names("a b c"));
-    team.release("infra").says(2, "is older than");
-    team.rollback("").says(0, "is older than");
+    team.release("infra").exits(2).says("is older than");
+    team.rollback("").exits(0).says("is older than");
     assert_eq!(team.code("infra").imported, names("a b"));
 }
 
@@ -50,14 +50,14 @@ fn a_reverted_release_is_not_repeated() {
         team.git(&format!("restore --source HEAD~2 -- {reverted}"));
         team.commit();
         if reverted != "kcc infra" {
-            team.check_plan("infra").says(1, "google_pubsub_topic.a would be forgotten");
+            team.check_plan("infra").exits(1).says("google_pubsub_topic.a would be forgotten");
         }
         team.adopt("c");
         team.release("infra").ends(0);
         let code = team.code("infra");
         assert_eq!((code.removed, code.declared), (names("c"), names("a b")), "{reverted}");
         assert!(team.ledger().releases.is_empty());
-        team.check_plan("infra").says(0, "forgets 1 instance(s)");
+        team.check_plan("infra").exits(0).says("forgets 1 instance(s)");
     }
 }
 
@@ -67,13 +67,13 @@ fn what_has_left_in_another_way_is_not_released() {
     team.adopt("a b");
     team.estate.write("infra/main.tf", block("a"));
     team.set_state("infra", names("a"));
-    team.release("infra").says(1, "no release has made it leave");
+    team.release("infra").exits(1).says("no release has made it leave");
     team.apply("infra");
     team.release("infra").ends(1);
     assert_eq!([team.phase("a"), team.phase("b")], [Some(Phase::Released), Some(Phase::Adopted)]);
-    team.rollback("").says(2, "would not manage google_pubsub_topic.b");
+    team.rollback("").exits(2).says("would not manage google_pubsub_topic.b");
     team.servers.gone.lock().unwrap().push("b".into());
-    team.rollback("").says(0, "1 given back, 0 failed, 1 no longer in GCP");
+    team.rollback("").exits(0).says("1 given back, 0 failed, 1 no longer in GCP");
     assert_eq!(team.code("infra").imported, names("a"));
 }
 
@@ -155,7 +155,7 @@ fn git_gets_no_secret_and_no_path_of_this_machine() {
     team.rollback("").ends(0);
     assert_eq!(team.estate.read("infra/main.tf"), code);
     team.clone_afresh("--depth 1");
-    team.rollback("").says(2, "git fetch --unshallow");
+    team.rollback("").exits(2).says("git fetch --unshallow");
     assert_eq!(team.phase("a"), Some(Phase::Adopted));
 }
 
@@ -173,9 +173,9 @@ fn the_releases_of_two_branches_merge_and_a_conflict_is_refused() {
     team.git("merge -q --no-edit infra");
     let record = team.git("ls-files kcc/releases").lines().next().unwrap().to_owned();
     team.estate.replace(&record, "{\n", "{\n<<<<<<< HEAD\n=======\n>>>>>>> infra\n");
-    team.rollback("").says(2, &format!("{record}: it has conflict markers"));
+    team.rollback("").exits(2).says(&format!("{record}: it has conflict markers"));
     team.git("restore kcc/releases");
-    team.rollback("").says(0, "2 given back");
+    team.rollback("").exits(0).says("2 given back");
     assert_eq!([team.code("infra").imported, team.code("other").imported], ["a", "c"].map(names));
 }
 
@@ -197,5 +197,5 @@ fn what_cannot_be_imported_is_not_given_back() {
     estate.release(crate::estate::WRITE).ends(0);
     estate.write("state.json", crate::estate::state(&[]).to_string());
     let servers = crate::servers::Servers::start();
-    servers.rollback(&estate, "--state state.json").says(2, "nothing would manage it");
+    servers.rollback(&estate, "--state state.json").exits(2).says("nothing would manage it");
 }

@@ -20,6 +20,8 @@ mod servers;
 mod shared_roots;
 mod sharing;
 mod stored;
+#[path = "../support/mod.rs"]
+mod support;
 #[cfg(unix)]
 mod team;
 mod values;

@@ -8,6 +8,7 @@ use proptest::test_runner::{Config, RngSeed};
 
 use crate::estate::{APPLY, Estate};
 use crate::shared_roots::SELECTORS;
+use crate::support::program::setting;
 
 const KEYS: [&str; 4] = ["a", "b", "c.d", "0"];
 
@@ -250,10 +251,6 @@ fn release_from_a_shared_root(dice: &mut Dice) {
     assert_eq!(estate.code(), code);
     (estate.directory, estate.environment) = ("other", Vec::new());
     estate.assert_plan_is_empty();
-}
-
-fn setting(name: &str, default: u32) -> u32 {
-    std::env::var(name).map_or(default, |value| value.parse().unwrap())
 }
 
 fn config(cases: u32) -> Config {

@@ -9,6 +9,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::{Value, json};
 use tf2kcc_core::model::ledger::Phase;
 
+use crate::support::program::setting;
 use crate::team::{Team, address, block};
 
 const ROOTS: [&str; 2] = ["infra", "other"];
@@ -269,14 +270,10 @@ impl History {
     }
 }
 
-fn setting(name: &str, default: u64) -> u64 {
-    std::env::var(name).map_or(default, |text| text.parse().unwrap())
-}
-
 #[test]
 fn no_history_leaves_a_resource_without_an_owner() {
     let (first, mut effects) = (setting("TF2KCC_SEED", 1), BTreeSet::new());
-    for seed in first..first + setting("TF2KCC_HISTORIES", 4) {
+    for seed in (first..first + setting("TF2KCC_HISTORIES", 4)).map(u64::from) {
         let team = Team::new(&[("infra", "a b c grant1"), ("other", "d e grant2")]);
         let mut history = History {
             team,

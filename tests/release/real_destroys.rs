@@ -27,7 +27,7 @@ fn applied(tool: &str, code: &str, adopted: &[&str]) -> Estate {
 #[track_caller]
 fn fails(estate: &Estate, code: &str, problem: &str) {
     estate.write("infra/main.tf", code);
-    estate.check_plan("").says(1, problem);
+    estate.check_plan("").exits(1).says(problem);
 }
 
 #[test]
@@ -44,8 +44,8 @@ fn a_removed_block_that_is_missing_wrong_or_ignored() {
     estate.write("infra/released_override.tf", removed(A));
     fails(&estate, "", A_IS_DESTROYED);
     estate.write("infra/main.tf", removed(A));
-    estate.check_plan("-destroy").says(1, A_IS_DESTROYED);
-    estate.check_plan("").says(0, "forgets 1 instance(s)");
+    estate.check_plan("-destroy").exits(1).says(A_IS_DESTROYED);
+    estate.check_plan("").exits(0).says("forgets 1 instance(s)");
 }
 
 #[test]
@@ -55,7 +55,7 @@ fn a_removed_block_in_a_file_that_opentofu_passes_over() {
     estate.write("infra/main.tf", removed(A));
     estate.check_plan("").ends(0);
     estate.write("infra/main.tofu", "");
-    estate.check_plan("").says(1, A_IS_DESTROYED);
+    estate.check_plan("").exits(1).says(A_IS_DESTROYED);
 }
 
 #[test]
@@ -115,7 +115,10 @@ fn a_plan_that_looks_at_only_part_of_the_state() {
     for tool in ["terraform", "tofu"] {
         let estate = applied(tool, &format!("{RESOURCE}{OTHER}"), &[A]);
         estate.write("infra/main.tf", removed(A));
-        estate.check_plan("-target=terraform_data.a").says(1, "does not cover the whole state");
-        estate.check_plan("-refresh-only").says(1, "does not cover the whole state");
+        estate
+            .check_plan("-target=terraform_data.a")
+            .exits(1)
+            .says("does not cover the whole state");
+        estate.check_plan("-refresh-only").exits(1).says("does not cover the whole state");
     }
 }

@@ -66,7 +66,13 @@ fn a_module_is_not_copied_while_the_state_holds_its_path() {
     estate.apply();
     estate.adopt(&["module.m.terraform_data.cluster"]);
     let before = estate.files();
-    estate.release("--write").says(1, "module.m.terraform_data.script stays and holds the path");
+    estate
+        .release("--write")
+        .exits(1)
+        .says("module.m.terraform_data.script stays and holds the path");
     assert_eq!(estate.files(), before);
-    estate.release("--write --plan --forget module.m.terraform_data.script").says(0, "forgets 2");
+    estate
+        .release("--write --plan --forget module.m.terraform_data.script")
+        .exits(0)
+        .says("forgets 2");
 }

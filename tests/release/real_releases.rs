@@ -48,7 +48,7 @@ fn three_waves(tool: &str) {
     ids.retain(|address, _| !waves.iter().any(|start| address.starts_with(start)));
     assert_eq!((estate.ids(), ids.len()), (ids.clone(), 7));
     assert_eq!(estate.terraform("output -json"), outputs);
-    estate.release("--write --plan").says(0, "forgets 0 instance(s)");
+    estate.release("--write --plan").exits(0).says("forgets 0 instance(s)");
 }
 
 #[test]
@@ -107,7 +107,7 @@ fn the_steps_for_a_module_that_is_not_to_be_copied_work() {
     let blocks = refusal.lines().filter(|line| line.starts_with("       "));
     estate.write("infra/by_hand.tf", blocks.collect::<Vec<_>>().join("\n"));
     estate.replace("infra/main.tf", "enabled = true", "enabled = false");
-    estate.release("--write --plan --no-copy").says(0, "forgets 1 instance(s)");
+    estate.release("--write --plan --no-copy").exits(0).says("forgets 1 instance(s)");
 }
 
 const TOPICS: &str = r#"
@@ -133,7 +133,7 @@ fn another_workspace_keeps_its_objects() {
     let steps = estate.release("--write --no-copy").ends(0);
     assert!(steps.contains("other workspaces use it: default"), "{steps}");
     estate.terraform("workspace select default");
-    estate.follow(&steps, SCRIPT).says(1, "not the state that the script was written for");
+    estate.follow(&steps, SCRIPT).exits(1).says("not the state that the script was written for");
     estate.assert_plan_is_empty();
     estate.terraform("workspace select staging");
     estate.follow(&steps, SCRIPT).ends(0);
@@ -152,6 +152,6 @@ fn opentofu_reads_tofu_files_in_place_of_their_twins() {
     estate.write("infra/tf2kcc_released_1.tofu", "");
     estate.apply();
     estate.adopt(&["terraform_data.topic"]);
-    estate.release("--write --plan").says(0, "forgets 2 instance(s)");
+    estate.release("--write --plan").exits(0).says("forgets 2 instance(s)");
     assert_eq!(estate.read("infra/main.tf"), TOPICS);
 }

@@ -50,7 +50,7 @@ fn traps(tool: &str) {
         estate.apply();
     }
     estate.adopt(&["terraform_data.a", "terraform_data.list[1]", "module.m.terraform_data.goes"]);
-    estate.release("--write --no-plan").says(0, "Nothing is proven yet");
+    estate.release("--write --no-plan").exits(0).says("Nothing is proven yet");
     let written = estate.files();
     estate.terraform("fmt -check -diff -recursive");
     std::fs::remove_file(estate.path("infra/tf2kcc_released_1.tf")).unwrap();
@@ -134,7 +134,7 @@ fn invalid_code_is_taken_back_and_broken_code_is_undone() {
     estate.adopt(&["terraform_data.goes", "module.m.terraform_data.goes"]);
     estate.write("infra/extra.tf", "output \"o\" {\n  value = var.undeclared\n}\n");
     let before = (estate.files(), estate.ledger());
-    estate.release("--write").says(2, "the edit has been taken back");
+    estate.release("--write").exits(2).says("the edit has been taken back");
     assert_eq!((estate.files(), estate.ledger()), before);
     estate.release("--write --no-validate").ends(0);
     let broken = |text: String| text + "resource {{{\n";
@@ -202,7 +202,7 @@ output "names" {
     let mut state = estate.state();
     state["resources"].as_array_mut().unwrap().retain(|it| it["name"] == "thing");
     estate.adopt_from("infra", &state, &["module"]);
-    estate.release("--write --plan --no-copy").says(0, "forgets 3 instance(s)");
+    estate.release("--write --plan --no-copy").exits(0).says("forgets 3 instance(s)");
     assert!(estate.read("infra/main.tf").contains("for_each = toset([\"A-X\", \"B-X\"])"));
 }
 

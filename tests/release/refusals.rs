@@ -84,7 +84,7 @@ fn an_edit_is_not_made_twice() {
     // As after a release of which there is no record.
     lose_blocks();
     std::fs::remove_dir_all(estate.path("kcc/releases")).unwrap();
-    estate.release(WRITE).says(1, "its `moved` and `removed` blocks are gone");
+    estate.release(WRITE).exits(1).says("its `moved` and `removed` blocks are gone");
     assert_eq!(estate.read("infra/main.tf"), written["main.tf"]);
 }
 

@@ -6,7 +6,7 @@ use serde_json::json;
 use tf2kcc_core::model::ledger::{Ledger, Phase, Placement};
 use wiremock::{Mock, MockServer, Request, ResponseTemplate};
 
-use crate::estate::{Estate, Run};
+use crate::estate::{Estate, Ran};
 
 pub struct Servers {
     server: MockServer,
@@ -44,7 +44,7 @@ impl Servers {
         Placement { cluster: self.server.uri(), namespace: "shop".into(), gitops: false }
     }
 
-    pub fn rollback(&self, estate: &Estate, flags: &str) -> Run {
+    pub fn rollback(&self, estate: &Estate, flags: &str) -> Ran {
         let url = self.server.uri();
         let mut ledger = Ledger::load(&estate.path("kcc")).unwrap();
         let handed_over = ledger.resources.values_mut().filter(|it| it.phase > Phase::Generated);

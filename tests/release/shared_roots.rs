@@ -50,13 +50,13 @@ fn with_settings(settings: &str) -> Estate {
 #[track_caller]
 fn assert_is_shared(estate: &Estate, why: &str) {
     let (code, files) = (estate.code(), estate.files());
-    estate.release("--state state.json --preview").says(0, why);
-    estate.release("--state state.json").says(0, COPIED);
+    estate.release("--state state.json --preview").exits(0).says(why);
+    estate.release("--state state.json").exits(0).says(COPIED);
     assert_eq!(estate.files(), files);
-    estate.release(WRITE).says(0, why);
+    estate.release(WRITE).exits(0).says(why);
     assert_eq!(estate.code(), code);
     assert!(estate.files().keys().any(|it| it.starts_with("infra-") && it.contains("released")));
-    estate.release(&format!("{WRITE} --undo")).says(0, "that copy has been deleted");
+    estate.release(&format!("{WRITE} --undo")).exits(0).says("that copy has been deleted");
     assert_eq!(estate.files(), files);
 }
 
@@ -138,7 +138,7 @@ fn the_code_or_the_user_can_say_that_a_root_has_one_state() {
     assert_is_edited(&with_settings("backend \"gcs\" {}"), "--own-root");
     let estate = with_settings("backend \"gcs\" {}");
     estate.write("tf2kcc.toml", "version = 1\nown_roots = [\"infra\"]\n");
-    estate.release("--state state.json --shared-code").says(0, COPIED);
+    estate.release("--state state.json --shared-code").exits(0).says(COPIED);
     assert_is_edited(&estate, "--no-plan");
 }
 
@@ -151,7 +151,7 @@ fn the_top_of_a_work_tree_has_its_copy_inside() {
     assert_eq!(estate.read("infra/main.tf"), CODE);
     assert_eq!(estate.read("infra/tf2kcc_root-state/files/a.txt"), "text");
     assert!(!estate.path("infra/tf2kcc_root-state/.git").exists());
-    estate.release(WRITE).says(0, "This state runs in ROOT/infra/tf2kcc_root-state");
+    estate.release(WRITE).exits(0).says("This state runs in ROOT/infra/tf2kcc_root-state");
 }
 
 #[test]
@@ -176,7 +176,7 @@ fn what_terragrunt_generates_is_not_edited() {
     let stack = "unit \"a\" {\n  source = \"../unit\"\n  path = \"infra\"\n  no_dot_terragrunt_stack = true\n}\n";
     estate.write("terragrunt.stack.hcl", stack);
     let before = estate.files();
-    estate.release(WRITE).says(0, "because Terragrunt generates the unit from a stack");
+    estate.release(WRITE).exits(0).says("because Terragrunt generates the unit from a stack");
     assert_eq!(estate.files(), before);
 
     let mut estate = with_settings("");
@@ -186,7 +186,7 @@ fn what_terragrunt_generates_is_not_edited() {
         "root.hcl",
         "generate \"a\" {\n  path = \"main.tf\"\n  disable_signature = true\n}\n",
     );
-    estate.release(WRITE).says(1, "Terragrunt generates main.tf");
+    estate.release(WRITE).exits(1).says("Terragrunt generates main.tf");
     assert_eq!(estate.read("infra/main.tf"), CODE);
 }
 
@@ -199,7 +199,7 @@ fn a_backend_that_never_answers_is_given_up() {
     std::fs::set_permissions(estate.path("slow"), PermissionsExt::from_mode(0o755)).unwrap();
     estate.tool = "./slow".into();
     estate.environment.push(("TF2KCC_TOOL_TIMEOUT", "1".into()));
-    estate.release("--write").says(2, "state pull` gave no answer in ROOT/infra within 1 s");
+    estate.release("--write").exits(2).says("state pull` gave no answer in ROOT/infra within 1 s");
 }
 
 #[test]
@@ -259,7 +259,7 @@ fn two_waves_and_back(tool: &str, selector: Selector) {
         estate.follow(&estate.release("--write").ends(0), APPLY).ends(0);
     }
     let plan = format!("run: cd infra && {tool} plan -no-color");
-    estate.follow(&plan, "run:").says(1, "run_this_state_in_infra-dev");
+    estate.follow(&plan, "run:").exits(1).says("run_this_state_in_infra-dev");
     enter(&mut estate, "prod");
     estate.assert_plan_is_empty();
     enter(&mut estate, "dev");

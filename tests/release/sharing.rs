@@ -21,9 +21,9 @@ fn with_own_module() -> Estate {
 #[track_caller]
 fn assert_is_copied(estate: &Estate, why: &str) {
     let before = estate.files();
-    estate.release(&format!("{WRITE} --no-copy")).says(1, why);
+    estate.release(&format!("{WRITE} --no-copy")).exits(1).says(why);
     assert_eq!(estate.files(), before);
-    estate.release(WRITE).says(0, "# tf2kcc_modules/m is a new copy of ./modules/m, because");
+    estate.release(WRITE).exits(0).says("# tf2kcc_modules/m is a new copy of ./modules/m, because");
     assert_eq!(estate.read("infra/modules/m/main.tf"), MODULE);
     assert_eq!(estate.read("infra/main.tf"), CALL.replace("./modules", "./tf2kcc_modules"));
     let copy = "resource \"google_x\" \"b\" {\n  file = \"modules/m/b.txt\"\n}\n";
@@ -61,7 +61,7 @@ fn a_terragrunt_source_counts_in_any_spelling() {
         // A source that could be anything could be the root module too.
         if source.starts_with("format") {
             let before = estate.code();
-            estate.release(WRITE).says(0, "stays as it is, because a source in ../live");
+            estate.release(WRITE).exits(0).says("stays as it is, because a source in ../live");
             assert_eq!(estate.code(), before);
         } else {
             assert_is_copied(&estate, file);
@@ -131,9 +131,9 @@ fn links_count_in_both_directions() {
             link(&estate, "../common.tf", "infra/main.tf");
         }
         let before = estate.files();
-        estate.release(&format!("{WRITE} --own-root")).says(1, "main.tf is a link");
+        estate.release(&format!("{WRITE} --own-root")).exits(1).says("main.tf is a link");
         assert_eq!(estate.files(), before);
-        estate.release(WRITE).says(0, "main.tf is a link");
+        estate.release(WRITE).exits(0).says("main.tf is a link");
         assert_eq!(estate.read("infra/main.tf"), MODULE);
         assert!(!estate.read("infra-state/main.tf").contains("\"a\""));
     }
@@ -165,7 +165,7 @@ fn with_registry_module() -> Estate {
 fn a_remote_module_is_copied_with_its_licence_and_what_it_needs() {
     let estate = with_registry_module();
     let before = estate.files();
-    estate.release(WRITE).says(0, "Nothing reads these outputs, so they go: module.m.a");
+    estate.release(WRITE).exits(0).says("Nothing reads these outputs, so they go: module.m.a");
     assert_eq!(
         estate.read("infra/main.tf"),
         "module \"m\" {\n  source = \"./tf2kcc_modules/m/m\"\n}\n"
@@ -200,10 +200,13 @@ fn a_copy_names_no_credential_and_outlives_an_undo_once_it_is_edited() {
     let estate = with_registry_module();
     let source = "git::https://bot:hunter2@example.com/lib.git//modules/m?sshkey=hunter2&ref=v2";
     estate.replace("infra/main.tf", "acme/lib/google//modules/m", source);
-    estate.release(WRITE).says(0, "copy of git::https://example.com/lib.git//modules/m?ref=v2,");
+    estate
+        .release(WRITE)
+        .exits(0)
+        .says("copy of git::https://example.com/lib.git//modules/m?ref=v2,");
     assert!(!estate.read("infra/tf2kcc_modules/m/TF2KCC_ORIGIN.md").contains("hunter2"));
     estate.write("infra/tf2kcc_modules/m/part/main.tf", "# Mine.\n");
-    estate.release(&format!("{WRITE} --undo")).says(0, "It stays, but nothing calls it");
+    estate.release(&format!("{WRITE} --undo")).exits(0).says("It stays, but nothing calls it");
     assert_eq!(estate.read("infra/tf2kcc_modules/m/part/main.tf"), "# Mine.\n");
     assert!(estate.read("infra/main.tf").contains(source));
 }
@@ -215,11 +218,11 @@ fn settings_for_two_backends_mean_two_states() {
     {
         estate.write(file, "");
     }
-    estate.release("--state state.json").says(0, "+removed {");
+    estate.release("--state state.json").exits(0).says("+removed {");
     estate.write("infra/envs/dev.gcs.tfbackend", "");
-    estate.release("--state state.json --own-module infra").says(0, "+removed {");
+    estate.release("--state state.json --own-module infra").exits(0).says("+removed {");
     let code = estate.code();
-    estate.release(WRITE).says(0, "suggest that several states run TFDIR");
+    estate.release(WRITE).exits(0).says("suggest that several states run TFDIR");
     assert_eq!(estate.code(), code);
 }
 
@@ -229,6 +232,6 @@ fn a_unit_that_a_stack_generates_is_not_edited() {
     estate.directory = ".terragrunt-stack/app";
     estate.write(".terragrunt-stack/app/main.tf", CALL);
     estate.write(".terragrunt-stack/app/modules/m/main.tf", MODULE);
-    estate.release(WRITE).says(0, "because Terragrunt generates the unit from a stack");
+    estate.release(WRITE).exits(0).says("because Terragrunt generates the unit from a stack");
     assert_eq!(estate.read(".terragrunt-stack/app/modules/m/main.tf"), MODULE);
 }

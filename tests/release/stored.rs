@@ -51,7 +51,7 @@ fn assert_all_is_back(estate: &Estate) {
 #[test]
 fn the_releases_of_version_2_are_undone_from_its_history() {
     let estate = mid_migration();
-    estate.release(&format!("{STATE} --undo --write")).says(0, "give 4 instance(s) back");
+    estate.release(&format!("{STATE} --undo --write")).exits(0).says("give 4 instance(s) back");
     assert_all_is_back(&estate);
     assert!(!estate.path(HISTORY).exists());
 }
@@ -59,9 +59,9 @@ fn the_releases_of_version_2_are_undone_from_its_history() {
 #[test]
 fn a_part_of_them_comes_back() {
     let (estate, servers) = (mid_migration(), Servers::start());
-    servers.rollback(&estate, "--include google_pubsub_topic.audit").says(0, "1 given back");
+    servers.rollback(&estate, "--include google_pubsub_topic.audit").exits(0).says("1 given back");
     assert!(!estate.read("infra/main.tf").contains("google_sql_user"));
-    servers.rollback(&estate, "--without-gcp").says(0, "3 given back");
+    servers.rollback(&estate, "--without-gcp").exits(0).says("3 given back");
     assert_all_is_back(&estate);
 }
 
@@ -69,7 +69,7 @@ fn a_part_of_them_comes_back() {
 fn the_next_release_moves_the_history_into_git() {
     let estate = mid_migration();
     let code = estate.code();
-    estate.release(&format!("{STATE} --write")).says(0, "is to forget 1 instance(s)");
+    estate.release(&format!("{STATE} --write")).exits(0).says("is to forget 1 instance(s)");
     assert_eq!(estate.code(), code);
     assert!(!estate.path(HISTORY).exists());
     let records = std::fs::read_dir(estate.path("kcc/releases")).unwrap().flatten();
@@ -99,7 +99,7 @@ fn a_history_counts_for_nothing_once_its_releases_are_reverted() {
         "kcc/tf2kcc.lock",
         estate.read("kcc/tf2kcc.lock").replace("\"released\"", "\"adopted\""),
     );
-    Servers::start().rollback(&estate, "--without-gcp").says(0, "4 given back");
+    Servers::start().rollback(&estate, "--without-gcp").exits(0).says("4 given back");
     assert_all_is_back(&estate);
 }
 

@@ -2,14 +2,13 @@
 //! those in Terraform's place, and [`Team::apply`] does to them what the checked-out code says.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
-use std::process::Command;
 
 use serde_json::{Value, json};
 use tf2kcc_core::model::ledger::{Ledger, Phase, Record};
 
-use crate::estate::{Estate, Run, state};
+use crate::estate::{Estate, Ran, state};
 use crate::servers::Servers;
+use crate::support::program::git;
 
 pub struct Team {
     /// The checkout that is being worked in.
@@ -99,7 +98,7 @@ impl Team {
         self.states.insert(root, (serial, topics));
     }
 
-    pub fn try_git(&self, arguments: &str) -> Run {
+    pub fn try_git(&self, arguments: &str) -> Ran {
         git(&self.estate.path(""), arguments)
     }
 
@@ -126,7 +125,7 @@ impl Team {
         self.estate = clone;
     }
 
-    pub fn migrate(&self, flags: &str) -> Run {
+    pub fn migrate(&self, flags: &str) -> Ran {
         let states: String = self.states.keys().map(|root| format!(" --state {root}")).collect();
         self.estate.tf2kcc(format!("migrate --out kcc{states} {flags}").trim())
     }
@@ -150,11 +149,11 @@ impl Team {
         ledger.save(&self.estate.path("kcc")).unwrap();
     }
 
-    pub fn release(&self, root: &str) -> Run {
+    pub fn release(&self, root: &str) -> Ran {
         self.estate.tf2kcc(&format!("release kcc --config {root} --write --no-plan"))
     }
 
-    pub fn rollback(&self, flags: &str) -> Run {
+    pub fn rollback(&self, flags: &str) -> Ran {
         self.servers.rollback(&self.estate, flags)
     }
 
@@ -182,7 +181,7 @@ impl Team {
         code.declared.union(state).map(|name| (name.clone(), action(name))).collect()
     }
 
-    pub fn check_plan(&self, root: &str) -> Run {
+    pub fn check_plan(&self, root: &str) -> Ran {
         let change = |(name, action): (String, &str)| {
             let before = attributes(&name);
             let before = if action == "create" { Value::Null } else { before };
@@ -201,14 +200,4 @@ impl Team {
         assert!(!plan.values().any(|it| ["create", "delete"].contains(it)), "{plan:?}");
         self.set_state(root, self.code(root).declared);
     }
-}
-
-fn git(directory: &Path, arguments: &str) -> Run {
-    let mut command = Command::new("git");
-    command.args(["-c", "user.name=t", "-c", "user.email=t@example.com", "-c", "gc.auto=0"]);
-    command.env("GIT_CONFIG_GLOBAL", "/dev/null").env("GIT_CONFIG_NOSYSTEM", "1");
-    let output =
-        command.args(arguments.split_whitespace()).current_dir(directory).output().unwrap();
-    let text = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
-    Run { status: output.status.code().unwrap(), text }
 }

@@ -35,7 +35,7 @@ fn a_collection_of_unknown_type_is_not_guessed() {
         "locals {\n  a = google_pubsub_topic.a.novel\n}\noutput \"a\" {\n  value = local.a\n}\n",
         json!({"novel": ["x"]}),
     );
-    estate.release(WRITE).says(1, "whose type only the installed provider can tell");
+    estate.release(WRITE).exits(1).says("whose type only the installed provider can tell");
 }
 
 #[test]
@@ -130,9 +130,10 @@ output "password" {
     estate.write("infra/reader.tf", "output \"p\" {\n  value = module.m.password\n}\n");
     estate
         .release(WRITE)
-        .says(1, "`password` of module.m.google_sql_user.a, which may be a secret");
+        .exits(1)
+        .says("`password` of module.m.google_sql_user.a, which may be a secret");
     estate.write("infra/reader.tf", "");
-    estate.release(WRITE).says(0, "so they go: module.m.password");
+    estate.release(WRITE).exits(0).says("so they go: module.m.password");
     assert!(estate.read("infra/m/main.tf").contains("user = { name = \"app\" }"));
     assert!(estate.code().values().all(|text| !text.contains("hunter2")));
 }
@@ -160,7 +161,7 @@ fn a_value_that_the_user_marks_is_not_written() {
     let estate = with_topic(code, json!({"labels": {"licence": "plain-looking"}}));
     estate.release("--state state.json").ends(0);
     estate.write("tf2kcc.toml", "version = 1\n[[secret]]\nkeys = [\"licence\"]\n");
-    estate.release(WRITE).says(1, "may be a secret");
+    estate.release(WRITE).exits(1).says("may be a secret");
 }
 
 #[test]
@@ -172,9 +173,9 @@ fn the_marks_can_be_in_a_named_file_and_cover_numbers() {
         estate.write("prod.toml", text);
     };
     marks("module.*");
-    estate.release("--state state.json --settings prod.toml").says(0, "4711");
+    estate.release("--state state.json --settings prod.toml").exits(0).says("4711");
     marks("google_*");
-    estate.release(&format!("{WRITE} --settings prod.toml")).says(1, "may be a secret");
+    estate.release(&format!("{WRITE} --settings prod.toml")).exits(1).says("may be a secret");
     assert!(estate.read("infra/main.tf").ends_with(code));
 }
 
@@ -199,9 +200,9 @@ output "settings" {
         estate.write("infra/terraform.tfvars", "given = \"plain-looking\"\n");
         estate.apply();
         estate.adopt(&["module"]);
-        estate.release("").says(0, "plain-looking");
+        estate.release("").exits(0).says("plain-looking");
         estate.write("tf2kcc.toml", "version = 1\n[[secret]]\nkeys = ['licence', 'app.seat']\n");
-        estate.release("--write --plan").says(0, "forgets 1 instance(s)");
+        estate.release("--write --plan").exits(0).says("forgets 1 instance(s)");
         assert!(estate.code().values().all(|text| !text.contains("plain-looking")), "{read}");
     }
 }

@@ -66,7 +66,7 @@ fn an_old_tool_edits_only_after_its_script_has_run() {
         estate.follow(&steps, "backs the state up first:").ends(0);
         assert_eq!(estate.read("removed.log"), format!("state\nrm\n{A}\n"));
         forget(&estate, &[A]);
-        estate.release("--write --no-plan").says(0, "+  topic = \"google_t.each[a]\"");
+        estate.release("--write --no-plan").exits(0).says("+  topic = \"google_t.each[a]\"");
         assert_eq!(estate.code().len(), 1);
         estate.release("--undo --write").ends(0);
         assert_eq!(estate.read("infra/main.tf"), CODE);
@@ -100,9 +100,9 @@ fn part_of_an_earlier_wave_comes_back_and_the_rest_stays_released() {
     let estate = released(&[A, GRANT]);
     estate.adopt_from("prod", &state(&instances()), &[B]);
     forget(&estate, &[A, GRANT]);
-    estate.release("--write --no-plan").says(0, r#"if !contains(["a", "b"], key)"#);
+    estate.release("--write --no-plan").exits(0).says(r#"if !contains(["a", "b"], key)"#);
     let part = "--include google_t.each[\"a\"]";
-    Servers::start().rollback(&estate, part).says(0, "give 1 instance(s) back");
+    Servers::start().rollback(&estate, part).exits(0).says("give 1 instance(s) back");
     insta::assert_snapshot!(estate.code().into_values().collect::<Vec<_>>().join("-----\n"));
 }
 
@@ -124,10 +124,10 @@ fn undoing_stops_where_a_filter_has_been_rewritten() {
     estate.replace("infra/main.tf", &filtered, "  for_each = toset([\"b\", \"c\"])");
     estate.replace("infra/main.tf", "\"google_t.each[a]\"", "var.topic");
     let code = estate.code();
-    estate.release("--undo --write").says(2, "put back what stood at line 2");
+    estate.release("--undo --write").exits(2).says("put back what stood at line 2");
     assert_eq!(estate.code(), code);
     estate.replace("infra/main.tf", "toset([\"b\", \"c\"])", "var.topics");
-    estate.release("--undo --write").says(0, "line 11 has been edited since the release");
+    estate.release("--undo --write").exits(0).says("line 11 has been edited since the release");
     assert_eq!(estate.read("infra/main.tf"), CODE.replace("google_t.each[\"a\"].id", "var.topic"));
 }
 
@@ -136,10 +136,13 @@ fn undoing_without_a_record_needs_the_code_reverted() {
     let estate = released(&[GRANT]);
     forget(&estate, &[GRANT]);
     std::fs::remove_dir_all(estate.path("kcc/releases")).unwrap();
-    estate.release("--undo --write").says(2, "revert it in Git");
+    estate.release("--undo --write").exits(2).says("revert it in Git");
     estate.write("infra/main.tf", CODE);
     std::fs::remove_file(estate.path("infra/tf2kcc_released_1.tf")).unwrap();
-    estate.release("--undo --write").says(0, "acme roles/viewer user:a@example.com Until June");
+    estate
+        .release("--undo --write")
+        .exits(0)
+        .says("acme roles/viewer user:a@example.com Until June");
 }
 
 #[test]
@@ -157,7 +160,7 @@ fn a_run_that_stops_between_files_is_finished_by_the_next() {
     std::fs::remove_file(estate.path("kcc/tf2kcc.lock")).unwrap();
     estate.adopt_from("prod", &state(&instances()), &[A, GRANT]);
     estate.write("infra/main.tf", format!("{CODE}# Meanwhile.\n"));
-    estate.release("--write --no-plan").says(2, "was killed");
+    estate.release("--write --no-plan").exits(2).says("was killed");
     estate.write("infra/main.tf", CODE);
     estate.write("infra/.tf2kcc-unfinished-1", "");
     estate.release("--write --no-plan").ends(0);
@@ -172,7 +175,7 @@ fn an_edited_file_is_backed_up_and_keeps_its_permissions() {
     let estate = estate("OpenTofu v1.10.0", &[B]);
     let path = estate.path("infra/main.tf");
     std::fs::set_permissions(&path, PermissionsExt::from_mode(0o640)).unwrap();
-    estate.release("--write --no-plan").says(0, "destroy = false");
+    estate.release("--write --no-plan").exits(0).says("destroy = false");
     assert_eq!(path.metadata().unwrap().permissions().mode() & 0o777, 0o640);
     assert_eq!(estate.read(&format!("kcc/.tf2kcc/release/backups/1{}", path.display())), CODE);
 }
@@ -183,14 +186,17 @@ fn a_backend_that_saves_no_plan_gets_the_steps_for_a_run() {
     let refusal = "  plan*) echo 'Error: Saving a generated plan is currently not supported' >&2; exit 1 ;;\nesac";
     estate.replace("script", "esac", refusal);
     estate.follow("run: cp script tool", "run:").ends(0);
-    estate.release("--write --plan").says(1, "json-output | tf2kcc check-plan - kcc --source prod");
+    estate
+        .release("--write --plan")
+        .exits(1)
+        .says("json-output | tf2kcc check-plan - kcc --source prod");
 }
 
 #[test]
 fn undoing_needs_no_readable_state() {
     let estate = released(&[GRANT]);
     estate.write("state.json", "damaged");
-    estate.release("--undo --write").says(0, "the state cannot be read");
+    estate.release("--undo --write").exits(0).says("the state cannot be read");
     assert_eq!(estate.read("infra/main.tf"), CODE);
     assert!(estate.read("infra/tf2kcc_imports_1.tf").contains(GRANT));
 }

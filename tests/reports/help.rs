@@ -1,9 +1,9 @@
 //! `kinds`, `explain`, completions and man pages.
 
 use crate::json;
-use crate::support::{Output, Project};
+use crate::support::{Project, Ran};
 
-fn run(arguments: &[&str]) -> Output {
+fn run(arguments: &[&str]) -> Ran {
     Project::of(&[]).run(arguments)
 }
 

@@ -9,17 +9,12 @@ mod support;
 mod targets;
 
 use serde_json::Value;
-use support::{Project, project_file};
+use support::Project;
 
 /// A copy of `fixtures/reports`, whose `tf2kcc.toml` makes a bare `migrate` work.
 fn shop() -> Project {
     let project = Project::of(&[]);
-    let root = project_file("fixtures/reports");
-    for entry in walkdir::WalkDir::new(&root).into_iter().flatten().filter(|it| it.path().is_file())
-    {
-        let name = entry.path().strip_prefix(&root).unwrap().to_str().unwrap();
-        project.write(name, std::fs::read(entry.path()).unwrap());
-    }
+    project.copy("fixtures/reports", "");
     project
 }
 

@@ -3,11 +3,16 @@
 // Each test binary uses its own part of this.
 #![allow(dead_code)]
 
-use std::collections::BTreeMap;
+pub mod program;
+pub mod scratch;
+
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use serde_json::{Value, json};
+
+pub use program::Ran;
+use scratch::Scratch;
 
 pub fn project_file(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
@@ -50,18 +55,20 @@ pub fn migrated(address: &str, attributes: Value) -> (Report, Value) {
 
 /// A scratch directory that the binary runs in. The state is `state.json`, the output folder `out`.
 pub struct Project {
-    directory: tempfile::TempDir,
+    scratch: Scratch,
 }
 
-pub struct Output {
-    pub status: i32,
-    pub stdout: String,
-    pub stderr: String,
+impl std::ops::Deref for Project {
+    type Target = Scratch;
+
+    fn deref(&self) -> &Scratch {
+        &self.scratch
+    }
 }
 
 impl Project {
     pub fn new(state: &Value) -> Self {
-        let project = Self { directory: tempfile::tempdir().unwrap() };
+        let project = Self { scratch: Scratch::new() };
         project.write("state.json", state.to_string());
         project
     }
@@ -77,52 +84,17 @@ impl Project {
         Self::new(&state)
     }
 
-    pub fn path(&self, path: &str) -> PathBuf {
-        self.directory.path().join(path)
-    }
-
-    pub fn write(&self, path: &str, contents: impl AsRef<[u8]>) {
-        std::fs::create_dir_all(self.path(path).parent().unwrap()).unwrap();
-        std::fs::write(self.path(path), contents).unwrap();
-    }
-
-    pub fn read(&self, path: &str) -> String {
-        std::fs::read_to_string(self.path(path)).unwrap_or_else(|error| panic!("{path}: {error}"))
-    }
-
-    /// Every file below a folder, by its path from there.
-    pub fn files(&self, folder: &str) -> BTreeMap<String, String> {
-        let root = self.path(folder);
-        let entries = walkdir::WalkDir::new(&root)
-            .into_iter()
-            .flatten()
-            .filter(|entry| entry.file_type().is_file());
-        let read = |path: &Path| {
-            (
-                path.strip_prefix(&root).unwrap().to_string_lossy().replace('\\', "/"),
-                std::fs::read_to_string(path).unwrap(),
-            )
-        };
-        entries.map(|entry| read(entry.path())).collect()
-    }
-
     pub fn command(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_tf2kcc"));
         command
             .args(arguments)
-            .current_dir(self.directory.path())
+            .current_dir(self.path(""))
             .env("GOOGLE_OAUTH_ACCESS_TOKEN", "test-token");
         command
     }
 
-    pub fn run(&self, arguments: &[&str]) -> Output {
-        let output = self.command(arguments).output().unwrap();
-        let text = |bytes| String::from_utf8(bytes).unwrap();
-        Output {
-            status: output.status.code().unwrap(),
-            stdout: text(output.stdout),
-            stderr: text(output.stderr),
-        }
+    pub fn run(&self, arguments: &[&str]) -> Ran {
+        Ran::of(&mut self.command(arguments))
     }
 
     /// Runs a command that prints a report.
@@ -234,12 +206,5 @@ pub fn with(mut attributes: Value, changes: Value) -> Value {
 
 /// The attributes of a resource, given as `type.name`, in a state of the project's.
 pub fn attributes(state: &str, address: &str) -> Value {
-    let state = fixture(state);
-    let is_it = |resource: &&Value| {
-        address
-            .split('.')
-            .eq([&resource["type"], &resource["name"]].map(|part| part.as_str().unwrap()))
-    };
-    state["resources"].as_array().unwrap().iter().find(is_it).unwrap()["instances"][0]["attributes"]
-        .clone()
+    attributes_in(&mut fixture(state), address).take()
 }

@@ -2,7 +2,6 @@
 
 mod access;
 mod bench;
-mod bench_live;
 mod catalog;
 mod probe;
 mod shapes;
@@ -28,8 +27,6 @@ enum Task {
     Shapes(shapes::ShapesArgs),
     /// Have Config Connector's real controller adopt made-up resources of each kind
     Probe(probe::ProbeLaunchArgs),
-    /// Time the reading of 1,000 resources from a server that answers after 50 ms
-    BenchLive(bench_live::BenchLiveArgs),
 }
 
 fn main() -> anyhow::Result<()> {
@@ -41,7 +38,6 @@ fn main() -> anyhow::Result<()> {
         Task::Access(args) => access::run(&args),
         Task::Shapes(args) => shapes::run(&args),
         Task::Probe(args) => probe::run(&args),
-        Task::BenchLive(args) => bench_live::run(&args),
     }
 }
 

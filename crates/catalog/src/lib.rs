@@ -5,6 +5,7 @@ pub mod access;
 pub mod condition;
 pub mod crd;
 pub mod data_sources;
+pub mod difference;
 pub mod evidence;
 pub mod grouping;
 pub mod ignored;

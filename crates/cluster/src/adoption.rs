@@ -22,6 +22,7 @@ use super::reading::Reading;
 use super::wave::{Wave, WaveMember};
 use super::{OWN_MANAGER, READS_AT_ONCE, pauses, succession};
 
+#[derive(Clone)]
 pub struct AdoptionOptions {
     pub applier: Applier,
     pub field_manager: String,
@@ -29,6 +30,7 @@ pub struct AdoptionOptions {
     /// For one object or, where a GitOps tool applies, for the whole wave.
     pub timeout: Duration,
     pub keep_going: bool,
+    /// Patterns for paths in the API's answers.
     pub ignored_changes: Vec<WildMatch>,
 }
 

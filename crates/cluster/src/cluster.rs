@@ -5,8 +5,10 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
 use backon::{ExponentialBuilder, Retryable};
+use futures::TryStreamExt;
 use kube::api::{
-    DeleteParams, GetParams, ListParams, Patch, PatchParams, PostParams, Preconditions,
+    DeleteParams, GetParams, ListParams, Patch, PatchParams, PostParams, Preconditions, WatchEvent,
+    WatchParams,
 };
 use kube::config::{KubeConfigOptions, Kubeconfig};
 use kube::core::{Request, Status};
@@ -41,6 +43,7 @@ impl Served {
     }
 }
 
+#[derive(Clone)]
 pub struct Cluster {
     client: kube::Client,
     /// The API server's address, which tells one cluster from another in the ledger.
@@ -56,14 +59,29 @@ impl Cluster {
                 "check --kubeconfig, KUBECONFIG and --context with `kubectl config get-contexts`",
             )
         };
-        let mut config = load_config(kubeconfig, context).await.map_err(unusable)?;
+        let config = load_config(kubeconfig, context).await.map_err(unusable)?;
+        let cluster = Self::of(config).map_err(unusable)?;
+        cluster.read("/api").await.with_context(|| format!("cannot use {}", cluster.server))?;
+        Ok(cluster)
+    }
+
+    /// For a server on this machine, which need not answer yet, and which no proxy may see.
+    pub async fn on_loopback(kubeconfig: &Path) -> Result<Self> {
+        let mut config = load_config(Some(kubeconfig), None).await?;
+        config.proxy_url = None;
+        Self::of(config)
+    }
+
+    fn of(mut config: kube::Config) -> Result<Self> {
         // Its own retries go on for minutes without a word.
         config.default_retry = false;
         let server = config.cluster_url.to_string().trim_end_matches('/').to_owned();
-        let client = kube::Client::try_from(config).map_err(|error| unusable(error.into()))?;
-        let cluster = Self { client, server };
-        cluster.read("/api").await.with_context(|| format!("cannot use {}", cluster.server))?;
-        Ok(cluster)
+        Ok(Self { client: kube::Client::try_from(config)?, server })
+    }
+
+    pub async fn is_ready(&self) -> bool {
+        let Ok(request) = http::Request::get("/readyz").body(Vec::new()) else { return false };
+        self.client.request_text(request).await.is_ok()
     }
 
     pub fn default_namespace(&self) -> &str {
@@ -122,6 +140,29 @@ impl Cluster {
                 token => params = params.continue_token(token),
             }
         }
+    }
+
+    /// Of a kind without a namespace, from YAML or JSON. Gives none if it exists.
+    pub async fn create(&self, served: &Served, text: String) -> Result<Option<Value>> {
+        let mut request = served.collection(None).create(&PostParams::default(), text.into())?;
+        request.headers_mut().insert("content-type", "application/yaml".parse()?);
+        unless_status(409, self.send(request).await)
+    }
+
+    /// The present state of each object in the cluster, and then each later one, until the server
+    /// ends the watch.
+    pub async fn watch<T>(&self, served: &Served, mut hears: impl FnMut(T)) -> Result<()>
+    where
+        T: Clone + serde::de::DeserializeOwned,
+    {
+        let request = served.collection(None).watch(&WatchParams::default(), "0")?;
+        let mut events = std::pin::pin!(self.client.request_events(request).await?);
+        while let Some(event) = events.try_next().await? {
+            if let WatchEvent::Added(object) | WatchEvent::Modified(object) = event {
+                hears(object);
+            }
+        }
+        Ok(())
     }
 
     /// A strict server-side apply. It never forces a conflict with another tool.
@@ -309,6 +350,11 @@ fn is_conflict_with_itself(error: &anyhow::Error) -> bool {
     error.downcast_ref::<Refused>().is_some_and(|Refused { causes, .. }| {
         !causes.is_empty() && causes.iter().all(|cause| cause.starts_with(&own))
     })
+}
+
+/// The API server's own words, if it has refused a request.
+pub fn reason_for_refusal(error: &anyhow::Error) -> Option<String> {
+    error.downcast_ref::<Refused>().map(|_| error.root_cause().to_string())
 }
 
 fn has_status(error: &anyhow::Error, code: u16) -> bool {

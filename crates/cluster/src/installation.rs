@@ -12,7 +12,7 @@ use super::cluster::{Cluster, Served, unless_status};
 use super::object::{ObjectName, ObjectType, annotation};
 use super::wave::Wave;
 
-pub(crate) const OPERATOR_API: &str = "core.cnrm.cloud.google.com/v1beta1";
+pub const OPERATOR_API: &str = "core.cnrm.cloud.google.com/v1beta1";
 /// The operator takes its two kinds under these names only.
 const OPERATOR_NAME: &str = "configconnector.core.cnrm.cloud.google.com";
 const CONTEXT_NAME: &str = "configconnectorcontext.core.cnrm.cloud.google.com";
@@ -130,7 +130,7 @@ fn annotated_version(object: &Value) -> Option<Version> {
 }
 
 /// Builds from source call themselves `0.0.0-dev`.
-pub(crate) fn release(text: &str) -> Option<Version> {
+pub fn release(text: &str) -> Option<Version> {
     let version = Version::parse(text.trim_start_matches('v')).ok()?;
     (version.major > 0).then(|| Version::new(version.major, version.minor, version.patch))
 }

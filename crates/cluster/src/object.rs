@@ -4,6 +4,8 @@ use std::fmt;
 
 use serde_json::Value;
 use tf2kcc_catalog::Catalog;
+use tf2kcc_catalog::difference::{self, Difference};
+use tf2kcc_catalog::value::{equivalent, is_zero};
 use tf2kcc_core::manifest::DELETION_POLICY;
 use tf2kcc_core::model::ledger::Record;
 
@@ -25,7 +27,7 @@ impl ObjectType {
 }
 
 /// Config Connector's kinds are unique across its groups, so this names one object.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, serde::Serialize)]
 pub struct ObjectName {
     pub kind: String,
     pub namespace: String,
@@ -106,28 +108,18 @@ pub fn is_being_deleted(object: &Value) -> bool {
 /// The first field of `manifest` that `live` lacks or has another value for.
 /// What only `live` has is no difference: webhooks and GitOps tools add to an object.
 pub fn first_difference(manifest: &Value, live: &Value) -> Option<String> {
+    let none = Value::Object(Default::default());
     ["/metadata/annotations", "/metadata/labels", "/spec"].into_iter().find_map(|pointer| {
-        let path = pointer.trim_start_matches('/').replace('/', ".");
-        difference(&path, manifest.pointer(pointer)?, live.pointer(pointer).unwrap_or(&Value::Null))
+        let is_lacking = |Difference { old, new, .. }: &Difference| match (old, new) {
+            (_, None | Some(Value::Null)) => false,
+            (None, Some(wanted)) => !is_zero(wanted) || !(wanted.is_array() || wanted.is_object()),
+            (Some(held), Some(wanted)) => !equivalent(held, wanted, None),
+        };
+        let found =
+            difference::between(live.pointer(pointer).unwrap_or(&none), manifest.pointer(pointer)?);
+        let path = difference::spelt(&found.into_iter().find(is_lacking)?.path);
+        Some(format!("{}.{path}", pointer[1..].replace('/', ".")))
     })
-}
-
-fn difference(path: &str, wanted: &Value, live: &Value) -> Option<String> {
-    match wanted {
-        Value::Null => None,
-        Value::Object(wanted) => wanted
-            .iter()
-            .find_map(|(key, value)| difference(&format!("{path}.{key}"), value, &live[key])),
-        Value::Array(wanted) if wanted.len() == items(live).len() => {
-            let mut pairs = wanted.iter().zip(items(live)).enumerate();
-            pairs.find_map(|(index, (wanted, live))| {
-                difference(&format!("{path}[{index}]"), wanted, live)
-            })
-        }
-        // The API server stores 1.0 as 1.
-        Value::Number(number) if number.is_f64() && number.as_f64() == live.as_f64() => None,
-        _ => (wanted != live).then(|| path.to_owned()),
-    }
 }
 
 #[cfg(test)]

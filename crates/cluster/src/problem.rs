@@ -2,7 +2,7 @@
 
 use tf2kcc_core::hint::Hinted;
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
 pub struct Problem {
     pub cause: String,
     pub hint: String,

@@ -7,10 +7,9 @@ pub mod digest;
 pub mod engine;
 pub mod estate;
 pub mod files;
+pub mod git;
 pub mod graph;
 pub mod hint;
-#[cfg(test)]
-mod layers;
 pub mod manifest;
 pub mod merge;
 pub mod model;
@@ -21,4 +20,5 @@ pub mod secrets;
 pub mod state;
 #[cfg(test)]
 mod testing;
+pub mod text;
 pub mod verify;

@@ -33,6 +33,13 @@ pub struct Options {
     pub quota_project: Option<String>,
 }
 
+impl Default for Options {
+    fn default() -> Self {
+        let (concurrency, timeout) = (32, Duration::from_secs(30));
+        Self { endpoint: None, concurrency, timeout, service_account: None, quota_project: None }
+    }
+}
+
 pub struct Client {
     http: reqwest::Client,
     options: Options,

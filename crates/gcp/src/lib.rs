@@ -3,6 +3,7 @@
 //! The raw answer for a resource, or the policy for a grant, is
 //! `client.answer(&Located::by_values(mapping, values)?)`; `located.api.is_policy` says which.
 
+pub mod call;
 mod client;
 mod credentials;
 mod drift;
@@ -24,6 +25,7 @@ mod select;
 mod spelling;
 pub mod storage;
 mod translate;
+pub mod write;
 
 pub use client::{Client, Options};
 pub use failure::{Failure, FailureCause};
@@ -32,6 +34,7 @@ pub use name::{Located, check_name};
 pub use outputs::ServerFields;
 pub use owners::skip_repeated;
 pub use reader::Reader;
+pub use reqwest::Url;
 pub use scope::check_scope;
 
 fn is_number(text: &str) -> bool {

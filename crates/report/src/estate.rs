@@ -223,11 +223,11 @@ fn next_step(status: &EstateStatus, folder: &Path) -> Option<(String, Option<Str
             let why = "To make Terraform forget them or, after its apply, to record that it has";
             let Some(code) = first.directory.filter(exists).map(from_here) else {
                 let how = format!(
-                    "run `release --write --plan` and give it the code of {name} with --config"
+                    "run `release --write --plan` and give it the code of {name} with --terraform-dir"
                 );
                 return Some((format!("{why}, {how}"), None));
             };
-            let rest = ["--config", &code, "--source", first.source, "--write", "--plan"];
+            let rest = ["--terraform-dir", &code, "--source", first.source, "--write", "--plan"];
             (why.to_owned(), Some(command("release", folder, &rest.map(str::to_owned))))
         }
         Step::Handover if is_alone => {

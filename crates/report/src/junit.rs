@@ -9,9 +9,9 @@ use tf2kcc_core::model::ledger::Phase;
 use tf2kcc_core::model::report::{Entry, NeededSecret, Report};
 use tf2kcc_core::model::settings::FailOn;
 
-use super::places::Places;
 use super::progress::Progress;
 use super::text::{self, visible};
+use tf2kcc_core::model::places::Places;
 
 /// A case fails if it is blocked or reaches `fail_on`. What else is not ready is skipped.
 pub fn render(report: &Report, places: &Places, fail_on: FailOn) -> Result<String> {

@@ -3,12 +3,10 @@
 pub mod acceptance;
 pub mod causes;
 pub mod estate;
-pub mod format;
 pub mod html;
 pub mod junit;
 pub mod manual;
 pub mod markdown;
-pub mod places;
 mod progress;
 pub mod sarif;
 pub mod terminal;
@@ -19,7 +17,7 @@ mod tests {
     use super::*;
 
     fn renderings(report: &tf2kcc_core::model::report::Report) -> [String; 5] {
-        let places = places::Places::default();
+        let places = tf2kcc_core::model::places::Places::default();
         [
             terminal::render(report, &places, None, false),
             markdown::render(report, &places),

@@ -8,9 +8,9 @@ use tf2kcc_core::model::finding::{Finding, Location, Severity, Verdict};
 use tf2kcc_core::model::report::{Entry, Report};
 
 use super::causes::{self, Cause};
-use super::places::Places;
 use super::progress;
 use super::text::{self, visible};
+use tf2kcc_core::model::places::Places;
 
 const SCHEMA: &str = "https://json.schemastore.org/sarif-2.1.0.json";
 /// GitHub refuses a run with more.

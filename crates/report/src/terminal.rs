@@ -9,8 +9,8 @@ use tf2kcc_core::model::finding::{Finding, Severity, Verdict};
 use tf2kcc_core::model::report::{Report, SourceSummary};
 
 use super::causes::{self, Cause};
-use super::places::Places;
 use super::text::{counted, visible};
+use tf2kcc_core::model::places::Places;
 
 const BOLD: Style = Style::new().bold();
 const DIM: Style = Style::new().dimmed();

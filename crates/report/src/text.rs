@@ -1,12 +1,12 @@
 //! Wording that the formats share.
 
-use std::borrow::Cow;
-
 use tf2kcc_catalog::evidence::Evidence;
 use tf2kcc_core::model::finding::Finding;
 use tf2kcc_core::model::ledger::Phase;
 use tf2kcc_core::model::rehearsal::{self, RehearsalOutcome};
 use tf2kcc_core::model::report::Report;
+
+pub use tf2kcc_core::text::{is_hidden, visible};
 
 use super::causes::abridged;
 
@@ -14,21 +14,6 @@ const LONGEST_VALUE: usize = 200;
 
 pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
-}
-
-/// Whether it would break a line, steer a terminal, turn the text round or spoil XML.
-pub fn is_hidden(c: char) -> bool {
-    c.is_control()
-        || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}')
-}
-
-/// Spells out the hidden characters.
-pub fn visible(text: &str) -> Cow<'_, str> {
-    if !text.contains(is_hidden) {
-        return text.into();
-    }
-    let spell = |c: char| if is_hidden(c) { c.escape_default().to_string() } else { c.to_string() };
-    text.chars().map(spell).collect::<String>().into()
 }
 
 /// How many resources have each [`Evidence`], as a sentence. None if no resource has an object.

@@ -62,7 +62,7 @@ struct OutputChange {
     after_unknown: Value,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default, serde::Serialize)]
 pub struct PlanCheck {
     pub source: String,
     pub forgotten: Vec<String>,

@@ -10,10 +10,10 @@ use serde::{Deserialize, Serialize};
 use tf2kcc_core::state::address::{Address, Quoted};
 use walkdir::{DirEntry, WalkDir};
 
-use crate::backend::has_code;
 use crate::config::syntax::{CodeFile, Item, Kind};
 use crate::config::unit::{self, UNIT_FILE};
 use crate::config::{COPIES, Call, Config, relative, resolve};
+use crate::directories::has_code;
 use crate::draft::CodeDraft;
 use crate::edit::{Edit, EditRole};
 use crate::layout;

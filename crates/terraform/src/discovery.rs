@@ -4,13 +4,13 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use globset::{GlobBuilder, GlobMatcher};
 use hcl_edit::structure::Block;
 use tf2kcc_core::files;
 use walkdir::{DirEntry, WalkDir};
-use wildmatch::WildMatch;
 
-use crate::backend::root_copy::MARKER_FILE;
-use crate::backend::{has_code, is_code, is_terragrunt, unreadable};
+use crate::directories::MARKER_FILE;
+use crate::directories::{has_code, is_code, is_terragrunt, unreadable, with_line_feeds};
 
 const LOCAL_STATE: &str = "terraform.tfstate";
 const WORKSPACES: &str = "terraform.tfstate.d";
@@ -126,14 +126,9 @@ fn is_searched(entry: &DirEntry) -> bool {
     entry.depth() == 0 || !(name.starts_with('.') || name == "node_modules" || is_copy())
 }
 
-/// A carriage return by itself ends no line in HCL.
-pub(crate) fn with_line_feeds(text: &str) -> String {
-    text.replace("\r\n", "\n").replace('\r', "\n")
-}
-
 /// Terraform leaves an empty file when a state moves to a backend. A plan's JSON is no state here:
 /// it would repeat one.
-pub(crate) fn is_state_file(path: &Path) -> bool {
+pub fn is_state_file(path: &Path) -> bool {
     match path.extension().and_then(|it| it.to_str()) {
         Some("tfstate") => path.metadata().is_ok_and(|it| it.is_file() && it.len() > 0),
         Some("json") if !is_code(&path.to_string_lossy()) => {
@@ -163,13 +158,14 @@ pub fn matching(base: &Path, pattern: &str) -> Result<Vec<String>> {
     let start: String = steps[..fixed].iter().map(|step| format!("{step}/")).collect();
     let (top, steps) = (base.join(&start), &steps[fixed..]);
     let depth = if steps.contains(&"**") { usize::MAX } else { steps.len() };
+    let glob = glob(&steps.join("/"))?;
     let walk = WalkDir::new(&top).follow_links(true).max_depth(depth).sort_by_file_name();
     let (mut found, mut last_tree) = (Vec::new(), None::<PathBuf>);
     for entry in walk.into_iter().filter_entry(is_searched).flatten().filter(|it| it.depth() > 0) {
         let path = entry.path();
-        let below = path.strip_prefix(&top).unwrap_or(path).iter().map(|it| it.to_string_lossy());
-        let below: Vec<_> = below.collect();
-        if !fits(steps, &below) || last_tree.as_ref().is_some_and(|it| path.starts_with(it)) {
+        if !glob.is_match(spelt_from(&top, path))
+            || last_tree.as_ref().is_some_and(|it| path.starts_with(it))
+        {
             continue;
         }
         let states = match () {
@@ -189,14 +185,14 @@ pub fn spelt_from(top: &Path, path: &Path) -> String {
     Vec::from_iter(steps).join("/")
 }
 
-fn fits(pattern: &[&str], path: &[impl AsRef<str>]) -> bool {
-    match (pattern.split_first(), path.split_first()) {
-        (Some((&"**", rest)), _) => (0..=path.len()).any(|skipped| fits(rest, &path[skipped..])),
-        (Some((step, rest)), Some((name, below))) => {
-            WildMatch::new(step).matches(name.as_ref()) && fits(rest, below)
-        }
-        (step, name) => step.is_none() && name.is_none(),
-    }
+/// Brackets and braces are text here.
+fn glob(pattern: &str) -> Result<GlobMatcher> {
+    let escaped = globset::escape(pattern).replace("[*]", "*").replace("[?]", "?");
+    Ok(GlobBuilder::new(&escaped)
+        .literal_separator(true)
+        .backslash_escape(false)
+        .build()?
+        .compile_matcher())
 }
 
 #[cfg(test)]
@@ -217,9 +213,11 @@ mod tests {
 
     #[test]
     fn a_star_stays_within_one_step() {
-        assert!(fits(&["*", "*.tfstate"], &["dev", "a.tfstate"]));
-        assert!(!fits(&["*.tfstate"], &["dev", "a.tfstate"]));
-        assert!(fits(&["**", "*.tfstate"], &["a.tfstate"]));
-        assert!(fits(&["**", "*.tfstate"], &["eu", "dev", "a.tfstate"]));
+        let fits = |pattern, path| glob(pattern).unwrap().is_match(path);
+        assert!(fits("*/*.tfstate", "dev/a.tfstate"));
+        assert!(!fits("*.tfstate", "dev/a.tfstate"));
+        assert!(fits("**/*.tfstate", "a.tfstate"));
+        assert!(fits("**/*.tfstate", "eu/dev/a.tfstate"));
+        assert!(fits("*[a]{b}.tfstate", "x[a]{b}.tfstate"));
     }
 }

@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 use tf2kcc_core::{digest, files};
 
-use super::config::relative;
+use crate::paths::relative;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct CodeDraft {

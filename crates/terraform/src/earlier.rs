@@ -9,9 +9,11 @@ use tf2kcc_core::model::ledger::{Ledger, Phase};
 
 use crate::claims::Claim;
 use crate::copy::ModuleCopy;
-use crate::history::{History, Releases};
-use crate::instance::{Instance, InstanceSet, add_absent};
+use crate::history::History;
+use crate::instance::{Instance, InstanceSet};
+use crate::kept_values::add_absent;
 use crate::root::Root;
+use crate::wave::Releases;
 use crate::wave::{ReleasedWave, instances_of};
 
 /// Brings the phases up to date with the state. A release that the code shows has asked for its

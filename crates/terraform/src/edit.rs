@@ -2,7 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::config::syntax::Span;
+/// Byte offsets in a file's decoded text.
+pub type Span = std::ops::Range<usize>;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Edit {

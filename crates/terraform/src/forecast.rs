@@ -4,35 +4,40 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fmt;
 use std::path::Path;
 use std::rc::Rc;
+use std::sync::Arc;
 
 use anyhow::Result;
+use tf2kcc_catalog::Catalog;
 use tf2kcc_core::model::source::Source;
+use tf2kcc_core::secrets::Vault;
 use tf2kcc_core::state::address::Address;
 
 use crate::config::neighbours::Neighbours;
 use crate::config::{Copying, unit};
 use crate::draft::CodeDraft;
-use crate::history::ReleaseSettings;
 use crate::instance::Instance;
 use crate::planner::and_callers;
 use crate::planner::refusal::Refusal;
 use crate::root::{Method, Root};
 use crate::secrets::Secrets;
+use crate::settings::ReleaseSettings;
 use crate::snapshot::Snapshot;
 use crate::value::schema::TypeSource;
 use crate::wave::WaveDrafter;
 
 /// Serves the states of one run, so that their repository is searched once.
-#[derive(Default)]
 pub struct Forecaster {
     /// Those of the release that will follow. The directory is given with each state.
     settings: ReleaseSettings,
+    secrets: Secrets,
     neighbours: Option<Rc<Neighbours>>,
 }
 
 impl Forecaster {
-    pub fn new(settings: ReleaseSettings) -> Self {
-        Self { settings, neighbours: None }
+    /// The vault is the one that the states were sealed with.
+    pub fn new(settings: ReleaseSettings, vault: Arc<Vault>) -> Self {
+        let secrets = Secrets::of_vault(vault, Catalog::load(None), &settings.secret_marks);
+        Self { settings, secrets, neighbours: None }
     }
 
     /// `leaving` has the addresses of the instances that are to be handed over. A remote module
@@ -41,7 +46,7 @@ impl Forecaster {
         &mut self,
         directory: &Path,
         source: Source,
-        leaving: &HashSet<&str>,
+        leaving: &HashSet<String>,
     ) -> Result<Forecast> {
         let settings = ReleaseSettings { directory: directory.to_owned(), ..self.settings.clone() };
         let mut root = Root::of(&settings, Snapshot::of(source)?)?;
@@ -76,10 +81,9 @@ impl Forecaster {
                 ..unjudged
             });
         }
-        let secrets = Secrets::of(&root.instances, &settings.secret_marks)?;
         let drafter = WaveDrafter {
             settings: &settings,
-            secrets: &secrets,
+            secrets: &self.secrets,
             is_scripted: method == Method::OldTool,
         };
         let attempt = |root: &mut Root| {
@@ -115,12 +119,12 @@ impl Forecast {
     }
 
     /// By the address of each instance that is refused.
-    pub fn reasons(&self) -> HashMap<String, &str> {
+    pub fn reasons(&self) -> HashMap<String, String> {
         let all = self
             .refusals
             .iter()
             .flat_map(|it| it.instances.iter().map(move |address| (address, it)));
-        all.map(|(address, refusal)| (address.to_string(), &*refusal.reason)).collect()
+        all.map(|(address, refusal)| (address.to_string(), refusal.reason.clone())).collect()
     }
 }
 

@@ -2,18 +2,11 @@
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+
+use tf2kcc_core::git::text as git;
 
 /// Keeps one command far below the system's limit on arguments.
 const FILES_PER_COMMAND: usize = 200;
-
-fn git(directory: &Path, arguments: &[&str]) -> Option<String> {
-    let mut command = Command::new("git");
-    command.args(["--literal-pathspecs", "-c", "core.quotePath=false"]).args(arguments);
-    let output = command.current_dir(directory).stdin(Stdio::null()).output().ok()?;
-    let text = tf2kcc_core::files::decode(&output.stdout).ok()?;
-    output.status.success().then(|| text.into_owned())
-}
 
 /// The texts that a file has had in the commits that lead to this one, newest first.
 pub fn versions(file: &Path) -> impl Iterator<Item = String> {

@@ -4,10 +4,8 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use serde::{Deserialize, Serialize};
 use tf2kcc_core::files;
 use tf2kcc_core::model::ledger::{Ledger, Phase};
-use tf2kcc_core::model::settings::SecretMarks;
 
 use crate::blocks::Block;
 use crate::config::{Config, resolve};
@@ -19,54 +17,14 @@ use crate::pending::Scratch;
 use crate::record_file::{RECORDS, RecordFile};
 use crate::root::Root;
 use crate::secrets::Secrets;
-use crate::wave::{ReleasedWave, blocks_in, instances_of};
+use crate::settings::ReleaseSettings;
+use crate::wave::{ReleasedWave, Releases, blocks_in, instances_of};
 use crate::{claims, git};
 
 // The files that belong to one state.
 pub const STATE_RM: &str = "state-rm.sh";
 pub const BACKUP: &str = "backup";
 pub const PLAN: &str = "release.tfplan";
-
-/// The releases from one state.
-#[derive(Clone, Default, Deserialize)]
-pub struct Releases {
-    pub settings: ReleaseSettings,
-    pub lineage: Option<String>,
-    /// Oldest first.
-    pub waves: Vec<ReleasedWave>,
-    /// What has left in releases that the code no longer shows, as after a revert.
-    #[serde(skip)]
-    pub reverted: Vec<Instance>,
-}
-
-/// What a rollback needs to work as the release did.
-#[derive(Clone, Default, Serialize, Deserialize)]
-pub struct ReleaseSettings {
-    pub directory: PathBuf,
-    pub program: Option<PathBuf>,
-    pub own_modules: Vec<PathBuf>,
-    pub shared_code: bool,
-    #[serde(default)]
-    pub no_copy: bool,
-    #[serde(default)]
-    pub variable_files: Vec<PathBuf>,
-    /// From the settings file, as it is now.
-    #[serde(skip)]
-    pub secret_marks: SecretMarks,
-    /// Root modules that the user says one state alone runs.
-    #[serde(skip)]
-    pub own_roots: Vec<PathBuf>,
-    /// Whether to draft as if the directory were this state's copy already. Never for a write.
-    #[serde(skip)]
-    pub assumes_root_copy: bool,
-}
-
-impl ReleaseSettings {
-    pub(crate) fn paths(&mut self) -> impl Iterator<Item = &mut PathBuf> {
-        let others = self.own_modules.iter_mut().chain(&mut self.variable_files);
-        others.chain([&mut self.directory])
-    }
-}
 
 #[derive(Clone)]
 pub struct History {

@@ -1,6 +1,6 @@
 //! The instances of a state.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
@@ -10,8 +10,8 @@ use tf2kcc_core::model::source::{Attributes, Resource};
 use tf2kcc_core::state::address::Address;
 use tf2kcc_core::state::codes;
 
-use crate::kept_values;
-use crate::secrets::WITHHELD;
+/// Starts what stands for a value that a release's record does not keep.
+pub const WITHHELD: &str = "(withheld by tf2kcc)";
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(from = "RecordedInstance", into = "RecordedInstance")]
@@ -101,15 +101,6 @@ impl Instance {
             ..Resource::default()
         }
     }
-}
-
-/// Adds those that are at no address of the state.
-pub fn add_absent(instances: &mut Vec<Instance>, others: impl IntoIterator<Item = Instance>) {
-    let mut present: HashSet<_> =
-        instances.iter().map(|instance| instance.stored.clone()).collect();
-    let absent = others.into_iter().filter(|other| present.insert(other.stored.clone()));
-    let absent: Vec<_> = absent.map(|it| kept_values::with_passwords(it, instances)).collect();
-    instances.extend(absent);
 }
 
 /// The ids at some addresses. One that is unknown, as that of a secret is, stands for any.

@@ -11,7 +11,8 @@ use crate::config::references::{Use, within};
 use crate::config::{Config, Repetition};
 use crate::helpers;
 use crate::instance::Instance;
-use crate::secrets::{Secrets, WITHHELD};
+use crate::instance::WITHHELD;
+use crate::secrets::Secrets;
 use crate::wave::ReleasedWave;
 
 /// An import id is made of these, and of what its type's template names.
@@ -125,4 +126,13 @@ pub fn with_passwords(mut instance: Instance, state: &[Instance]) -> Instance {
         }
     }
     instance
+}
+
+/// Adds those that are at no address of the state.
+pub fn add_absent(instances: &mut Vec<Instance>, others: impl IntoIterator<Item = Instance>) {
+    let mut present: HashSet<_> =
+        instances.iter().map(|instance| instance.stored.clone()).collect();
+    let absent = others.into_iter().filter(|other| present.insert(other.stored.clone()));
+    let absent: Vec<_> = absent.map(|it| with_passwords(it, instances)).collect();
+    instances.extend(absent);
 }

@@ -12,8 +12,8 @@ use tf2kcc_core::files;
 use tf2kcc_core::hint::hinted;
 
 use crate::draft::CodeDraft;
-use crate::history::Releases;
 use crate::record_file::Versioned;
+use crate::wave::Releases;
 
 /// Version 1 lacks only members that have defaults.
 const LAST_VERSION: u32 = 2;

@@ -12,10 +12,7 @@ use similar::{Algorithm, DiffTag};
 use tf2kcc_core::digest;
 
 use crate::edit::{Edit, EditRole};
-use crate::undo::EditedFile;
-
-/// Stands for what is left out. No text that tf2kcc reads has it.
-pub const GAP: char = '\0';
+use crate::undo::{EditedFile, GAP};
 
 /// Up to where the value of an argument starts, in either syntax.
 pub fn start_of(line: &str) -> Option<&str> {

@@ -10,8 +10,9 @@ use tf2kcc_core::hint::hinted;
 use tf2kcc_core::{digest, files};
 
 use crate::config::resolve;
-use crate::history::{ReleaseSettings, Releases};
+use crate::settings::ReleaseSettings;
 use crate::wave::ReleasedWave;
+use crate::wave::Releases;
 
 pub const RECORDS: &str = "releases";
 /// Versions 1 and 2 were one file for all releases, outside Git.

@@ -8,12 +8,13 @@ use tf2kcc_core::model::source::path_words;
 use tf2kcc_core::state::address::Address;
 use tf2kcc_core::{files, state};
 
-use crate::backend::{self, has_code};
 use crate::config::neighbours::Neighbours;
 use crate::config::syntax::CodeFile;
+use crate::directories::{self, has_code};
 use crate::discovery::{StateBackend, Tree, home_of, spelt_from};
 
 /// Paths lead from the top of the repository.
+#[derive(serde::Serialize)]
 pub struct FoundState {
     /// As `--state` takes it.
     pub state: String,
@@ -21,6 +22,7 @@ pub struct FoundState {
     /// What the user must see to.
     pub remark: Option<String>,
     /// Its resources' addresses without keys, if it is a file.
+    #[serde(skip)]
     pub blocks: BTreeSet<String>,
 }
 
@@ -39,11 +41,11 @@ pub fn survey(top: &Path) -> Result<Survey> {
         remark: None,
         blocks: BTreeSet::new(),
     };
-    let units = backend::units(top)?;
+    let units = directories::units(top)?;
     let mut tree = Tree::search(top)?;
     let is_in_unit = |path: &Path| units.iter().any(|unit| path.starts_with(unit));
     tree.state_files.retain(|file| !is_in_unit(file));
-    let directories = tree.roots.iter().map(|(root, _)| root).chain(&tree.other_code).chain(&units);
+    let with_code = tree.roots.iter().map(|(root, _)| root).chain(&tree.other_code).chain(&units);
     let doubt = |directory: &PathBuf| {
         let error = check_readable(directory).err()?;
         Some((
@@ -51,7 +53,7 @@ pub fn survey(top: &Path) -> Result<Survey> {
             format!("its code cannot be read, so a state may be missing: {error:#}"),
         ))
     };
-    let mut doubts: BTreeMap<_, _> = directories.filter_map(doubt).collect();
+    let mut doubts: BTreeMap<_, _> = with_code.filter_map(doubt).collect();
     tree.roots.retain(|(root, _)| !is_in_unit(root));
     // Beside Terragrunt's units, code with an empty backend is a module that they run.
     let modules = tree.roots.extract_if(.., |(root, backend)| {
@@ -103,7 +105,9 @@ fn check_readable(directory: &Path) -> Result<()> {
     for entry in std::fs::read_dir(directory)? {
         let path = entry?.path();
         let name = path.file_name().unwrap_or_default().to_string_lossy();
-        if (backend::is_code(&name) || name == backend::UNIT_FILES[0]) && !name.starts_with('.') {
+        if (directories::is_code(&name) || name == directories::UNIT_FILES[0])
+            && !name.starts_with('.')
+        {
             let text = files::read_text(&path)?;
             ensure!(
                 name.ends_with(".json") || text.contains('\n') || !text.contains('\r'),

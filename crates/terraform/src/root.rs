@@ -17,8 +17,8 @@ use crate::config::sharing::Sharing;
 use crate::config::unit::UNIT_FILE;
 use crate::config::{CodeHome, Config, Copying, generated};
 use crate::draft::CodeDraft;
-use crate::history::ReleaseSettings;
 use crate::instance::Instance;
+use crate::settings::ReleaseSettings;
 use crate::snapshot::{Snapshot, StoredOutput};
 use crate::tool::{Flavor, Tool};
 use crate::value::schema::TypeSource;
@@ -145,7 +145,7 @@ impl Root {
         if config.root.module.files.is_empty() && !self.is_unit() && !self.forgives {
             return Err(hinted(
                 format!("{} holds no Terraform configuration", self.tool.directory.display()),
-                "give --config the directory in which you run Terraform",
+                "give --terraform-dir the directory in which you run Terraform",
             ));
         }
         let moves = Moves::of(&config);

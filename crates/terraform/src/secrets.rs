@@ -1,6 +1,7 @@
 //! Keeps a state's secrets out of the literals and out of the diff.
 
 use std::collections::HashSet;
+use std::sync::Arc;
 
 use anyhow::Result;
 use serde_json::{Value, json};
@@ -9,19 +10,16 @@ use tf2kcc_core::model::settings::{SecretKeys, SecretMarks};
 use tf2kcc_core::model::source::Attributes;
 use tf2kcc_core::secrets::{Copies, REDACTED, Vault, is_secret};
 
-use super::instance::Instance;
+use super::instance::{Instance, WITHHELD};
 use super::outline;
 
 /// Free text that often holds a secret which nothing marks.
 const RISKY_NAMES: &[&str] =
     &["env", "environment_variables", "metadata", "metadata_startup_script"];
 
-/// Starts what stands for a value that a release's record does not keep.
-pub const WITHHELD: &str = "(withheld by tf2kcc)";
-
 pub struct Secrets {
     pub catalog: Catalog,
-    vault: Vault,
+    vault: Arc<Vault>,
     all: HashSet<String>,
     long: Copies,
     marks: Vec<SecretKeys>,
@@ -40,10 +38,14 @@ impl Secrets {
             &catalog,
             marks,
         );
+        Ok(Self::of_vault(vault.into(), catalog, marks))
+    }
+
+    pub fn of_vault(vault: Arc<Vault>, catalog: Catalog, marks: &SecretMarks) -> Self {
         let all: HashSet<_> =
             vault.secrets().filter(|it| !it.is_empty()).map(str::to_owned).collect();
         let long = Copies::of(vault.secrets().map(Into::into));
-        Ok(Self { catalog, vault, all, long, marks: marks.secret.clone() })
+        Self { catalog, vault, all, long, marks: marks.secret.clone() }
     }
 
     /// Whether a plain value must stay out of the configuration. `path` has no list indexes.

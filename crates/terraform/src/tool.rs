@@ -2,16 +2,16 @@
 
 use std::collections::HashMap;
 use std::ffi::OsStr;
-use std::io::Read;
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, Output, Stdio};
-use std::sync::mpsc;
-use std::time::{Duration, Instant};
+use std::process::{Child, Command, Stdio};
+use std::time::Duration;
 
 use anyhow::{Context, Result};
+use process_control::{ChildExt, Control};
 use semver::Version;
 use serde::Deserialize;
 use tf2kcc_core::hint::hinted;
+use which::which;
 
 const TIME_LIMIT_VARIABLE: &str = "TF2KCC_TOOL_TIMEOUT";
 
@@ -248,7 +248,13 @@ impl Tool {
     fn output_within(&self, command: &mut Command, limit: Option<Duration>) -> Result<Vec<u8>> {
         let program = self.program.display();
         let child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
-        let output = child.and_then(|child| wait(child, limit)).map_err(|error| {
+        let wait = |child: Child| match limit {
+            Some(limit) => {
+                child.controlled_with_output().time_limit(limit).terminate_for_timeout().wait()
+            }
+            None => child.controlled_with_output().wait(),
+        };
+        let output = child.and_then(wait).map_err(|error| {
             hinted(
                 format!("cannot run {program}: {error}"),
                 "install it, or name terraform, tofu or terragrunt with --tool",
@@ -278,29 +284,6 @@ impl Tool {
     }
 }
 
-/// Kills the child, and gives nothing, once the time is up. A process that the child has started
-/// can keep the pipes open, so their readers are not waited for then.
-fn wait(mut child: Child, limit: Option<Duration>) -> std::io::Result<Option<Output>> {
-    fn read(pipe: Option<impl Read + Send + 'static>) -> mpsc::Receiver<std::io::Result<Vec<u8>>> {
-        let (sender, receiver) = mpsc::channel();
-        std::thread::spawn(move || {
-            let mut bytes = Vec::new();
-            let read = pipe.map_or(Ok(0), |mut pipe| pipe.read_to_end(&mut bytes));
-            drop(sender.send(read.map(|_| bytes)));
-        });
-        receiver
-    }
-    let Some(limit) = limit else { return child.wait_with_output().map(Some) };
-    let started = Instant::now();
-    let pipes = [read(child.stdout.take()), read(child.stderr.take())];
-    match pipes.map(|pipe| pipe.recv_timeout(limit.saturating_sub(started.elapsed()))) {
-        [Ok(stdout), Ok(stderr)] => {
-            Ok(Some(Output { status: child.wait()?, stdout: stdout?, stderr: stderr? }))
-        }
-        _ => child.kill().and_then(|()| child.wait()).map(|_| None),
-    }
-}
-
 fn usual_program(directory: &Path) -> &'static str {
     let entries = std::fs::read_dir(directory).into_iter().flatten().flatten();
     let names: Vec<_> = entries.map(|entry| entry.file_name().display().to_string()).collect();
@@ -309,16 +292,10 @@ fn usual_program(directory: &Path) -> &'static str {
         "terragrunt"
     } else if names.iter().any(|name| name.ends_with(".tofu") || name.ends_with(".tofu.json"))
         || lock.contains("\"tofu init\"")
-        || (!is_installed("terraform") && is_installed("tofu"))
+        || (which("terraform").is_err() && which("tofu").is_ok())
     {
         "tofu"
     } else {
         "terraform"
     }
-}
-
-fn is_installed(program: &str) -> bool {
-    let file = format!("{program}{}", std::env::consts::EXE_SUFFIX);
-    let folders = std::env::var_os("PATH").unwrap_or_default();
-    std::env::split_paths(&folders).any(|folder| folder.join(&file).is_file())
 }

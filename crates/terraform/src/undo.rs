@@ -14,7 +14,9 @@ use super::config::resolve;
 use super::config::syntax::{CodeFile, Item, Kind, Span};
 use super::draft::CodeDraft;
 use super::edit::{self, Edit, EditRole};
-use super::outline::GAP;
+
+/// Stands for what is left out. No text that tf2kcc reads has it.
+pub const GAP: char = '\0';
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct EditedFile {

@@ -14,7 +14,6 @@ use crate::config::{Config, MAX_DEPTH, Module, relative, resolve};
 use crate::copy::ModuleCopy;
 use crate::draft::CodeDraft;
 use crate::evaluation::Evaluator;
-use crate::history::ReleaseSettings;
 use crate::instance::Instance;
 use crate::kept_values::KeptValues;
 use crate::planner::lookup::Lookup;
@@ -23,6 +22,7 @@ use crate::planner::values_file::VALUES_FILE;
 use crate::planner::{EditSummary, Patch, Planner};
 use crate::root::Root;
 use crate::secrets::Secrets;
+use crate::settings::ReleaseSettings;
 use crate::undo::EditedFile;
 use crate::value::schema::Schemas;
 use crate::{edit, git, helpers, layout};
@@ -47,6 +47,18 @@ pub struct ReleasedWave {
     pub blocks: Vec<Block>,
     /// Whether the configuration is to be edited once the `state rm` script has run.
     pub awaits_edit: bool,
+}
+
+/// The releases from one state.
+#[derive(Clone, Default, Deserialize)]
+pub struct Releases {
+    pub settings: ReleaseSettings,
+    pub lineage: Option<String>,
+    /// Oldest first.
+    pub waves: Vec<ReleasedWave>,
+    /// What has left in releases that the code no longer shows, as after a revert.
+    #[serde(skip)]
+    pub reverted: Vec<Instance>,
 }
 
 pub struct WaveDrafter<'a> {

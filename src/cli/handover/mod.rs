@@ -1,38 +1,34 @@
 //! `tf2kcc handover`.
 
-mod sources;
 mod terminal;
 
-use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Result;
-use tf2kcc_catalog::Catalog;
 use tf2kcc_cluster::adoption::AdoptionOptions;
-use tf2kcc_cluster::handover::{Ending, Handover, RehearsalPolicy};
+use tf2kcc_cluster::handover::Ending;
 use tf2kcc_cluster::preflight::Applier;
 use tf2kcc_cluster::{CONTROLLER_MANAGER, OWN_MANAGER};
 use tf2kcc_core::model::rehearsal::RehearsalOutcome;
-use tf2kcc_core::model::settings::Settings;
-use tf2kcc_core::model::source::Source;
-use tf2kcc_core::output::lock::FolderLock;
-use tf2kcc_terraform::ReleaseSettings;
+use tf2kcc_terraform::script::quote_path;
+use tf2kcc_workflow::footing::Footing;
+use tf2kcc_workflow::handover::{HandoverOutcome, HandoverRequest, hand_over};
+use tf2kcc_workflow::{Project, ProjectOptions, TerraformDir};
 use wildmatch::WildMatch;
 
-use super::cluster::{ClusterArgs, parse_duration, parse_namespace, runtime};
-use super::console::Console;
+use super::cluster::{ClusterArgs, parse_duration, parse_namespace};
+use super::console::{Console, FormatArgs};
+use super::folder::FolderArgs;
 use super::judging::JudgingArgs;
 use super::sources::SourceArgs;
-use super::terraform_dirs::TerraformDir;
-use super::{Status, check_plan};
-use crate::settings_file::SettingsFile;
-use terminal::TerminalOperator;
+use super::{Status, choices};
+use terminal::TerminalListener;
 
 const EXAMPLES: &str = "\
 Examples:
-  tf2kcc handover kcc --context prod -n shop --dry-run     Check everything, and change nothing
-  tf2kcc handover kcc --include module:orders              Hand one wave over
-  tf2kcc handover kcc --no-apply --timeout 30m             Wait for what a GitOps tool applies
+  tf2kcc handover --context prod -n shop --dry-run     Check everything, and change nothing
+  tf2kcc handover --include module:orders              Hand one wave over
+  tf2kcc handover --no-apply --timeout 30m             Wait for what a GitOps tool applies
 
 The sources are those that the ledger records, unless flags name others.";
 
@@ -40,9 +36,10 @@ The sources are those that the ledger records, unless flags name others.";
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct HandoverArgs {
-    /// The output folder of `migrate`
-    #[arg(value_name = "DIR")]
-    folder: PathBuf,
+    #[command(flatten)]
+    folder: FolderArgs,
+    #[command(flatten)]
+    format: FormatArgs,
     /// For objects that state none [default: the context's]
     #[arg(short, long, value_parser = parse_namespace)]
     namespace: Option<String>,
@@ -50,7 +47,7 @@ pub struct HandoverArgs {
     #[arg(long)]
     dry_run: bool,
     /// Where the .tf files are, if not where `migrate` found them (repeatable)
-    #[arg(long, value_name = "[STATE=]DIR")]
+    #[arg(long, value_name = "[STATE=]TFDIR")]
     terraform_dir: Vec<TerraformDir>,
     #[command(flatten)]
     flags: HandoverFlags,
@@ -92,7 +89,7 @@ pub struct HandoverFlags {
     #[arg(long)]
     allow_unreleasable: bool,
     /// Also hand over what a rehearsal has ended with this outcome (repeatable)
-    #[arg(long, value_enum, value_name = "OUTCOME")]
+    #[arg(long, value_parser = choices::unclean_outcome(), value_name = "OUTCOME")]
     accept_rehearsal: Vec<RehearsalOutcome>,
     #[command(flatten)]
     cluster: ClusterArgs,
@@ -109,111 +106,69 @@ fn parse_manager(name: &str) -> Result<String, String> {
 }
 
 impl HandoverFlags {
-    fn options(&self) -> AdoptionOptions {
-        AdoptionOptions {
-            applier: if self.no_apply { Applier::GitOps } else { Applier::Tf2kcc },
-            field_manager: self.field_manager.clone(),
-            parallelism: self.parallelism.into(),
-            timeout: self.timeout,
-            keep_going: self.keep_going,
-            ignored_changes: self
-                .ignore_change
-                .iter()
-                .map(|pattern| WildMatch::new(pattern))
-                .collect(),
+    pub fn request(&self) -> HandoverRequest {
+        HandoverRequest {
+            adoption: AdoptionOptions {
+                applier: if self.no_apply { Applier::GitOps } else { Applier::Tf2kcc },
+                field_manager: self.field_manager.clone(),
+                parallelism: self.parallelism.into(),
+                timeout: self.timeout,
+                keep_going: self.keep_going,
+                ignored_changes: self.ignore_change.iter().map(|it| WildMatch::new(it)).collect(),
+            },
+            cluster: self.cluster.choice(),
+            namespace: None,
+            is_dry_run: false,
+            is_confirmed: self.yes,
+            reads_gcp: !self.without_gcp,
+            allows_unreleasable: self.allow_unreleasable,
+            accepted_rehearsals: self.accept_rehearsal.clone(),
+            release: Default::default(),
         }
     }
 }
 
-/// What a command has at hand when a handover starts.
-pub struct HandoverContext<'a> {
-    pub root: &'a Path,
-    pub lock: &'a FolderLock,
-    pub source_args: &'a SourceArgs,
-    pub judging: &'a JudgingArgs,
-    pub config: &'a SettingsFile,
-    pub catalog: &'a Catalog,
-    pub settings: &'a Settings,
-    pub terraform_dirs: Vec<TerraformDir>,
-    /// As far as those of the release that will follow are known.
-    pub release: ReleaseSettings,
-    pub console: Console,
-}
-
-impl HandoverContext<'_> {
-    /// Without `sources`, it loads them. Gives none if it stopped before the first object.
-    pub fn hand_over(
-        &self,
-        flags: &HandoverFlags,
-        namespace: Option<&str>,
-        dry_run: bool,
-        sources: Option<Vec<Source>>,
-    ) -> Result<Option<Status>> {
-        let Self { root, lock, catalog, settings, console, .. } = *self;
-        let stated_version = self.judging.kcc_version.as_ref().or(self.config.kcc_version.as_ref());
-        let options = flags.options();
-        let rehearsals = RehearsalPolicy {
-            is_required: self.config.require_rehearsal,
-            accepted: flags.accept_rehearsal.clone(),
-        };
-        let handover = Handover {
-            root,
-            lock,
-            catalog,
-            settings,
-            options,
-            rehearsals,
-            namespace,
-            stated_version,
-            dry_run,
-        };
-        let runtime = runtime()?;
-        let cluster = runtime.block_on(flags.cluster.connect())?;
-        let mut operator =
-            TerminalOperator { context: self, flags, sources, code: None, meter: None };
-        let (last_word, status) = match handover.run(&runtime, &cluster, &mut operator)? {
-            Ending::NothingToDo => (
-                "Nothing to hand over: all that is selected in manifests/ is adopted.",
-                Some(Status::Fine),
-            ),
-            Ending::Refused => (
-                "Nothing has been changed. With --keep-going, the other objects would go ahead.",
-                None,
-            ),
-            Ending::DryRun { is_whole } => (
-                "The API server accepts these. Nothing has been changed.",
-                is_whole.then_some(Status::Fine),
-            ),
-            Ending::Declined => ("Nothing has been changed.", None),
-            Ending::Ran { is_whole: true } => return Ok(Some(Status::Fine)),
-            Ending::Ran { is_whole: false } => return Ok(Some(Status::Failed)),
-        };
-        console.message(last_word);
-        Ok(status)
-    }
+/// Hands over, and says how it has ended.
+pub fn narrate(
+    project: &Project,
+    footing: &mut Footing,
+    request: HandoverRequest,
+    console: Console,
+) -> Result<(HandoverOutcome, Status)> {
+    let waits = request.adoption.applier == Applier::GitOps;
+    let mut listener = TerminalListener { console, waits, meter: None };
+    let outcome = hand_over(project, footing, request, &mut listener)?;
+    let (last_word, is_fine) = match outcome.ending {
+        Ending::NothingToDo => {
+            ("Nothing to hand over: all that is selected in manifests/ is adopted.", true)
+        }
+        Ending::Refused => (
+            "Nothing has been changed. With --keep-going, the other objects would go ahead.",
+            false,
+        ),
+        Ending::DryRun { is_whole } => {
+            ("The API server accepts these. Nothing has been changed.", is_whole)
+        }
+        Ending::Declined => ("Nothing has been changed.", false),
+        Ending::Ran { is_whole } => return Ok((outcome, Status::of(is_whole))),
+    };
+    console.message(last_word);
+    Ok((outcome, Status::of(is_fine)))
 }
 
 pub fn run(args: &HandoverArgs, console: Console) -> Result<Status> {
-    check_plan::load_ledger(&args.folder)?;
-    let config = args.judging.config(Some(&args.folder))?;
-    let (catalog, settings) = args.judging.resolve(&config)?;
-    let lock = FolderLock::acquire(&args.folder)?;
-    let context = HandoverContext {
-        root: &args.folder,
-        lock: &lock,
-        source_args: &args.sources,
-        judging: &args.judging,
-        config: &config,
-        catalog: &catalog,
-        settings: &settings,
-        terraform_dirs: args.terraform_dir.clone(),
-        release: ReleaseSettings {
-            program: args.sources.tool.clone(),
-            ..config.release_settings()
-        },
-        console,
-    };
-    let status = context.hand_over(&args.flags, args.namespace.as_deref(), args.dry_run, None)?;
-    terminal::next_step(&args.folder, console)?;
-    Ok(status.unwrap_or(Status::Failed))
+    let console = console.with(args.format);
+    let (sources, terraform_dirs) = (args.sources.options(), args.terraform_dir.clone());
+    let options = ProjectOptions { sources, terraform_dirs, ..args.judging.options() };
+    let project = Project::open(args.folder.with(options), &console)?;
+    let (namespace, is_dry_run) = (args.namespace.clone(), args.dry_run);
+    let request = HandoverRequest { namespace, is_dry_run, ..args.flags.request() };
+    let (outcome, status) = narrate(&project, &mut Footing::of(&project)?, request, console)?;
+    if outcome.awaits_release {
+        console.message(format_args!(
+            "Terraform must not apply until it has released what is adopted:\n  tf2kcc release {}",
+            quote_path(project.root()?)
+        ));
+    }
+    console.versioned_json(&outcome).map(|()| status)
 }

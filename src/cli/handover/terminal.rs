@@ -1,60 +1,32 @@
-//! The user's side of a handover: what it prints, and what it asks.
+//! What a handover prints.
 
 use std::collections::BTreeMap;
-use std::path::Path;
 
 use anyhow::Result;
 use tf2kcc_cluster::adoption::Results;
-use tf2kcc_cluster::handover::{HandoverEvent, Operator};
+use tf2kcc_cluster::handover::HandoverEvent;
 use tf2kcc_cluster::problem::Problem;
 use tf2kcc_cluster::wave::{Wave, WaveMember};
-use tf2kcc_core::model::ledger::{Ledger, Phase, Record};
-use tf2kcc_core::model::source::Source;
+use tf2kcc_core::model::ledger::Ledger;
 use tf2kcc_core::progress::Meter;
 use tf2kcc_report::terminal::plain;
-use tf2kcc_terraform::script::quote_path;
+use tf2kcc_workflow::handover::HandoverListener;
 
-use super::{HandoverContext, HandoverFlags, sources};
-use crate::cli::cluster::{confirm, describe, show_problem};
+use crate::cli::cluster::{describe, show_problem};
 use crate::cli::console::Console;
 use crate::cli::meter::TerminalMeter;
-use crate::cli::release::forecast::KnownCode;
 
-pub struct TerminalOperator<'a> {
-    pub context: &'a HandoverContext<'a>,
-    pub flags: &'a HandoverFlags,
-    /// Those that the command has read already.
-    pub sources: Option<Vec<Source>>,
-    /// Once the sources are read, unless it is waived.
-    pub code: Option<KnownCode>,
+pub struct TerminalListener {
+    pub console: Console,
+    /// Whether another tool applies the objects.
+    pub waits: bool,
     /// While objects are on their way.
     pub meter: Option<TerminalMeter>,
 }
 
-impl Operator for TerminalOperator<'_> {
-    fn sources(&mut self, wave: &Wave, ledger: &Ledger) -> Result<Vec<Source>> {
-        let sources =
-            self.sources.take().map_or_else(|| sources::load(self.context, wave, ledger), Ok)?;
-        if !self.flags.allow_unreleasable {
-            self.code = Some(sources::code(self.context, &sources, wave, ledger)?);
-        }
-        Ok(sources)
-    }
-
-    fn unreleasable(&mut self, wave: &Wave, ledger: &Ledger) -> Vec<(usize, Problem)> {
-        self.code.as_mut().map(|code| code.problems(wave, ledger)).unwrap_or_default()
-    }
-
-    fn gcp(&self) -> Result<Option<tf2kcc_gcp::Client>> {
-        (!self.flags.without_gcp).then(|| self.context.source_args.gcp.client()).transpose()
-    }
-
-    fn consents(&self, objects: usize, server: &str) -> Result<bool> {
-        Ok(self.flags.yes || confirm(&format!("Apply {objects} object(s) to {server}?"))?)
-    }
-
+impl HandoverListener for TerminalListener {
     fn hear(&mut self, event: HandoverEvent, ledger: &Ledger) -> Result<()> {
-        let console = self.context.console;
+        let console = self.console;
         match event {
             HandoverEvent::UnknownObjects(unknown) => unknown_objects(unknown, console),
             HandoverEvent::Serves { version, namespace, server } => console.message(format_args!(
@@ -66,10 +38,10 @@ impl Operator for TerminalOperator<'_> {
             HandoverEvent::Planned(wave) => plan(wave, ledger, console)?,
             HandoverEvent::Started(wave) => {
                 let count = wave.going().len();
-                if self.flags.no_apply && count > 0 {
+                if self.waits && count > 0 {
                     console.message("Waiting for the objects. Have your tool apply them now.");
                 }
-                self.meter.insert(TerminalMeter::new("Handing over", console)).expect(count);
+                self.meter.insert(TerminalMeter::new("Handing over", console.quiet)).expect(count);
             }
             HandoverEvent::Finished { wave, results, was_compared } => {
                 self.meter = None;
@@ -81,7 +53,7 @@ impl Operator for TerminalOperator<'_> {
 
     fn hear_of_object(&self, member: &WaveMember, problem: Option<&Problem>, ledger: &Ledger) {
         let Some(meter) = &self.meter else { return };
-        let (console, subject) = (self.context.console, subject(member, ledger));
+        let (console, subject) = (self.console, subject(member, ledger));
         meter.advance();
         meter.suspend(|| match problem {
             Some(problem) => show_problem(console, subject, problem),
@@ -168,17 +140,4 @@ fn totals(
     console.print(format_args!(
         "{adopted} adopted, {failed} failed, {held} held back, {waiting} not started.{rest}\n"
     ))
-}
-
-pub fn next_step(folder: &Path, console: Console) -> Result<()> {
-    let awaits_release = |record: &Record| {
-        record.phase == Phase::Adopted && record.owners.iter().any(|owner| owner.id.is_some())
-    };
-    if Ledger::load(folder)?.resources.values().any(awaits_release) {
-        console.message(format_args!(
-            "Terraform must not apply until it has released what is adopted:\n  tf2kcc release {} --config TFDIR",
-            quote_path(folder)
-        ));
-    }
-    Ok(())
 }

@@ -6,12 +6,91 @@ use anyhow::Result;
 use tf2kcc_terraform::forget::Release;
 use tf2kcc_terraform::{Method, discovery, script};
 
+use tf2kcc_terraform::backend::root_copy::AfterUndo;
+use tf2kcc_terraform::restore::Restoration;
+use tf2kcc_workflow::release::ReleaseEvent;
+
 use crate::cli::console::Console;
+use crate::cli::{Status, check_plan};
 
 const OUTPUTS_SHOWN: usize = 6;
-pub const NOT_WRITTEN: &str = "Nothing has been changed. Add --write to go ahead.";
+const NOT_WRITTEN: &str = "Nothing has been changed. Add --write to go ahead.";
 
-pub fn preview(release: &Release, console: Console) -> Result<()> {
+pub fn tell(event: ReleaseEvent, folder: &Path, console: Console) -> Result<()> {
+    match event {
+        ReleaseEvent::Enters(directory) => console.message(format_args!("== {}", directory.display())),
+        ReleaseEvent::PassedOver(why) => console.message(format_args!("Passed over: {why}.")),
+        ReleaseEvent::Failed(error) => console.error(error),
+        ReleaseEvent::RunsInCopy(directory) => {
+            console.print_raw(format!("# This state runs in {}, its own copy of the code.\n", directory.display()))?
+        }
+        ReleaseEvent::NeedsCopy { copy, why } => {
+            let (original, directory) = (copy.original.display(), copy.directory.display());
+            console.print_raw(format!(
+                "# {original} stays as it is, because {why}.\n# The edits go into {directory}, a new copy of it for this state alone.\n"
+            ))?;
+            if copy.is_precaution {
+                console.message("If no other state runs the directory, --own-root edits it in place.");
+            }
+        }
+        ReleaseEvent::CopyWritten(copy) => {
+            let (original, directory) = (copy.original.display(), copy.directory.display());
+            let otherwise = match copy.is_guarded {
+                true => "Once the release is applied, it refuses to plan this state",
+                false => "It would create the released resources again",
+            };
+            console.print(format_args!(
+                "Commit {directory}, and from now on run this state there, with the same flags and variables.\nOther states stay in {original}. {otherwise}.\n"
+            ))?
+        }
+        ReleaseEvent::Previewed(release) => preview(release, console)?,
+        ReleaseEvent::Shown(release) => unwritten(release, console)?,
+        ReleaseEvent::Drafted(release) => edits(release, console)?,
+        ReleaseEvent::Unplanned { release, state_file, is_validated } => {
+            next_steps(release, folder, state_file, is_validated, console)?
+        }
+        ReleaseEvent::Planning(directory) => console.message(format_args!("Planning in {} ...", directory.display())),
+        ReleaseEvent::PlansRemotely(release) => remote_run(release, folder, console)?,
+        ReleaseEvent::PlanChecked(outcome) => {
+            if check_plan::report(outcome, console)? == Status::Failed {
+                console.message("The edits are in place. `tf2kcc release --undo --write` takes them back.");
+            }
+        }
+        ReleaseEvent::NothingToUndo(source) => console.message(format_args!("Nothing has been released from {source:?}.")),
+        ReleaseEvent::UndoDrafted { restoration, is_written } => {
+            restoration_edits(restoration, console)?;
+            if !is_written {
+                console.message(NOT_WRITTEN);
+            }
+        }
+        ReleaseEvent::Undone(restoration) => {
+            restoration_steps(restoration, console)?;
+            console.warning("Config Connector still manages these too. `tf2kcc rollback` ends that.");
+        }
+        ReleaseEvent::CopySettled(AfterUndo::Deleted(directory)) => console.print(format_args!(
+            "The state never came to need {}, so that copy has been deleted.\n",
+            directory.display()
+        ))?,
+        ReleaseEvent::CopySettled(AfterUndo::Kept { directory, unguard }) => console.print(format_args!(
+            "The state still runs in {}. To return to the shared code afterwards, {}delete that copy.\n",
+            directory.display(),
+            unguard.as_ref().map(|it| format!("run:\n  {it}\nThen ")).unwrap_or_default()
+        ))?,
+    }
+    Ok(())
+}
+
+pub fn restoration_edits(restoration: &Restoration, console: Console) -> Result<()> {
+    restoration.warnings.iter().for_each(|warning| console.warning(warning));
+    console.print_raw(&restoration.diff)
+}
+
+pub fn restoration_steps(restoration: &Restoration, console: Console) -> Result<()> {
+    let (count, steps) = (restoration.instances, numbered(&restoration.steps));
+    console.print(format_args!("To give {count} instance(s) back to Terraform:\n{steps}\n"))
+}
+
+fn preview(release: &Release, console: Console) -> Result<()> {
     let calls: String = release.calls.iter().map(|call| format!("  {call}\n")).collect();
     console.print_raw(format!("Once manifests/ is adopted, in {:?}:\n{calls}", release.source))?;
     for refusal in &release.refusals {
@@ -23,14 +102,14 @@ pub fn preview(release: &Release, console: Console) -> Result<()> {
     Ok(())
 }
 
-pub fn unwritten(release: &Release, console: Console) -> Result<()> {
+fn unwritten(release: &Release, console: Console) -> Result<()> {
     edits(release, console)?;
     by_hand(release, console);
     console.message(NOT_WRITTEN);
     Ok(())
 }
 
-pub fn edits(release: &Release, console: Console) -> Result<()> {
+fn edits(release: &Release, console: Console) -> Result<()> {
     for copy in &release.copies {
         let (origin, directory) = (&copy.origin, copy.directory.display());
         console.print_raw(format!(
@@ -83,7 +162,7 @@ fn by_hand(release: &Release, console: Console) {
     }
 }
 
-pub fn next_steps(
+fn next_steps(
     release: &Release,
     folder: &Path,
     state_file: Option<&Path>,
@@ -123,7 +202,7 @@ pub fn next_steps(
 }
 
 /// For a backend that plans elsewhere and gives no plan file.
-pub fn remote_run(release: &Release, folder: &Path, console: Console) -> Result<()> {
+fn remote_run(release: &Release, folder: &Path, console: Console) -> Result<()> {
     let steps = [
         "Start a run of the edited code that waits for confirmation.".to_owned(),
         format!(
@@ -143,7 +222,7 @@ fn check_command(release: &Release, folder: &Path) -> String {
     format!("tf2kcc check-plan - {folder} --source {source}")
 }
 
-pub fn numbered(steps: &[String]) -> String {
+fn numbered(steps: &[String]) -> String {
     let lines = (1..).zip(steps).map(|(number, step)| format!("  {number}. {step}"));
     lines.collect::<Vec<_>>().join("\n")
 }

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{LazyLock, Mutex};
 
 use serde_json::{Value, json};
-use tf2kcc_cluster::rehearsal::api_server::{ApiServer, Plurals, definitions_in};
-use tf2kcc_cluster::rehearsal::tether::Scratch;
+use tf2kcc_rehearsal::api_server::{ApiServer, Plurals, definitions_in};
+use tf2kcc_rehearsal::tether::Scratch;
 
 use super::{folder_from_env, http};
 
@@ -21,6 +21,7 @@ pub static API: LazyLock<SharedCluster> = LazyLock::new(SharedCluster::start);
 pub struct SharedCluster {
     pub url: String,
     pub certificate: std::path::PathBuf,
+    client: reqwest::Client,
     server: &'static ApiServer,
     plurals: Mutex<Plurals>,
     _folder: Scratch,
@@ -32,7 +33,10 @@ impl SharedCluster {
         let path = folder.path().to_owned();
         let users = format!("{ADMIN},{ADMIN},1,system:masters\n{GUEST},{GUEST},2\n");
         let server = http::wait_for(async move { ApiServer::start(&path, &users).await }).unwrap();
+        let authority = std::fs::read(&server.certificate).unwrap();
+        let authority = reqwest::Certificate::from_pem_bundle(&authority).unwrap();
         let cluster = Self {
+            client: http::client().tls_certs_only(authority).build().unwrap(),
             url: server.url.clone(),
             certificate: server.certificate.clone(),
             server: Box::leak(Box::new(server)),
@@ -87,7 +91,9 @@ impl SharedCluster {
     }
 
     pub fn request(&self, method: &str, path: &str) -> reqwest::RequestBuilder {
-        self.server.request(method.parse().unwrap(), path)
+        self.client
+            .request(method.parse().unwrap(), format!("{}{path}", self.url))
+            .bearer_auth(ADMIN)
     }
 
     /// A PATCH is a merge patch.

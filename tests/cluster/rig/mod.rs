@@ -9,12 +9,13 @@ pub mod understudy;
 mod world;
 
 use std::path::PathBuf;
-use std::process::Command;
 use std::time::{Duration, Instant};
 
 pub use controller::Quirk;
 pub use relay::Moment;
-pub use world::{World, files_under, manifests_under};
+pub use world::{World, manifests_under};
+
+pub use crate::support::Ran;
 
 /// The Google resources of `fixtures/cluster/shop`, sorted.
 pub const SHOP: [&str; 6] = [WEB, GRANT, ASSETS, LOGS, SUBSCRIPTION, TOPIC];
@@ -36,46 +37,5 @@ pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
     while !holds() {
         assert!(began.elapsed() < Duration::from_secs(180), "gave up waiting until {what}");
         std::thread::sleep(Duration::from_millis(50));
-    }
-}
-
-/// What a program printed, and how it ended.
-pub struct Ran {
-    pub code: Option<i32>,
-    pub stdout: String,
-    /// Standard output, then standard error.
-    pub text: String,
-}
-
-impl From<std::process::Output> for Ran {
-    fn from(output: std::process::Output) -> Self {
-        let stdout = String::from_utf8_lossy(&output.stdout).into_owned();
-        Self {
-            code: output.status.code(),
-            text: stdout.clone() + &String::from_utf8_lossy(&output.stderr),
-            stdout,
-        }
-    }
-}
-
-impl Ran {
-    #[track_caller]
-    pub fn of(command: &mut Command) -> Self {
-        command
-            .output()
-            .unwrap_or_else(|error| panic!("cannot run {:?}: {error}", command.get_program()))
-            .into()
-    }
-
-    #[track_caller]
-    pub fn exits(self, code: i32) -> Self {
-        assert_eq!(self.code, Some(code), "{}", self.text);
-        self
-    }
-
-    #[track_caller]
-    pub fn says(self, words: &str) -> Self {
-        assert!(self.text.contains(words), "{words:?} is not in:\n{}", self.text);
-        self
     }
 }

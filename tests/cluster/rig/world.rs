@@ -1,7 +1,6 @@
 //! One test's folder, project, namespace and stand-ins.
 
-use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::sync::{LazyLock, OnceLock};
 
@@ -13,6 +12,7 @@ use super::controller::{self, Controller};
 use super::gcp::{Gcp, Resources};
 use super::relay::{self, Moment};
 use super::{Ran, eventually, folder_from_env};
+use crate::support::scratch::{Scratch, files_under};
 
 /// The project, and the state and resources that a real `terraform apply` of the shop left in it.
 static APPLIED_SHOP: LazyLock<(String, String, Resources)> = LazyLock::new(|| {
@@ -29,7 +29,15 @@ pub struct World {
     pub controller: Controller,
     pub gcp: Gcp,
     relay: OnceLock<MockServer>,
-    folder: tempfile::TempDir,
+    scratch: Scratch,
+}
+
+impl std::ops::Deref for World {
+    type Target = Scratch;
+
+    fn deref(&self) -> &Scratch {
+        &self.scratch
+    }
 }
 
 impl World {
@@ -45,7 +53,7 @@ impl World {
             controller,
             gcp,
             relay: OnceLock::new(),
-            folder: tempfile::tempdir().unwrap(),
+            scratch: Scratch::new(),
         };
         world.use_cluster(&API.url, json!({"token": ADMIN}));
         world
@@ -64,7 +72,7 @@ impl World {
         let (template, state, resources) = &*APPLIED_SHOP;
         let mut state: Value = serde_json::from_str(&state.replace(template, project)).unwrap();
         state["lineage"] = project.into();
-        self.write(state_file, &state.to_string());
+        self.write(state_file, state.to_string());
         let resources = serde_json::to_string(resources).unwrap().replace(template, project);
         self.gcp.cloud().resources.extend(serde_json::from_str::<Resources>(&resources).unwrap());
     }
@@ -76,10 +84,7 @@ impl World {
     }
 
     pub fn init_shop(&self, tool: &str) {
-        let fixture = Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures/cluster/shop");
-        for (file, text) in files_under(&fixture) {
-            self.write(&format!("shop/{file}"), &text);
-        }
+        self.copy("fixtures/cluster/shop", "shop");
         let mut init = self.command(tool, "-chdir=shop init -plugin-dir");
         Ran::of(init.arg(folder_from_env("TF2KCC_PLUGIN_DIR"))).exits(0);
     }
@@ -99,7 +104,7 @@ impl World {
             "clusters": [{"name": "test", "cluster": {"server": server, "certificate-authority": API.certificate}}],
             "users": [{"name": "test", "user": user}],
         });
-        self.write("kubeconfig", &kubeconfig.to_string());
+        self.write("kubeconfig", kubeconfig.to_string());
     }
 
     /// A command whose every request ends at this world's servers.
@@ -159,23 +164,6 @@ impl World {
             .unwrap()
     }
 
-    pub fn path(&self, file: &str) -> PathBuf {
-        self.folder.path().join(file)
-    }
-
-    pub fn read(&self, file: &str) -> String {
-        std::fs::read_to_string(self.path(file)).unwrap_or_else(|error| panic!("{file}: {error}"))
-    }
-
-    pub fn write(&self, file: &str, text: &str) {
-        std::fs::create_dir_all(self.path(file).parent().unwrap()).unwrap();
-        std::fs::write(self.path(file), text).unwrap();
-    }
-
-    pub fn files(&self, folder: &str) -> BTreeMap<String, String> {
-        files_under(&self.path(folder))
-    }
-
     pub fn objects(&self) -> Vec<Value> {
         controller::objects_in(&self.namespace)
     }
@@ -209,23 +197,8 @@ impl World {
     }
 }
 
-pub fn files_under(folder: &Path) -> BTreeMap<String, String> {
-    let files = walkdir::WalkDir::new(folder)
-        .into_iter()
-        .flatten()
-        .filter(|entry| entry.file_type().is_file());
-    let read = |path: &Path| {
-        (
-            path.strip_prefix(folder).unwrap().to_str().unwrap().to_owned(),
-            std::fs::read_to_string(path).unwrap(),
-        )
-    };
-    files.map(|entry| read(entry.path())).collect()
-}
-
 pub fn manifests_under(folder: &Path, namespace: &str) -> Vec<Value> {
-    let texts =
-        files_under(folder).into_iter().filter(|(file, _)| !file.ends_with("kustomization.yaml"));
+    let texts = files_under(folder, |name| name != "kustomization.yaml").into_iter();
     let mut objects: Vec<Value> =
         texts.flat_map(|(_, text)| serde_saphyr::from_multiple::<Value>(&text).unwrap()).collect();
     objects.iter_mut().for_each(|object| object["metadata"]["namespace"] = namespace.into());

@@ -8,12 +8,12 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tf2kcc_cluster::object::text;
-use tf2kcc_cluster::rehearsal::api_server::{ApiServer, definitions_in};
-use tf2kcc_cluster::rehearsal::controller::{KINDS_ALWAYS_READ, RunningController};
-use tf2kcc_cluster::rehearsal::proxy::Proxy;
-use tf2kcc_cluster::rehearsal::recorder::{Exchange, Recorder};
-use tf2kcc_cluster::rehearsal::settling::{self, ObjectStanding};
-use tf2kcc_cluster::rehearsal::tether::Scratch;
+use tf2kcc_rehearsal::api_server::{ApiServer, definitions_in};
+use tf2kcc_rehearsal::controller::{KINDS_ALWAYS_READ, RunningController};
+use tf2kcc_rehearsal::proxy::Proxy;
+use tf2kcc_rehearsal::recorder::{Exchange, Recorder};
+use tf2kcc_rehearsal::settling::{self, ObjectStanding};
+use tf2kcc_rehearsal::tether::Scratch;
 
 use crate::answers::Probe;
 use crate::cache::ResultCache;

@@ -8,11 +8,12 @@ use serde::de::DeserializeOwned;
 use tf2kcc_core::digest;
 
 /// The code between a probe and those programs. A change to it outdates every entry.
-const STAGE: [&str; 4] = [
+const STAGE: [&str; 5] = [
     include_str!("world.rs"),
-    include_str!("../../../crates/cluster/src/rehearsal/call.rs"),
-    include_str!("../../../crates/cluster/src/rehearsal/proxy.rs"),
-    include_str!("../../../crates/cluster/src/rehearsal/recorder.rs"),
+    include_str!("../../../crates/gcp/src/call.rs"),
+    include_str!("../../../crates/gcp/src/write.rs"),
+    include_str!("../../../crates/rehearsal/src/proxy.rs"),
+    include_str!("../../../crates/rehearsal/src/recorder.rs"),
 ];
 
 pub struct ResultCache {

@@ -8,6 +8,7 @@ use anyhow::{Context, Result, ensure};
 use rayon::prelude::*;
 use serde::Serialize;
 use serde_json::{Value, json};
+use tf2kcc_catalog::difference::{self, Difference, Step};
 use tf2kcc_catalog::value::is_zero;
 use tf2kcc_core::manifest;
 use tf2kcc_core::model::finding::{Finding, Verdict};
@@ -103,22 +104,13 @@ impl Migrator<'_> {
 
 /// Where two conversions of one resource differ, but for what tf2kcc notes of their sources.
 pub fn differences(left: &Conversion, right: &[Value]) -> Vec<(String, Value, Value)> {
-    fn walk(path: &str, left: &Value, right: &Value, found: &mut Vec<(String, Value, Value)>) {
-        match (left, right) {
-            _ if left == right || is_zero(left) && is_zero(right) => {}
-            (Value::Object(ours), Value::Object(theirs)) => {
-                for key in ours.keys().chain(theirs.keys().filter(|key| !ours.contains_key(*key))) {
-                    walk(&format!("{path}.{key}"), &left[key], &right[key], found);
-                }
-            }
-            (Value::Array(left), Value::Array(right)) if left.len() == right.len() => {
-                left.iter().zip(right).for_each(|(left, right)| walk(path, left, right, found));
-            }
-            _ => found.push((path.trim_start_matches('.').into(), left.clone(), right.clone())),
-        }
-    }
-    let mut found = Vec::new();
-    walk("", &json!(left.objects), &json!(right), &mut found);
-    found.retain(|(path, ..)| path != "metadata.name");
-    found
+    let (left, right) = (json!(left.objects), json!(right));
+    let described = |Difference { mut path, old, new }| {
+        path.retain(|step| matches!(step, Step::Key(_)));
+        let [old, new] = [old, new].map(|side| side.cloned().unwrap_or_default());
+        (difference::spelt(&path), old, new)
+    };
+    let all = difference::between(&left, &right).into_iter().map(described);
+    all.filter(|(path, old, new)| path != "metadata.name" && !(is_zero(old) && is_zero(new)))
+        .collect()
 }

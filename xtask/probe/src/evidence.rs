@@ -6,10 +6,10 @@ use anyhow::Result;
 use tf2kcc_catalog::Catalog;
 use tf2kcc_catalog::evidence::{ApiSettings, Observation, Observations};
 use tf2kcc_catalog::model::Mapping;
-use tf2kcc_cluster::rehearsal::outcome::AdoptionOutcome;
-use tf2kcc_cluster::rehearsal::proxy::GRPC_REFUSAL;
+use tf2kcc_rehearsal::outcome::AdoptionOutcome;
+use tf2kcc_rehearsal::proxy::GRPC_REFUSAL;
 
-use crate::run::Made;
+use crate::answers::Made;
 use crate::trial::Trial;
 
 /// Of the kinds that were probed.

@@ -11,9 +11,9 @@ mod number;
 mod provider;
 mod requests;
 mod run;
+mod sources;
 mod summary;
 mod trial;
-mod upstream;
 mod world;
 
 use std::path::PathBuf;

@@ -5,10 +5,10 @@ use std::path::Path;
 
 use anyhow::Result;
 use tf2kcc_catalog::Catalog;
-use tf2kcc_cluster::rehearsal::call::ApiCall;
+use tf2kcc_gcp::call::ApiCall;
 
+use crate::answers::Made;
 use crate::number;
-use crate::run::Made;
 use crate::trial::Trial;
 
 type RequestsByMapping = BTreeMap<String, BTreeSet<String>>;

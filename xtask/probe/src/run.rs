@@ -8,26 +8,23 @@ use anyhow::{Context, Result, ensure};
 use rayon::prelude::*;
 use tf2kcc_catalog::Catalog;
 use tf2kcc_catalog::model::Mapping;
-use tf2kcc_cluster::rehearsal::outcome::AdoptionOutcome;
-use tf2kcc_cluster::rehearsal::proxy::Proxy;
-use tf2kcc_cluster::rehearsal::recorder::Recorder;
+use tf2kcc_rehearsal::outcome::AdoptionOutcome;
+use tf2kcc_rehearsal::proxy::Proxy;
+use tf2kcc_rehearsal::recorder::Recorder;
 
 use crate::adoption::{Adopter, Conduct};
-use crate::answers::{Probe, ProbeMaker, TypeProbes};
+use crate::answers::{Made, Probe, ProbeMaker};
 use crate::conversion::{self, Conversion, Conversions, Migrator};
 use crate::hints::{self, Hints};
 use crate::provider::{ImportResult, Importer};
+use crate::sources::discovery::DiscoveryFolder;
+use crate::sources::protos::ProtoFolders;
+use crate::sources::provider::{ProviderSchemas, ProviderSource};
 use crate::trial::{Attempt, Trial};
-use crate::upstream::discovery::DiscoveryFolder;
-use crate::upstream::protos::Protos;
-use crate::upstream::provider::{ProviderSchemas, ProviderSource};
 use crate::world::MadeUpWorld;
 use crate::{ProbeArgs, evidence, number, requests, summary};
 
 const PROVIDER_VERSION: &str = "7.33.0";
-
-/// A type, and its probes or why it has none.
-pub type Made<'a> = (&'a Mapping, Result<TypeProbes>);
 
 /// Whether no fault showed.
 pub async fn probe(args: &ProbeArgs) -> Result<bool> {
@@ -102,7 +99,7 @@ fn make<'a>(
         catalog,
         hints: Hints::read(&args.checkout.join("xtask/probe/hints"))?,
         discovery: DiscoveryFolder::open(&args.discovery)?,
-        protos: Protos::open(&args.googleapis)?,
+        protos: ProtoFolders::open(&args.googleapis)?,
         schemas,
         source: ProviderSource::open(&args.provider)?,
     };

@@ -7,7 +7,7 @@ use anyhow::Result;
 use rayon::prelude::*;
 use tf2kcc_catalog::evidence::Observations;
 
-use crate::run::Made;
+use crate::answers::Made;
 use crate::trial::{Trial, TrialRemark};
 
 /// Prints the faults, and writes all remarks to `remarks.txt`. Gives whether there is no fault.

@@ -3,10 +3,10 @@
 use serde::Serialize;
 use serde_json::Value;
 use tf2kcc_catalog::ignored::below;
-use tf2kcc_cluster::rehearsal::effect::FieldChange;
-use tf2kcc_cluster::rehearsal::outcome::AdoptionOutcome;
-use tf2kcc_cluster::rehearsal::recorder::Exchange;
 use tf2kcc_core::model::finding::{NEEDS_REFRESH, Severity, Verdict};
+use tf2kcc_rehearsal::effect::FieldChange;
+use tf2kcc_rehearsal::outcome::AdoptionOutcome;
+use tf2kcc_rehearsal::recorder::Exchange;
 
 use crate::adoption::Conduct;
 use crate::answers::{self, Probe};

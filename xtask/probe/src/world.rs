@@ -3,10 +3,10 @@
 use std::collections::HashMap;
 
 use serde_json::{Value, json};
-use tf2kcc_cluster::rehearsal::call::{ApiCall, Reply};
-use tf2kcc_cluster::rehearsal::recorder::Reads;
+use tf2kcc_gcp::call::{ApiCall, Reply};
+use tf2kcc_rehearsal::recorder::Reads;
 
-use crate::answers::Probe;
+use crate::answers::{Probe, key};
 use crate::number;
 
 /// The probes by their number.
@@ -28,15 +28,6 @@ impl Reads for MadeUpWorld {
 pub fn number_in(call: &ApiCall) -> Option<String> {
     let in_body = || number::find(&call.body.to_string()).map(str::to_owned);
     number::find(&call.url).map(str::to_owned).or_else(in_body)
-}
-
-/// A call's key, with the parameter that names a part of a policy.
-pub fn key(call: &ApiCall) -> String {
-    let part = ["priority", "name"].iter().find_map(|name| call.parameter(name));
-    match part.filter(|_| call.resource_and_verb().1.is_some()) {
-        Some(part) => format!("{}/{part}", call.key()),
-        None => call.key(),
-    }
 }
 
 /// The same for the spellings that Google's APIs take for one resource.

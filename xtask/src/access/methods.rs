@@ -1,31 +1,12 @@
 //! From a request to its method in the discovery documents, and from that to its permissions.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use regex::Regex;
 use serde::Deserialize;
-
-use super::read_json;
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Described {
-    service_path: String,
-    methods: BTreeMap<String, DescribedMethod>,
-    resources: BTreeMap<String, Described>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct DescribedMethod {
-    id: String,
-    http_method: String,
-    path: String,
-    flat_path: Option<String>,
-    response: serde_json::Value,
-}
+use upstream::discovery::{self, DiscoveryDocument};
 
 pub struct Method {
     /// Such as `pubsub.projects.topics.get`.
@@ -42,34 +23,19 @@ pub struct Methods(HashMap<String, Vec<Method>>);
 impl Methods {
     pub fn read(folder: &Path, apis: &BTreeSet<&str>) -> Result<Self> {
         let version = Regex::new("^(?:[a-z]+/)?(?:v[0-9][a-z0-9]*|beta|alpha)/")?;
-        let entries = folder.read_dir().with_context(|| folder.display().to_string())?;
-        let mut names = Vec::new();
-        for entry in entries {
-            names.push(entry?.file_name().to_string_lossy().into_owned());
-        }
-        names.sort_by_key(|name| (name.contains("alpha"), name.contains("beta"), name.clone()));
+        let mut files = discovery::files_in(folder)?;
+        files.retain(|(api, ..)| apis.contains(api.as_str()));
+        files.sort_by_key(|(_, version, _)| (version.contains("alpha"), version.contains("beta")));
         let mut all: HashMap<String, Vec<Method>> = HashMap::new();
-        for name in &names {
-            let Some(api) = name.split('.').next().filter(|api| apis.contains(api)) else {
-                continue;
-            };
-            let document: Described = read_json(&folder.join(name))?;
-            let mut unseen = vec![&document];
-            while let Some(resource) = unseen.pop() {
-                unseen.extend(resource.resources.values());
-                all.entry(api.into()).or_default().extend(resource.methods.values().map(|it| {
-                    let path = it.flat_path.as_ref().unwrap_or(&it.path);
-                    let response = it.response["$ref"].as_str();
-                    Method {
-                        id: it.id.clone(),
-                        starts_an_operation: response.is_some_and(|it| it.ends_with("Operation")),
-                        http_method: it.http_method.clone(),
-                        path: version
-                            .replace(&format!("{}{path}", document.service_path), "")
-                            .into(),
-                    }
-                }));
-            }
+        for (api, _, file) in files {
+            let document = DiscoveryDocument::read(&file)?;
+            all.entry(api).or_default().extend(document.methods().into_iter().map(|it| Method {
+                id: it.id.clone(),
+                starts_an_operation:
+                    it.response.reference.iter().any(|it| it.ends_with("Operation")),
+                http_method: it.http_method.clone(),
+                path: version.replace(&document.path_of(it), "").into(),
+            }));
         }
         Ok(Self(all))
     }

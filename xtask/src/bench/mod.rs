@@ -1,5 +1,6 @@
 //! `cargo xtask bench`: the time and memory of whole runs, beside Terraform's on the same state.
 
+mod live;
 mod states;
 
 use std::path::{Path, PathBuf};
@@ -20,9 +21,8 @@ pub struct BenchArgs {
     #[arg(long, env = "TF2KCC_PLUGIN_DIR", value_name = "DIR")]
     plugin_dir: PathBuf,
     /// A program that prints a state of as many resources as its argument says
-    /// [default: copies of fixtures/kinds]
     #[arg(long, value_name = "PROGRAM")]
-    generator: Option<PathBuf>,
+    generator: PathBuf,
     /// Each figure is the median of so many runs
     #[arg(long, default_value_t = 5)]
     runs: usize,
@@ -50,10 +50,7 @@ pub fn run(args: &BenchArgs) -> Result<()> {
     };
     println!("| Work | Time | Peak memory | |\n|---|--:|--:|---|");
     let state = bench.scratch.path().join("terraform.tfstate");
-    let write_estate = |count: usize| match &args.generator {
-        Some(program) => states::write_with(&state, program, count),
-        None => states::write(&state, StateShape::Estate, count),
-    };
+    let write_estate = |count: usize| states::write_with(&state, &args.generator, count);
     write_estate(10_000)?;
     let ten_thousand = bench.against_baseline(&state, "10,000 resources")?;
     write_estate(100_000)?;
@@ -61,6 +58,9 @@ pub fn run(args: &BenchArgs) -> Result<()> {
     row("`migrate`, 100,000 resources", large, &growth(large, ten_thousand));
     write_estate(10)?;
     row("`migrate`, 10 resources", bench.migrate(bench.runs)?, "");
+
+    let what = format!("`migrate`, 1,000 live resources, {:?} for each answer", live::LATENCY);
+    row(&what, bench.migrate_live(1_000)?, "");
 
     let (plain, grouped): (&[&str], &[&str]) = (&[], &["--iam", "grouped"]);
     for (shape, count, flags, what) in [
@@ -129,6 +129,22 @@ impl Bench {
             &format!("ten times as many, in one run: {growth}"),
         );
         Ok(())
+    }
+
+    /// It fails unless all are `equal`.
+    fn migrate_live(&self, count: usize) -> Result<Cost> {
+        let runtime = tokio::runtime::Runtime::new()?;
+        let server = runtime.block_on(live::slow_topics());
+        let name = |it| format!("--resource=//pubsub.googleapis.com/projects/acme/topics/t{it}");
+        median(self.runs, || {
+            let out = tempfile::tempdir()?;
+            let mut command = Command::new(&self.binary);
+            command.args(["migrate", "--fail-on", "review", "--endpoint", &server.uri(), "--out"]);
+            command.arg(out.path()).args((0..count).map(name));
+            self.measure(
+                command.env("GOOGLE_OAUTH_ACCESS_TOKEN", "bench").env("NO_PROXY", "127.0.0.1"),
+            )
+        })
     }
 
     fn migrate(&self, runs: usize) -> Result<Cost> {

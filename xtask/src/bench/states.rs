@@ -1,4 +1,4 @@
-//! States of any size, made from the project's own fixtures.
+//! States of any size, in the shapes that could make a run quadratic.
 
 use std::io::{BufWriter, Write};
 use std::path::Path;
@@ -7,14 +7,10 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 
-/// These hold every attribute of provider 7, as `terraform apply` leaves them.
-const FIXTURES: [&str; 3] = ["compute", "platform", "gke"];
 const GOOGLE: &str = r#"provider["registry.terraform.io/hashicorp/google"]"#;
 
 #[derive(Clone, Copy)]
 pub enum StateShape {
-    /// Copies of a mixed estate, each in a module and a project of its own.
-    Estate,
     GrantsOnOneProject,
     /// Each resource refers to the one before.
     Chain,
@@ -26,7 +22,6 @@ pub enum StateShape {
 
 pub fn write(path: &Path, shape: StateShape, count: usize) -> Result<()> {
     let resources: Box<dyn Iterator<Item = Value>> = match shape {
-        StateShape::Estate => Box::new(estate()?),
         StateShape::GrantsOnOneProject => Box::new((0..).map(grant)),
         StateShape::Chain => Box::new((0..).map(link)),
         StateShape::EqualNames => Box::new((0..).map(namesake)),
@@ -70,29 +65,6 @@ fn call(number: usize) -> [Value; 2] {
         resource["module"] = format!("module.m{number}").into();
         resource
     })
-}
-
-fn estate() -> Result<impl Iterator<Item = Value>> {
-    let mut texts = Vec::new();
-    for name in FIXTURES {
-        let state: Value = serde_json::from_slice(&std::fs::read(
-            crate::project_root().join(format!("fixtures/kinds/{name}.tfstate")),
-        )?)?;
-        texts.push(state["resources"].to_string());
-    }
-    let copy = |(number, text): (usize, String)| {
-        // The project's number and the folder's must differ between copies too.
-        let text = text
-            .replace("acme-prod", &format!("acme-{number:06}"))
-            .replace("731905522648", &format!("7319{number:08}"))
-            .replace("480115523001", &format!("4801{number:08}"));
-        let mut resources: Vec<Value> = serde_json::from_str(&text).unwrap_or_default();
-        resources
-            .iter_mut()
-            .for_each(|resource| resource["module"] = format!("module.team_{number}").into());
-        resources
-    };
-    Ok(texts.into_iter().cycle().enumerate().flat_map(copy))
 }
 
 fn resource(terraform_type: &str, number: usize, attributes: Value) -> Value {

@@ -106,10 +106,7 @@ impl AttributeRule {
     }
 }
 
-/// Globs are parted by white space, and each has at most one `*`.
+/// Globs are parted by white space.
 pub fn matches(globs: &str, text: &str) -> bool {
-    globs.split_whitespace().any(|glob| match glob.split_once('*') {
-        Some((start, end)) => text.strip_prefix(start).is_some_and(|rest| rest.ends_with(end)),
-        None => glob == text,
-    })
+    globs.split_whitespace().any(|glob| wildmatch::WildMatch::new(glob).matches(text))
 }

@@ -4,6 +4,7 @@ use anyhow::{Result, ensure};
 use heck::ToLowerCamelCase;
 use serde_json::Value;
 use tf2kcc_catalog::model::{Attribute, Role, Shape};
+use tf2kcc_catalog::value::is_zero;
 
 use super::rules::Stack;
 use super::upstream::provider::ResourceType;
@@ -151,10 +152,6 @@ fn full_api_path<'a>(resource_type: &'a ResourceType, path: &str) -> Option<Vec<
 
 pub fn join(parent: &str, name: &str) -> String {
     if parent.is_empty() { name.to_owned() } else { format!("{parent}.{name}") }
-}
-
-pub fn is_zero(value: &Value) -> bool {
-    *value == false || value.as_f64() == Some(0.0) || *value == ""
 }
 
 #[cfg(test)]

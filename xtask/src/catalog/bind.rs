@@ -2,36 +2,18 @@
 
 use anyhow::{Result, ensure};
 use heck::ToSnakeCase;
-use serde_json::Value;
 use tf2kcc_catalog::model::{
     Attribute, Condition, Controller, Field, Omit, Reason, Shape, Transform,
 };
 use tf2kcc_catalog::template::variables;
 
 use super::attributes::{api_path, join};
-use super::controller::{self, Inside};
-use super::mapping::MappingContext;
+use super::context::MappingContext;
+use super::controller;
+use super::position::{Inside, TreePosition, attribute_path};
 use super::upstream::schema::{self, Schemas};
 use super::upstream::{dcl, squash};
 use super::{facts, identity, references};
-
-/// Where in each of the trees a field is.
-#[derive(Clone)]
-pub struct TreePosition<'a> {
-    pub spec_path: String,
-    /// The path of the block that `from` starts at.
-    pub block: String,
-    /// The API objects in between, which the provider has flattened away.
-    flattened: String,
-    pub in_list: bool,
-    /// Inside JSON text there is no provider schema: names and values are the API's own.
-    pub in_json: bool,
-    pub openapi: &'a Value,
-    pub dcl: &'a Value,
-    pub inside: Inside<'a>,
-    /// Those of the whole type.
-    attributes: &'a [Attribute],
-}
 
 pub fn spec<'a>(
     context: &MappingContext<'a>,
@@ -221,15 +203,6 @@ fn check_sources(context: &MappingContext, field: &Field, place: &TreePosition) 
         }
     }
     Ok(())
-}
-
-/// The whole path of an attribute that is named within a block.
-pub fn attribute_path(block: &str, variable: &str) -> String {
-    match variable.strip_prefix('/') {
-        Some(path) => path.to_owned(),
-        None if variable == "." => block.to_owned(),
-        None => join(block, variable),
-    }
 }
 
 fn guess(context: &MappingContext, field: &Field, place: &TreePosition) -> Vec<String> {

@@ -5,25 +5,11 @@ use serde_json::Value;
 use tf2kcc_catalog::model::{Attribute, Controller, Field, Transform};
 
 use super::attributes::join;
-use super::bind::TreePosition;
-use super::mapping::MappingContext;
-use super::upstream::adapters::{TypeName, mentions};
+use super::context::MappingContext;
+use super::position::{Inside, TreePosition};
+use super::upstream::adapters::mentions;
 use super::upstream::schema::{self, Schema};
 use super::upstream::{dcl, squash};
-
-/// Where a field is inside its controller.
-#[derive(Clone)]
-pub enum Inside<'a> {
-    /// The path of an attribute of the embedded provider.
-    Attribute(String),
-    /// Its DCL schema.
-    Property(&'a Value),
-    /// The Go type of its value, and the values that can be sent if that is an enum.
-    Struct(&'a TypeName, Option<&'a Vec<String>>),
-    /// The controller lacks it.
-    Nowhere,
-    Unknown,
-}
 
 impl<'a> Inside<'a> {
     pub fn root(context: &MappingContext<'a>) -> Self {

@@ -5,10 +5,10 @@ use std::sync::LazyLock;
 use regex::Regex;
 use tf2kcc_catalog::model::{Compare, Controller, Field, Omit, Reason, Shape, Transform};
 
-use super::attributes::is_zero;
-use super::bind::TreePosition;
-use super::mapping::MappingContext;
+use super::context::MappingContext;
+use super::position::TreePosition;
 use super::upstream::schema::{self, Schema};
+use tf2kcc_catalog::value::is_zero;
 
 static RETIRED: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?i)^((immutable|optional)\. )*\[?(?<why>deprecated|output only)")

@@ -6,7 +6,7 @@ use tf2kcc_catalog::model::{Attribute, Field, Mapping, Role, Shape};
 use tf2kcc_catalog::template::variables;
 
 use super::attributes::join;
-use super::bind::attribute_path;
+use super::position::attribute_path;
 
 pub fn print(mapping: &Mapping) {
     let mut gaps = Gaps::of(mapping);

@@ -2,7 +2,7 @@
 
 use tf2kcc_catalog::model::{Compare, Controller, Field, Mapping, Parent};
 
-use super::mapping::MappingContext;
+use super::context::MappingContext;
 use super::references;
 use super::upstream::kcc::ResourceConfig;
 

@@ -3,8 +3,8 @@
 use tf2kcc_catalog::model::{Attribute, Controller, Mapping, Role};
 
 use super::attributes::join;
+use super::context::MappingContext;
 use super::gaps::Gaps;
-use super::mapping::MappingContext;
 use super::upstream::provider::Update;
 use super::upstream::schema;
 

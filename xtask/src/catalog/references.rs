@@ -7,8 +7,8 @@ use regex::Regex;
 use tf2kcc_catalog::model::{Compare, Controller, Field, Parent, Reference};
 use tf2kcc_catalog::template::variables;
 
-use super::bind::TreePosition;
-use super::mapping::{self, MappingContext};
+use super::context::{self, MappingContext};
+use super::position::TreePosition;
 use super::upstream::kcc::ReferenceConfig;
 use super::upstream::squash;
 
@@ -83,7 +83,7 @@ pub fn settle(context: &MappingContext, field: &mut Field) -> Result<()> {
         || variables(resolves).filter(|it| !it.starts_with('@') && !PLACES.contains(it));
     reference.unpublished |= match context.controller {
         Controller::Direct if is_direct => {
-            !publishes_on_update(&mapping::adapter(inputs, &inputs.rules.stack(kind, ""))?)
+            !publishes_on_update(&context::adapter(inputs, &inputs.rules.stack(kind, ""))?)
         }
         Controller::Direct => false,
         _ => !published().all(is_in_crd),

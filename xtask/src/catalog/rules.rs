@@ -244,15 +244,10 @@ impl<'a> Stack<'a> {
         Ok(())
     }
 
-    /// A pattern is a path, or has one `*` that stands for any text. `*.x` also matches a top-level `x`.
+    /// A pattern is a path, in which `*` stands for any text. `*.x` also matches a top-level `x`.
     fn matches(&self, rule: &Rule, pattern: &str, path: &str) -> bool {
-        let matches = match pattern.split_once('*') {
-            Some((start, end)) => {
-                (path.starts_with(start) && path.ends_with(end))
-                    || pattern.strip_prefix("*.") == Some(path)
-            }
-            None => pattern == path,
-        };
+        let matches = wildmatch::WildMatch::new(pattern).matches(path)
+            || pattern.strip_prefix("*.") == Some(path);
         if matches {
             self.rules.note_match(rule, pattern);
         }

@@ -1,21 +1,20 @@
 //! `cargo xtask shapes`: discovery documents and protocol buffers in, `crates/catalog/shapes.json` out.
 
-mod discovery;
-mod protos;
 mod types;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use rayon::prelude::*;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tf2kcc_catalog::Catalog;
 use tf2kcc_catalog::shapes::{ServiceShapes, service_and_path};
 
-use discovery::Document;
-use protos::Protos;
+use upstream::discovery::{self, ApiMethod, DiscoveryDocument};
+use upstream::protos::{self, Protos};
+
 use types::TypeWalk;
 
 #[derive(clap::Args)]
@@ -46,7 +45,8 @@ pub fn run(args: &ShapesArgs) -> Result<()> {
     let folders = protos::folders(&args.googleapis)?;
     let describe = |(service, used): (String, BTreeSet<String>)| {
         let documents = documents(&args.discovery, &service, &used)?;
-        let protos = Protos::read(&args.googleapis, folders.get(&service).into_iter().flatten())?;
+        let protos =
+            Protos::read(Some(&args.googleapis), folders.get(&service).into_iter().flatten())?;
         let shapes = shapes_of(&service, &used, &documents, &protos, &rules);
         Ok((service, shapes))
     };
@@ -84,16 +84,14 @@ fn used_segments() -> Result<BTreeMap<String, BTreeSet<String>>> {
 }
 
 /// The versions that the catalog reads come first.
-fn documents(folder: &Path, service: &str, used: &BTreeSet<String>) -> Result<Vec<Document>> {
-    let mut documents = Vec::<Document>::new();
-    for file in folder.read_dir().with_context(|| format!("cannot read {}", folder.display()))? {
-        let file = file?;
-        let name = file.file_name().to_string_lossy().into_owned();
-        if name.starts_with(&format!("{service}.")) && !name.contains("alpha") {
-            let document = serde_json::from_slice(&std::fs::read(file.path())?);
-            documents.push(document.with_context(|| format!("cannot parse {name}"))?);
-        }
-    }
+fn documents(
+    folder: &Path,
+    service: &str,
+    used: &BTreeSet<String>,
+) -> Result<Vec<DiscoveryDocument>> {
+    let files = discovery::files_in(folder)?.into_iter();
+    let own = files.filter(|(api, version, _)| api == service && !version.contains("alpha"));
+    let mut documents = own.map(|it| DiscoveryDocument::read(&it.2)).collect::<Result<Vec<_>>>()?;
     documents.sort_by_key(|it| (!used.contains(&it.version), it.version.clone()));
     Ok(documents)
 }
@@ -101,7 +99,7 @@ fn documents(folder: &Path, service: &str, used: &BTreeSet<String>) -> Result<Ve
 fn shapes_of(
     service: &str,
     used: &BTreeSet<String>,
-    documents: &[Document],
+    documents: &[DiscoveryDocument],
     protos: &Protos,
     rules: &ShapeRules,
 ) -> ServiceShapes {
@@ -109,7 +107,7 @@ fn shapes_of(
     for document in documents {
         shapes.revisions.insert(document.version.clone(), document.revision.clone());
         for method in document.methods() {
-            let Some(mut pattern) = document.pattern(method) else { continue };
+            let Some(mut pattern) = pattern(document, method) else { continue };
             let (name, is_post) = (method.name(), method.http_method == "POST");
             if is_post && rules.reading_methods.iter().any(|it| it == name) {
                 reads.insert(pattern);
@@ -134,6 +132,18 @@ fn shapes_of(
         }
     }
     ServiceShapes { reads: reads.into_iter().collect(), ..shapes }
+}
+
+/// In the form that the catalog matches.
+fn pattern(document: &DiscoveryDocument, method: &ApiMethod) -> Option<String> {
+    let url = format!("https://api.googleapis.com/{}", document.path_of(method));
+    let (_, path) = service_and_path(&url)?;
+    let (path, verb) = path.split_at(path.rfind(':').unwrap_or(path.len()));
+    let segments = path.split('/').map(|it| if it.starts_with('{') { "*" } else { it });
+    let path = Vec::from_iter(segments).join("/");
+    let takes_any_path = method.parameters.values().any(|it| it.pattern.ends_with(".*$"));
+    let more = if takes_any_path && path.ends_with('*') { "*" } else { "" };
+    Some(format!("{path}{more}{verb}"))
 }
 
 /// JSON with a line for each member, down to this depth.

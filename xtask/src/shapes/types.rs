@@ -8,8 +8,8 @@ use regex::Regex;
 use tf2kcc_catalog::shapes::{Fact, ServiceShapes};
 
 use super::ShapeRules;
-use super::discovery::{Document, Schema};
-use super::protos::{ProtoField, Protos, field_key};
+use upstream::discovery::{ApiSchema, DiscoveryDocument};
+use upstream::protos::{ProtoField, Protos, field_key};
 
 /// Compute's numbers are digests of the names, and no request has them.
 const LARGEST_ENUM_NUMBER: usize = 1000;
@@ -34,7 +34,7 @@ static HAS_DEFAULT_IF_ABSENT: LazyLock<Regex> =
 
 pub struct TypeWalk<'a> {
     pub service: &'a str,
-    pub document: &'a Document,
+    pub document: &'a DiscoveryDocument,
     pub protos: &'a Protos,
     pub rules: &'a ShapeRules,
     pub shapes: &'a mut ServiceShapes,
@@ -49,7 +49,7 @@ impl TypeWalk<'_> {
         }
     }
 
-    fn add(&mut self, name: &str, schema: &Schema, message: Option<&str>) {
+    fn add(&mut self, name: &str, schema: &ApiSchema, message: Option<&str>) {
         if self.shapes.types.contains_key(name) {
             return;
         }
@@ -65,7 +65,7 @@ impl TypeWalk<'_> {
         &mut self,
         owner: &str,
         field: &str,
-        schema: &Schema,
+        schema: &ApiSchema,
         message: Option<&str>,
     ) -> Vec<String> {
         let (protos, document) = (self.protos, self.document);

@@ -83,8 +83,11 @@ impl<'c> Grounds<'c> {
                 ..settings.clone()
             };
             let catalog = &catalog.for_release(version);
-            let report =
-                engine::verify(self.sources.clone(), Job { catalog, settings: &settings, folder });
+            let report = engine::verify(
+                self.sources.clone(),
+                Job { catalog, settings: &settings, folder },
+                Default::default(),
+            );
             problems.extend(selection::unverified(&members, folder, &report));
         }
         wave.hold_back(problems);

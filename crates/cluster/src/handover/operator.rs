@@ -47,17 +47,20 @@ pub enum HandoverEvent<'a> {
     },
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, serde::Serialize)]
+#[serde(tag = "ending", rename_all = "kebab-case")]
 pub enum Ending {
     /// All that is selected had been adopted before.
     NothingToDo,
     /// The cluster cannot take every object, so it got none.
     Refused,
     DryRun {
+        #[serde(skip)]
         is_whole: bool,
     },
     Declined,
     Ran {
+        #[serde(skip)]
         is_whole: bool,
     },
 }

@@ -4,10 +4,9 @@ use std::collections::HashMap;
 
 use semver::Version;
 use tf2kcc_core::model::ledger::Ledger;
-use tf2kcc_core::model::rehearsal::{RehearsalOutcome, RehearsalRecord};
+use tf2kcc_core::model::rehearsal::{RehearsalOutcome, RehearsalRecord, digest};
 
 use crate::problem::Problem;
-use crate::rehearsal::results::digest;
 use crate::wave::{Wave, WaveMember};
 
 const REHEARSE: &str = "run `tf2kcc rehearse`";

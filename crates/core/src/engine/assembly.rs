@@ -1,100 +1,35 @@
 //! Puts the report together.
 
-use std::collections::{BTreeMap, HashSet};
-
-use tf2kcc_catalog::grouping::GROUPING;
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::Job;
-use super::existing::{Existing, Placed, locate};
+use super::existing::{Existing, Placed};
 use super::judgement::Judgement;
-use crate::estate::{Estate, Standing, Subject};
-use crate::manifest::grouped::is_policy;
-use crate::model::finding::{Finding, Verdict};
+use super::verified::Verified;
+use crate::estate::{Estate, Standing};
+use crate::model::finding::{Finding, Location, Verdict};
 use crate::model::ledger::{Phase, Record};
+use crate::model::plan::Plan;
+use crate::model::rehearsal::{RehearsalSummary, Rehearsed};
 use crate::model::report::{self, Entry, NeededSecret, ObjectSummary, Report, SourceSummary};
-use crate::verify::{Checked, Verifier, codes};
+use crate::state::address::Address;
 
-/// What verification made of one subject.
-#[derive(Default)]
-pub struct Verified {
-    /// None if no object names it.
-    pub object: Option<ObjectSummary>,
-    pub findings: Vec<Finding>,
-    /// As field, name and key.
-    pub secrets: Vec<[String; 3]>,
+/// What a report has besides the verification of each resource.
+pub struct Additions<'a> {
+    /// The entries that belong to no resource.
+    pub strays: Vec<Entry>,
+    /// By the member's position: why Terraform could not forget it.
+    pub refusals: HashMap<usize, Finding>,
+    pub rehearsed: &'a [Rehearsed],
+    pub plan: Option<Plan>,
 }
 
-impl Verified {
-    pub fn without_object() -> Self {
-        Self {
-            findings: vec![Finding::new(
-                codes::NO_MANIFEST,
-                "No object in the folder names this resource.",
-            )],
-            ..Self::default()
-        }
-    }
-
-    pub fn new(
-        checked: Checked,
-        object: &crate::manifest::Object,
-        text: &str,
-        lines: &std::sync::OnceLock<crate::manifest::lines::Lines>,
-    ) -> Self {
-        let Checked { mut findings, rows, secrets } = checked;
-        let line = locate(&mut findings, object, lines, text);
-        let name = object.name();
-        let summary = ObjectSummary {
-            kind: object.stored_kind().to_owned(),
-            name: name.name,
-            namespace: name.namespace,
-            file: String::new(),
-            line,
-            fields: rows,
-        };
-        Self { object: Some(summary), findings, secrets }
-    }
-
-    /// Verifies an object that is in a file already.
-    pub fn of_placed(subject: &Subject, placed: &Placed, verifier: &Verifier) -> Self {
-        let mut checked = verifier.check(subject, &placed.object, !placed.file.is_held_back());
-        checked.findings.extend(placed.findings.iter().cloned());
-        let mut outcome = Self::new(
-            checked,
-            &placed.object,
-            placed.file.text.as_deref().unwrap_or_default(),
-            &placed.file.lines,
-        );
-        outcome.set_file(&placed.file.path);
-        if placed.file.patch.is_some() {
-            outcome.point_at_top();
-        }
-        outcome
-    }
-
-    /// For a patch, whose lines are not those of the object.
-    pub fn point_at_top(&mut self) {
-        let locations = self.findings.iter_mut().filter_map(|finding| finding.location.as_mut());
-        let lines =
-            locations.map(|it| &mut it.line).chain(self.object.as_mut().map(|it| &mut it.line));
-        lines.for_each(|line| *line = 1);
-    }
-
-    pub fn set_file(&mut self, file: &str) {
-        let locations = self.findings.iter_mut().filter_map(|finding| finding.location.as_mut());
-        locations
-            .map(|location| &mut location.file)
-            .chain(self.object.as_mut().map(|object| &mut object.file))
-            .for_each(|slot| file.clone_into(slot));
-    }
-}
-
-/// `outcomes` has one for each subject. `strays` are the entries that belong to no resource.
+/// `outcomes` has one for each subject.
 pub fn report(
     estate: &Estate,
     outcomes: Vec<Verified>,
     judgement: Judgement,
-    strays: Vec<Entry>,
+    additions: Additions,
     job: Job,
 ) -> Report {
     let mut resources: Vec<Entry> = estate
@@ -132,21 +67,22 @@ pub fn report(
             let entry = &mut resources[owner];
             entry.phase = Some(entry.phase.map_or(phase, |other| other.min(phase)));
             subject.mapping.service().clone_into(&mut entry.service);
-            let of_policy = is_policy(&object.kind).then(|| GROUPING.policy.evidence());
-            let all = [entry.evidence, of_policy, Some(subject.mapping.evidence())];
-            entry.evidence = all.into_iter().flatten().min();
+            let own = subject.mapping.evidence();
+            let is_shared = object.kind != subject.mapping.kind;
+            let of_object = is_shared.then(|| job.catalog.evidence_of_kind(&object.kind));
+            entry.evidence = [entry.evidence, of_object, Some(own)].into_iter().flatten().min();
             let is_it = |other: &&mut ObjectSummary| {
                 (&other.file, &other.name) == (&object.file, &object.name)
             };
-            match entry.objects.last_mut().filter(is_it).filter(|_| of_policy.is_some()) {
-                Some(policy) => policy.fields.extend(object.fields),
+            match entry.objects.last_mut().filter(is_it).filter(|_| is_shared) {
+                Some(shared) => shared.fields.extend(object.fields),
                 None => entry.objects.push(object),
             }
         }
     }
     secrets.sort();
     secrets.dedup_by(|a, b| (&a.namespace, &a.name, &a.key) == (&b.namespace, &b.name, &b.key));
-    resources.extend(strays);
+    resources.extend(additions.strays);
     let mut released = released(estate, job);
     let mut by_kind = BTreeMap::new();
     for entry in resources.iter_mut().chain(&mut released).filter(|it| it.evidence.is_none()) {
@@ -154,24 +90,75 @@ pub fn report(
         let kinds = entry.objects.iter().map(|object| object.kind.clone());
         entry.evidence = kinds.map(|kind| *by_kind.entry(kind).or_insert_with_key(of_kind)).min();
     }
+    let acceptances = super::acceptance::uses(&resources, &released, job);
+    add_rehearsal(&mut resources, additions.rehearsed, job);
+    additions.refusals.into_iter().for_each(|(member, it)| resources[member].findings.push(it));
+    add_declarations(&mut resources, estate);
+    let summary = |source: &crate::model::source::Source| {
+        let given = source.code.as_ref().filter(|code| code.declarations.is_some());
+        let terraform_dir = given.map(|code| code.location.clone());
+        SourceSummary {
+            name: source.name.clone(),
+            notes: source.notes.clone(),
+            terraform_dir,
+            release: source.release.clone(),
+        }
+    };
     Report {
-        acceptances: super::acceptance::uses(&resources, &released, job),
-        plan: None,
         version: report::VERSION,
         kcc_version: job.settings.kcc_version.to_string(),
-        sources: estate
-            .sources
-            .iter()
-            .map(|source| SourceSummary {
-                terraform_dir: None,
-                release: None,
-                name: source.name.clone(),
-                notes: source.notes.clone(),
-            })
-            .collect(),
+        sources: estate.sources.iter().map(summary).collect(),
         resources,
         secrets,
         released,
+        acceptances,
+        plan: additions.plan,
+    }
+}
+
+fn add_declarations(entries: &mut [Entry], estate: &Estate) {
+    let known = estate.sources.iter().filter_map(|source| {
+        Some((
+            &source.name,
+            source.code.as_ref()?.declarations.as_ref().filter(|it| !it.is_empty())?,
+        ))
+    });
+    let known: HashMap<_, _> = known.collect();
+    for entry in entries {
+        entry.declared_at = known.get(&entry.source).and_then(|blocks| {
+            blocks.get(&entry.address.parse::<Address>().ok()?.without_keys().to_string()).cloned()
+        });
+    }
+}
+
+/// What the controller did outweighs what verification expected of it.
+fn add_rehearsal(entries: &mut [Entry], rehearsed: &[Rehearsed], job: Job) {
+    let mut by_owner: HashMap<_, Vec<_>> = HashMap::new();
+    for result in rehearsed {
+        let Some(record) = job.folder.ledger.resources.get(&result.resource) else { continue };
+        for owner in &record.owners {
+            let key = (owner.source.clone(), owner.address.clone());
+            by_owner.entry(key).or_default().push((result, &record.file));
+        }
+    }
+    for entry in entries.iter_mut().filter(|_| !rehearsed.is_empty()) {
+        let own = by_owner.get(&(entry.source.clone(), entry.address.clone()));
+        for (Rehearsed { record, findings, .. }, file) in own.into_iter().flatten() {
+            let summary = entry.rehearsal.get_or_insert_with(|| RehearsalSummary {
+                outcome: record.outcome,
+                changes: Vec::new(),
+                controller: record.controller.clone(),
+            });
+            summary.outcome = summary.outcome.max(record.outcome);
+            summary.changes.extend(findings.iter().filter_map(|it| it.field.clone()));
+            summary.changes.sort();
+            summary.changes.dedup();
+            let line = entry.objects.iter().find(|it| it.file == **file).map_or(1, |it| it.line);
+            let location = Some(Location { file: (*file).clone(), line });
+            let located = |it: &Finding| Finding { location: location.clone(), ..it.clone() };
+            entry.findings.extend(findings.iter().map(located));
+            entry.verdict = entry.verdict.max(Verdict::of(findings));
+        }
     }
 }
 
@@ -233,28 +220,22 @@ pub fn strays<'a>(
         .unreadable
         .iter()
         .map(|(file, finding)| bare_entry(&file.path, &file.path, "", vec![finding.clone()]));
-    let stray = |placed: &Placed| {
+    let sourceless = |placed: &Placed| {
         let no_source = crate::verify::identity::without_source(&placed.object, catalog);
-        let checked = Checked {
-            findings: placed.findings.iter().cloned().chain([no_source]).collect(),
-            ..Checked::default()
-        };
-        let mut outcome = Verified::new(
-            checked,
-            &placed.object,
-            placed.file.text.as_deref().unwrap_or_default(),
-            &placed.file.lines,
-        );
-        outcome.set_file(&placed.file.path);
-        let address = format!("{}/{}", placed.object.stored_kind(), placed.object.name().name);
-        Entry {
-            objects: outcome.object.into_iter().collect(),
-            ..bare_entry(&placed.file.path, &address, "", outcome.findings)
-        }
+        stray(placed, placed.findings.iter().cloned().chain([no_source]).collect())
     };
-    let mut entries: Vec<Entry> = unreadable.chain(unmatched.map(stray)).collect();
+    let mut entries: Vec<Entry> = unreadable.chain(unmatched.map(sourceless)).collect();
     entries.sort_by(|a, b| (&a.source, &a.address).cmp(&(&b.source, &b.address)));
     entries
+}
+
+pub fn stray(placed: &Placed, findings: Vec<Finding>) -> Entry {
+    let Verified { object, findings, .. } = Verified::of_stray(placed, findings);
+    let address = format!("{}/{}", placed.object.stored_kind(), placed.object.name().name);
+    Entry {
+        objects: Vec::from_iter(object),
+        ..bare_entry(&placed.file.path, &address, "", findings)
+    }
 }
 
 /// What has been handed over, and is in none of this run's sources any more.

@@ -45,7 +45,7 @@ pub fn entries(estate: &Estate, existing: &Existing, job: Job) -> Vec<Entry> {
     let left = |(identity, record, owner): (&String, &Record, &Owner)| {
         let file = &existing.paired.get(identity)?.file.path;
         let Owner { address, source, .. } = owner;
-        let what = match crate::manifest::grouped::is_policy(&record.kind) {
+        let what = match record.is_shared() {
             true => format!("The grant {identity}, of {address},"),
             false => address.clone(),
         };

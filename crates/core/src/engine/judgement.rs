@@ -5,9 +5,8 @@ use std::collections::{HashMap, HashSet};
 
 use super::Job;
 use super::acceptance::accept;
-use super::assembly::Verified;
+use super::verified::Verified;
 use crate::estate::{self, Estate, Standing, Subject};
-use crate::manifest::grouped::is_policy;
 use crate::model::finding::{Finding, Severity};
 use crate::verify::codes;
 
@@ -131,9 +130,9 @@ impl Judgement {
             (0..self.findings.len()).map(|member| self.holds_back(member)).collect();
         let owners = || {
             estate.subjects.iter().zip(outcomes).flat_map(|(subject, outcome)| {
-                let policy = outcome.object.as_ref().filter(|it| is_policy(&it.kind));
-                let object = match policy {
-                    Some(policy) => (policy.namespace.as_deref(), &*policy.name, &*policy.file),
+                let shared = outcome.object.as_ref().filter(|it| it.kind != subject.mapping.kind);
+                let object = match shared {
+                    Some(it) => (it.namespace.as_deref(), &*it.name, &*it.file),
                     None => (None, &*subject.identity, ""),
                 };
                 subject.owners.iter().map(move |owner| (object, *owner))

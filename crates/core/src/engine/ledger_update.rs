@@ -95,7 +95,10 @@ pub fn record_sources(ledger: &mut Ledger, estate: &Estate) {
             serial: known.map_or(source.serial, |it| it.serial),
             terraform_version: source.terraform_version.clone(),
             reads: source.reads.iter().map(|read| name_of(read, source, &estate.sources)).collect(),
-            release: ledger.sources.get(&source.name).and_then(|earlier| earlier.release.clone()),
+            release: source
+                .release
+                .clone()
+                .or_else(|| ledger.sources.get(&source.name)?.release.clone()),
         };
         ledger.sources.insert(source.name.clone(), record);
     }

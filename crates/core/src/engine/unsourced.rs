@@ -4,24 +4,22 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use rayon::prelude::*;
-use tf2kcc_catalog::grouping::GROUPING;
 
 use super::Job;
 use super::acceptance::accept_for;
-use super::assembly::{Verified, bare_entry};
+use super::assembly::stray;
 use super::existing::{Existing, Placed};
 use crate::digest;
 use crate::estate::Estate;
 use crate::estate::referents::{self, Referent};
 use crate::estate::target::Exports;
-use crate::manifest::grouped;
 use crate::model::filter::Candidate;
 use crate::model::finding::{Finding, Verdict};
 use crate::model::ledger::{Ledger, Phase, Record};
 use crate::model::report::Entry;
 use crate::output::layout::Area;
 use crate::verify::directory::{Directory, Listing};
-use crate::verify::{Checked, codes, identity, pairing, sourceless};
+use crate::verify::{codes, identity, pairing, sourceless};
 
 /// A policy's grants repeat one another's findings.
 const MOST_OF_AN_OBJECT: usize = 20;
@@ -175,9 +173,7 @@ impl<'a> Tree<'a> {
     fn dangling(&self, placed: &Placed) -> Option<Finding> {
         let object = &placed.object;
         let mapping = sourceless::mapping_of(object, self.job.catalog)?;
-        let account = GROUPING.account_field().reference.as_ref();
-        let account =
-            account.zip(grouped::account(object)).and_then(|(it, value)| Referent::of(it, value));
+        let account = referents::account(object);
         let is_synced = |it: &Referent| {
             let wanted = it.namespace.or(placed.namespace());
             let mut namespaces = self.synced.get(&(it.kind, it.name)).into_iter().flatten();
@@ -225,19 +221,6 @@ impl<'a> Tree<'a> {
         }
         twins
     }
-}
-
-fn stray(placed: &Placed, findings: Vec<Finding>) -> Entry {
-    let (file, checked) = (placed.file, Checked { findings, ..Checked::default() });
-    let text = file.text.as_deref().unwrap_or_default();
-    let mut outcome = Verified::new(checked, &placed.object, text, &file.lines);
-    outcome.set_file(&file.path);
-    if file.patch.is_some() {
-        outcome.point_at_top();
-    }
-    let address = format!("{}/{}", placed.object.stored_kind(), placed.object.name().name);
-    let objects = Vec::from_iter(outcome.object);
-    Entry { objects, ..bare_entry(&file.path, &address, "", outcome.findings) }
 }
 
 /// An acceptance may name the object, or the resource that it was written for.

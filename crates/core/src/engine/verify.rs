@@ -4,18 +4,21 @@ use std::collections::HashMap;
 
 use rayon::prelude::*;
 
-use super::assembly::{self, Verified};
+use super::assembly::{self, Additions};
 use super::existing::Existing;
 use super::judgement::Judgement;
-use super::{Job, departures, following, ledger_update, source_names, synced, unsourced};
+use super::verified::Verified;
+use super::{
+    Job, Witnesses, departures, following, forecast, ledger_update, source_names, synced, unsourced,
+};
 use crate::estate::target::Exports;
 use crate::estate::{Estate, Subject};
 use crate::model::report::Report;
 use crate::model::source::Source;
-use crate::verify::Verifier;
 use crate::verify::directory::{Directory, Listing};
 
-pub fn verify(sources: Vec<Source>, job: Job) -> Report {
+pub fn verify(sources: Vec<Source>, job: Job, witnesses: Witnesses) -> Report {
+    let plan = job.plan_of(job.folder);
     let mut estate = Estate::new(sources, job.catalog, job.settings, &job.folder.ledger);
     source_names::settle(&mut estate, &job.folder.ledger, &job.settings.departures);
     let folder = following::folder(&estate, job);
@@ -48,12 +51,7 @@ pub fn verify(sources: Vec<Source>, job: Job) -> Report {
             );
         }
     }
-    let verifier = Verifier {
-        catalog: job.catalog,
-        settings: job.settings,
-        vault: &estate.vault,
-        directory: &directory,
-    };
+    let verifier = job.verifier(&estate, &directory);
     let check = |subject: &Subject| match existing.paired.get(&subject.identity) {
         Some(placed) => Verified::of_placed(subject, placed, &verifier),
         None => Verified::without_object(),
@@ -68,8 +66,10 @@ pub fn verify(sources: Vec<Source>, job: Job) -> Report {
     strays.extend(departures::entries(&estate, &existing, job));
     strays.extend(unsourced::entries(&estate, &existing, &vanished, ledger, job));
     strays.extend(synced::of_folder(job));
-    let report = assembly::report(&estate, outcomes, judgement, strays, job);
     drop((subjects, directory));
+    let refusals = forecast::ask(witnesses.foreteller, &mut estate, (&outcomes, &judgement), job);
+    let additions = Additions { strays, refusals, rehearsed: witnesses.rehearsed, plan };
+    let report = assembly::report(&estate, outcomes, judgement, additions, job);
     existing.paired.into_par_iter().for_each(drop);
     estate.free();
     report

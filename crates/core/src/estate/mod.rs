@@ -14,6 +14,7 @@ mod refreshes;
 pub mod target;
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use rayon::prelude::*;
 use serde_json::Value;
@@ -26,7 +27,7 @@ use crate::model::finding::Finding;
 use crate::model::ledger::{Ledger, Phase};
 use crate::model::refresh::RefreshResult;
 use crate::model::settings::Settings;
-use crate::model::source::{Resource, Source};
+use crate::model::source::{Attributes, Resource, Source};
 use crate::secrets::Vault;
 pub use grants::Authority;
 
@@ -80,6 +81,8 @@ pub struct Member {
     pub standing: Standing,
     /// Of this run, or of an earlier one on the same state.
     pub refresh: Option<Box<RefreshResult>>,
+    /// Its attributes, for a forecast, unless a subject has them as they were.
+    stored: Option<Attributes>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -100,7 +103,7 @@ pub struct Estate<'c> {
     /// Of the members that the filter leaves out.
     pub left_out: Vec<Subject<'c>>,
     pub authorities: Vec<Authority>,
-    pub vault: Vault,
+    pub vault: Arc<Vault>,
 }
 
 impl<'c> Estate<'c> {
@@ -117,12 +120,18 @@ impl<'c> Estate<'c> {
             .collect();
         let mut resources: Vec<Resource> =
             sources.iter_mut().flat_map(|source| std::mem::take(&mut source.resources)).collect();
-        let vault = seal(&mut resources, catalog, settings);
+        let vault = Arc::new(seal(&mut resources, catalog, settings));
         let refreshes = refreshes::KeptRefreshes::of(ledger);
         let admit = |(mut resource, source): (Resource, usize)| {
             let refresh = refreshes.exchange(&mut resource, catalog).map(Box::new);
-            let name = &sources[source].name;
-            Member { refresh, ..Member::new(resource, source, name, catalog, &settings.filter) }
+            let Source { name, code, .. } = &sources[source];
+            let is_stored = code.is_some() && !is_one_subject(&resource, catalog);
+            let stored = is_stored.then(|| resource.attributes.clone());
+            Member {
+                refresh,
+                stored,
+                ..Member::new(resource, source, name, catalog, &settings.filter)
+            }
         };
         let mut members: Vec<Member> = resources.into_par_iter().zip(origins).map(admit).collect();
 
@@ -163,6 +172,25 @@ impl<'c> Estate<'c> {
         };
         estate.report_shared();
         estate
+    }
+
+    /// For each source: its resources with their sealed values, if its code is known. The subjects
+    /// lose their attributes.
+    pub fn take_resources(&mut self) -> Vec<Vec<Resource>> {
+        for subject in self.subjects.iter_mut().chain(&mut self.left_out) {
+            let member = &mut self.members[subject.owners[0]];
+            if self.sources[member.source].code.is_some()
+                && let Value::Object(attributes) = subject.values.attributes.take()
+            {
+                member.stored.get_or_insert(attributes);
+            }
+        }
+        let mut resources = vec![Vec::new(); self.sources.len()];
+        for member in self.members.iter_mut().filter(|it| self.sources[it.source].code.is_some()) {
+            let attributes = member.stored.take().unwrap_or_default();
+            resources[member.source].push(Resource { attributes, ..member.resource.clone() });
+        }
+        resources
     }
 
     /// Frees its millions of values on all cores, which a plain drop would do on one.
@@ -223,7 +251,7 @@ impl Member {
             .get("id")
             .and_then(Value::as_str)
             .filter(|id| !resource.live && !crate::secrets::is_sealed(id));
-        Self { source, id: id.map(str::to_owned), resource, standing, refresh: None }
+        Self { source, id: id.map(str::to_owned), resource, standing, refresh: None, stored: None }
     }
 
     /// Takes the attributes, and gives the cloud resources that they describe.
@@ -259,6 +287,13 @@ impl Member {
             }
         }
     }
+}
+
+fn is_one_subject(resource: &Resource, catalog: &Catalog) -> bool {
+    let name = &resource.terraform_type;
+    !resource.skipped
+        && catalog.entry(name).is_some_and(|it| it.grants.is_none() && it.fold.is_none())
+        && catalog.mapping_of_type(name).is_some_and(|mapping| mapping.split.is_none())
 }
 
 /// Seals the resources, and what they were before a refresh.

@@ -4,11 +4,12 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 use tf2kcc_catalog::Catalog;
+use tf2kcc_catalog::grouping::GROUPING;
 use tf2kcc_catalog::model::{Field, Mapping, Reference, Shape};
 use tf2kcc_catalog::value::elements;
 
 use crate::estate::identity;
-use crate::manifest::Object;
+use crate::manifest::{Object, grouped};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Referent<'a> {
@@ -54,6 +55,11 @@ fn collect<'a>(field: &'a Field, value: &'a Value, found: &mut BTreeSet<Referent
             }
         }
     }
+}
+
+/// The service account that a grant of a policy names.
+pub fn account(grant: &Object) -> Option<Referent<'_>> {
+    Referent::of(GROUPING.account_field().reference.as_ref()?, grouped::account(grant)?)
 }
 
 /// Each one's name and key. They are in the object's own namespace.

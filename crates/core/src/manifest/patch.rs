@@ -1,6 +1,8 @@
-//! Kustomize's patches: `add`, `replace` and `remove` of RFC 6902, and strategic merge patches.
+//! Kustomize's patches: those of RFC 6902, and strategic merge patches.
 
+use json_patch::jsonptr::Token;
 use serde_json::{Value, json};
+use tf2kcc_catalog::difference::{self, Difference, Step};
 
 /// What all have alike. A list counts only if its length is the same in all.
 pub fn common(values: &[&Value]) -> Option<Value> {
@@ -25,60 +27,30 @@ pub fn common(values: &[&Value]) -> Option<Value> {
 
 /// The operations that make one value of another.
 pub fn between(from: &Value, to: &Value) -> Value {
-    let mut operations = Vec::new();
-    compare("", from, to, &mut operations);
-    operations.into()
-}
-
-fn compare(path: &str, from: &Value, to: &Value, operations: &mut Vec<Value>) {
-    match (from, to) {
-        _ if from == to => {}
-        (Value::Object(old), Value::Object(new)) => {
-            let below = |key: &str| format!("{path}/{}", key.replace('~', "~0").replace('/', "~1"));
-            let gone = old.keys().filter(|key| !new.contains_key(*key));
-            operations.extend(gone.map(|key| json!({"op": "remove", "path": below(key)})));
-            for (key, value) in new {
-                match old.get(key) {
-                    Some(earlier) => compare(&below(key), earlier, value, operations),
-                    None => {
-                        operations.push(json!({"op": "add", "path": below(key), "value": value}))
-                    }
-                }
-            }
+    let operation = |Difference { path, old, new }| {
+        let step = |step: &Step| match step {
+            Step::Key(key) => format!("/{}", Token::new(*key).encoded()),
+            Step::Index(index) => format!("/{index}"),
+        };
+        let path = String::from_iter(path.iter().map(step));
+        match (old, new) {
+            (_, None) => json!({"op": "remove", "path": path}),
+            (None, _) => json!({"op": "add", "path": path, "value": new}),
+            _ => json!({"op": "replace", "path": path, "value": new}),
         }
-        (Value::Array(old), Value::Array(new)) if old.len() == new.len() => {
-            for (index, (earlier, value)) in old.iter().zip(new).enumerate() {
-                compare(&format!("{path}/{index}"), earlier, value, operations);
-            }
-        }
-        _ => operations.push(json!({"op": "replace", "path": path, "value": to})),
-    }
+    };
+    difference::between(from, to).into_iter().map(operation).collect()
 }
 
 /// An error names the operation's path, and never its value.
 pub fn apply(object: &mut Value, operations: &[Value]) -> Result<(), String> {
     operations.iter().try_for_each(|operation| {
         let [name, path] = ["op", "path"].map(|key| operation[key].as_str().unwrap_or_default());
-        perform(object, name, path, operation.get("value").cloned()).ok_or_else(|| {
-            format!("`{name}` at `{path}` fails, or is none of add, replace and remove")
-        })
+        let parsed = serde_json::from_value(operation.clone()).ok();
+        parsed
+            .and_then(|parsed| json_patch::patch(object, &[parsed]).ok())
+            .ok_or_else(|| format!("`{name}` at `{path}` fails"))
     })
-}
-
-fn perform(object: &mut Value, name: &str, path: &str, value: Option<Value>) -> Option<()> {
-    let (parent, step) = path.rsplit_once('/')?;
-    let key = step.replace("~1", "/").replace("~0", "~");
-    let index = |limit: usize| key.parse().ok().filter(|index| *index < limit);
-    match (name, object.pointer_mut(parent)?) {
-        ("add", Value::Object(members)) => drop(members.insert(key, value?)),
-        ("add", Value::Array(items)) if key == "-" => items.push(value?),
-        ("add", Value::Array(items)) => items.insert(index(items.len() + 1)?, value?),
-        ("remove", Value::Object(members)) => drop(members.remove(&key)?),
-        ("remove", Value::Array(items)) => drop(items.remove(index(items.len())?)),
-        ("replace", parent) => *parent.pointer_mut(&format!("/{step}"))? = value?,
-        _ => return None,
-    }
-    Some(())
 }
 
 /// A strategic merge patch. Kustomize has no schema for a custom resource, so it replaces lists whole.

@@ -2,11 +2,10 @@
 
 use std::collections::BTreeMap;
 use std::path::Path;
-use std::process::Command;
 
 use anyhow::Result;
 
-use crate::files;
+use crate::git;
 use crate::hint::hinted;
 
 /// Of one file or of the whole merge: what each side has, if anything.
@@ -30,23 +29,12 @@ impl<T> Sides<T> {
 pub struct Git<'a>(pub &'a Path);
 
 impl Git<'_> {
-    fn run(self, arguments: &[&str]) -> Result<Vec<u8>, String> {
-        let mut git = Command::new("git");
-        git.current_dir(self.0).arg("--literal-pathspecs").args(arguments);
-        let output = git.output().map_err(|error| error.to_string())?;
-        match output.status.success() {
-            true => Ok(output.stdout),
-            false => Err(String::from_utf8_lossy(&output.stderr).trim().to_owned()),
-        }
-    }
-
     fn word(self, arguments: &[&str]) -> Option<String> {
-        let text = String::from_utf8(self.run(arguments).ok()?).ok()?;
-        text.split_whitespace().next().map(str::to_owned)
+        git::text(self.0, arguments)?.split_whitespace().next().map(str::to_owned)
     }
 
     pub fn blob(self, name: &str) -> Option<String> {
-        Some(files::decode(&self.run(&["cat-file", "blob", name]).ok()?).ok()?.into_owned())
+        git::text(self.0, &["cat-file", "blob", name])
     }
 
     /// An empty `commit` is the index.
@@ -56,7 +44,7 @@ impl Git<'_> {
 
     /// By path: the blobs of each file that has a conflict.
     pub fn conflicts(self) -> BTreeMap<String, Sides<String>> {
-        let listing = self.run(&["ls-files", "--unmerged", "-z"]).unwrap_or_default();
+        let listing = git::run(self.0, &["ls-files", "--unmerged", "-z"]).unwrap_or_default();
         let mut conflicts: BTreeMap<String, Sides<String>> = BTreeMap::new();
         for entry in String::from_utf8_lossy(&listing).split('\0') {
             let Some((about, path)) = entry.split_once('\t') else { continue };
@@ -95,7 +83,8 @@ impl Git<'_> {
             });
         }
         // Git may leave `REBASE_HEAD` behind, but not the rebase's folder.
-        let folder = |name| self.run(&["rev-parse", "--git-path", name]).unwrap_or_default();
+        let folder =
+            |name| git::run(self.0, &["rev-parse", "--git-path", name]).unwrap_or_default();
         let folders = ["rebase-merge", "rebase-apply"].map(|name| String::from_utf8(folder(name)));
         let is_rebasing = folders.iter().flatten().any(|it| self.0.join(it.trim_end()).is_dir());
         let rebased = || self.commit("REBASE_HEAD").filter(|_| is_rebasing);
@@ -125,12 +114,14 @@ impl Git<'_> {
         const PATHS_AT_ONCE: usize = 100;
         let add = changed.chunks(PATHS_AT_ONCE).map(|paths| (&["--add", "--remove"][..], paths));
         for (flags, paths) in add.chain([(&["--force-remove"][..], untracked)]) {
-            self.run(&[&["update-index"], flags, &["--"], paths].concat()).map_err(|cause| {
-                hinted(
-                    format!("the files are joined, but Git did not stage them: {cause}"),
-                    "stage them with `git add`",
-                )
-            })?;
+            git::run(self.0, &[&["update-index"], flags, &["--"], paths].concat()).map_err(
+                |cause| {
+                    hinted(
+                        format!("the files are joined, but Git did not stage them: {cause}"),
+                        "stage them with `git add`",
+                    )
+                },
+            )?;
         }
         Ok(())
     }

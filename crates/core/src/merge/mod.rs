@@ -13,7 +13,6 @@ use anyhow::{Context, Result};
 
 use crate::files;
 use crate::hint::hinted;
-use crate::manifest::grouped::is_policy;
 use crate::model::ledger::{FILE_NAME, Ledger};
 use crate::output::layout::{self, REPORT};
 use crate::output::lock::FolderLock;
@@ -21,12 +20,14 @@ use crate::output::merge_damage;
 use git::{Git, Sides};
 
 /// As Git calls them. In a rebase, `ours` is the branch that is rebased onto.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Side {
     Ours,
     Theirs,
 }
 
+#[derive(serde::Serialize)]
 pub struct Merged {
     /// The files that were written or removed.
     pub changed: Vec<String>,
@@ -49,8 +50,8 @@ struct Merge<'a> {
 }
 
 /// Nothing is written before all is decided, and Git's index keeps the sides until the end. So a
-/// run that is refused or killed can be repeated.
-pub fn folder(root: &Path, prefer: Option<Side>, _lock: &FolderLock) -> Result<Merged> {
+/// run that is refused or killed can be repeated. Without a lock, nothing is written at all.
+pub fn folder(root: &Path, prefer: Option<Side>, lock: Option<&FolderLock>) -> Result<Merged> {
     let git = Git(root);
     let conflicts = git.conflicts();
     let path = root.join(FILE_NAME);
@@ -72,7 +73,7 @@ pub fn folder(root: &Path, prefer: Option<Side>, _lock: &FolderLock) -> Result<M
     merge.join_objects();
     merge.join_kustomizations();
     merge.join_setup_files();
-    merge.write(current.as_deref())
+    merge.write(current.as_deref(), lock.is_some())
 }
 
 /// The ledgers to join, and the commits that they are from if those are known.
@@ -160,7 +161,7 @@ impl Merge<'_> {
         [&self.ledger].into_iter().chain(&self.sides.ours).chain(&self.sides.theirs)
     }
 
-    fn write(mut self, earlier_ledger: Option<&str>) -> Result<Merged> {
+    fn write(mut self, earlier_ledger: Option<&str>, writes: bool) -> Result<Merged> {
         let has_old_report = self.conflict(REPORT).is_some();
         if has_old_report {
             self.results.insert(REPORT.to_owned(), None);
@@ -169,6 +170,7 @@ impl Merge<'_> {
         for (path, text) in &self.results {
             let is_new = self.on_disk(path) != *text;
             match text {
+                _ if is_new && !writes => {}
                 Some(text) if is_new => files::write(&self.root.join(path), text)?,
                 None if is_new => files::remove(&self.root.join(path))?,
                 _ if !self.conflicts.contains_key(path) => continue,
@@ -178,13 +180,15 @@ impl Merge<'_> {
         }
         let earlier = earlier_ledger.and_then(|text| Ledger::parse(text).ok());
         if earlier.as_ref() != Some(&self.ledger) || self.conflicts.contains_key(FILE_NAME) {
-            self.ledger.save(self.root)?;
+            if writes {
+                self.ledger.save(self.root)?;
+            }
             changed.push(FILE_NAME.to_owned());
         }
-        if has_old_report && crate::output::report_file::keep_out_of_git(self.root)? {
+        if writes && has_old_report && crate::output::report_file::keep_out_of_git(self.root)? {
             changed.push(layout::GITIGNORE.to_owned());
         }
-        if !self.conflicts.is_empty() || self.git.under_way().is_some() {
+        if writes && (!self.conflicts.is_empty() || self.git.under_way().is_some()) {
             let (report, staged): (Vec<&str>, Vec<&str>) =
                 changed.iter().map(String::as_str).partition(|path| *path == REPORT);
             self.git.stage(&staged, &report)?;
@@ -203,7 +207,7 @@ fn namesakes(ledger: &Ledger) -> BTreeMap<String, BTreeSet<String>> {
     for (identity, record) in &ledger.resources {
         let name = (&record.kind, &record.namespace, &record.name);
         let (objects, states) = by_name.entry(name).or_default();
-        objects.insert(if is_policy(&record.kind) { &record.file } else { identity });
+        objects.insert(if record.is_shared() { &record.file } else { identity });
         states.extend(record.owners.iter().map(|owner| owner.source.clone()));
     }
     let shared = by_name.into_iter().filter(|(_, (objects, _))| objects.len() > 1);

@@ -215,6 +215,11 @@ impl Record {
         Name { namespace: self.namespace.clone(), name: self.name.clone() }
     }
 
+    /// Whether its object stands for other cloud resources too, as a policy does for its grants.
+    pub fn is_shared(&self) -> bool {
+        self.kind == GROUPING.policy.kind
+    }
+
     pub fn is_released(&self) -> bool {
         self.phase == Phase::Released
     }
@@ -228,7 +233,7 @@ impl Ledger {
         let (mut objects, mut policies) = (Vec::<ObjectRecords>::new(), BTreeMap::new());
         for (identity, record) in &self.resources {
             let mut position = objects.len();
-            if record.kind == GROUPING.policy.kind {
+            if record.is_shared() {
                 let name = (&record.file, &record.namespace, &record.name);
                 position = *policies.entry(name).or_insert(position);
             }

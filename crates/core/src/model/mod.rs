@@ -7,6 +7,7 @@ pub mod forgetting;
 pub mod ledger;
 pub mod live_codes;
 pub mod name;
+pub mod places;
 pub mod plan;
 pub mod refresh;
 pub mod rehearsal;

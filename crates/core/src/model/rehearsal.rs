@@ -1,16 +1,15 @@
 //! What the user's own controller did with a resource in a rehearsal.
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::finding::Finding;
 
 /// From harmless to worst.
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, clap::ValueEnum,
-)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum RehearsalOutcome {
-    #[value(skip)]
     Untouched,
-    #[value(skip)]
     Label,
     NotJudged,
     Fails,
@@ -62,6 +61,22 @@ pub struct RehearsalRecord {
     pub digest: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub controller: Option<semver::Version>,
+}
+
+/// What a rehearsal has shown of one cloud resource.
+pub struct Rehearsed {
+    /// Its identity.
+    pub resource: String,
+    pub record: RehearsalRecord,
+    pub findings: Vec<Finding>,
+}
+
+/// Of what an object states. Its layout, its comments and its namespace do not count.
+pub fn digest(manifest: &Value) -> String {
+    let mut manifest = manifest.clone();
+    manifest.get_mut("metadata").and_then(Value::as_object_mut).map(|it| it.remove("namespace"));
+    manifest.sort_all_objects();
+    crate::digest::of_text(&manifest.to_string())
 }
 
 impl RehearsalRecord {

@@ -31,6 +31,8 @@ pub struct Settings {
     pub secret_marks: SecretMarks,
     /// Whether to fill each object's side-by-side rows, which only some reports show.
     pub side_by_side: bool,
+    /// Whether to give the report the folder's plan, which only some formats show.
+    pub with_plan: bool,
 }
 
 impl Settings {
@@ -52,6 +54,7 @@ impl Settings {
             secret_marks: SecretMarks::default(),
             require_observed: false,
             side_by_side: false,
+            with_plan: false,
         }
     }
 }
@@ -67,49 +70,38 @@ pub struct Namespaces {
     pub projects: BTreeMap<String, String>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum References {
-    /// By name to what is migrated too, and external to the rest
     #[default]
     Name,
-    /// Always external
     External,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Iam {
-    /// An IAMPolicyMember for each grant
     #[default]
     Members,
-    /// An IAMPartialPolicy for each target
     Grouped,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Naming {
-    /// After the cloud resource
     #[default]
     Resource,
-    /// After the Terraform address
     Address,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Layout {
-    /// A folder for each service
     #[default]
     Service,
-    /// A folder for each project
     Project,
-    /// A folder for each Terraform module
     Module,
-    /// A folder for each state
     Source,
-    /// All files in one folder
     Flat,
 }
 
@@ -195,12 +187,10 @@ fn patterns_in_any_case<'de, D: serde::Deserializer<'de>>(
 }
 
 /// The verdict from which on the exit status is 1.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum FailOn {
-    /// Anything that cannot be handed over: unsupported, review or blocked
     Unsupported,
-    /// A `review` finding that is not accepted, or a blocked resource
     Review,
     #[default]
     Blocked,
@@ -218,4 +208,16 @@ impl FailOn {
         };
         entry.verdict >= least && !entry.is_ready()
     }
+}
+
+/// The formats that a report comes in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Format {
+    Terminal,
+    Json,
+    Markdown,
+    Junit,
+    Sarif,
+    Html,
 }

@@ -1,8 +1,13 @@
 //! What exists today, as Terraform states and live GCP tell it.
 
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+
 use serde_json::{Map, Value};
 
-use crate::model::finding::Finding;
+use crate::model::finding::{Finding, Location};
+use crate::model::ledger::ReleaseOutlook;
 
 /// A resource's values in the Google provider's shape, whichever source they came from.
 pub type Attributes = Map<String, Value>;
@@ -27,6 +32,22 @@ pub struct Source {
     pub reads: Vec<RemoteRead>,
     /// A digest of its outputs, if it has any. It is never stored: they may be secrets.
     pub outputs: Option<String>,
+    /// Only from `state::parse_whole`: its data sources, and its outputs as it stores them.
+    pub data_sources: Vec<Resource>,
+    pub stored_outputs: Value,
+    pub code: Option<SourceCode>,
+    /// What the run has foretold of its release.
+    pub release: Option<ReleaseOutlook>,
+}
+
+/// Where a state's Terraform code is.
+#[derive(Clone, Debug)]
+pub struct SourceCode {
+    pub directory: PathBuf,
+    /// The same, as seen from the output folder.
+    pub location: String,
+    /// If the user has named the directory: its blocks, by their addresses without keys.
+    pub declarations: Option<Arc<BTreeMap<String, Location>>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -51,7 +72,7 @@ pub struct Resource {
     pub attributes: Attributes,
     /// The attributes that the state marks as sensitive: dotted paths without list indexes.
     pub sensitive: Vec<String>,
-    /// The text values at exactly those marks, of other providers' resources too.
+    /// The text values at exactly those marks, of other providers' resources too. They are sealed with the rest.
     pub marked_values: Vec<String>,
     /// Whether the values came from the API alone, so that an absent one is known to be unset.
     pub live: bool,

@@ -17,7 +17,8 @@ use crate::output::layout::Area;
 use crate::output::{kustomization, layout};
 use crate::{digest, graph};
 
-#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, PartialEq, Eq, serde::Deserialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum GitOpsTool {
     Argocd,
     Flux,

@@ -245,9 +245,10 @@ fn seal_own(resource: &mut Resource, catalog: &Catalog, marks: &SecretMarks) -> 
     });
     // Other providers' resources have marks, but no attributes.
     marked.retain(|text| !haul.cleared.contains(text));
-    for mut text in marked {
-        let secret = haul.seal(&mut text);
+    for text in &mut marked {
+        let secret = haul.seal(text);
         haul.traced.push(secret);
     }
+    resource.marked_values = marked;
     haul
 }

@@ -10,12 +10,34 @@ use crate::model::source::Resource;
 use crate::state::codes;
 
 /// Any other word is damage, and must not make a resource vanish from the report.
-#[derive(PartialEq, Eq, serde::Deserialize)]
+#[derive(Clone, Copy, PartialEq, Eq, serde::Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Mode {
     Managed,
     Data,
     Ephemeral,
+}
+
+/// How much of a state is read.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Reach {
+    Convertible,
+    Whole,
+}
+
+impl Reach {
+    pub fn outputs(self, raw: Option<&RawValue>) -> Value {
+        let raw = raw.filter(|_| self == Self::Whole);
+        raw.and_then(|raw| serde_json::from_str(raw.get()).ok()).unwrap_or_default()
+    }
+}
+
+impl Mode {
+    /// How the address of an instance in this module starts.
+    pub fn prefix(self, module: &str) -> String {
+        let separator = if module.is_empty() { "" } else { "." };
+        format!("{module}{separator}{}", if self == Self::Data { "data." } else { "" })
+    }
 }
 
 pub struct StateInstance<'a> {
@@ -37,7 +59,7 @@ struct Identified {
 
 impl StateInstance<'_> {
     /// Gives the resource, and whether it is a deposed object.
-    pub fn read(self) -> (Resource, bool) {
+    pub fn read(self, reach: Reach) -> (Resource, bool) {
         let mut resource = Resource {
             module: self.module.to_owned(),
             terraform_type: self.terraform_type.to_owned(),
@@ -52,6 +74,9 @@ impl StateInstance<'_> {
         };
         if !is_google(self.provider, self.terraform_type) {
             resource.skipped = true;
+            let raw = self.attributes.filter(|_| reach == Reach::Whole);
+            resource.attributes =
+                raw.and_then(|it| super::compact::parse(it.get())).unwrap_or_default();
             // A release matches instances by it, whatever their provider.
             let identified = self.attributes.map(|raw| serde_json::from_str(raw.get()));
             if let Some(Ok(Identified { id })) = identified {

@@ -14,17 +14,28 @@ use anyhow::{Context, Result};
 use crate::hint::hinted;
 use crate::model::source::Source;
 use document::Document;
+use instance::Reach;
 
 const HOW_TO_GET_A_STATE: &str =
     "give a state file, or the output of `terraform state pull` or `terraform show -json`";
 
 /// Reads a raw state, or `show -json` of a state or a plan. The form is told by content.
 pub fn parse(name: &str, bytes: &[u8]) -> Result<Source> {
-    let source = parse_any_form(bytes).with_context(|| format!("cannot use {name} as a state"))?;
+    parse_as_far_as(Reach::Convertible, name, bytes)
+}
+
+/// With what only a release needs: data sources, outputs, and the values of other providers.
+pub fn parse_whole(name: &str, bytes: &[u8]) -> Result<Source> {
+    parse_as_far_as(Reach::Whole, name, bytes)
+}
+
+fn parse_as_far_as(reach: Reach, name: &str, bytes: &[u8]) -> Result<Source> {
+    let source =
+        parse_any_form(bytes, reach).with_context(|| format!("cannot use {name} as a state"))?;
     Ok(Source { name: name.to_owned(), exhaustive: true, ..source })
 }
 
-fn parse_any_form(bytes: &[u8]) -> Result<Source> {
+fn parse_any_form(bytes: &[u8], reach: Reach) -> Result<Source> {
     if bytes.starts_with(b"PK") {
         return Err(hinted("it is a binary plan", "convert it with `terraform show -json FILE`"));
     }
@@ -40,12 +51,12 @@ fn parse_any_form(bytes: &[u8]) -> Result<Source> {
     } else if has("backend") && document.resources.is_none() && !has_legacy_resources(&document) {
         Err(backend_stub(&document))
     } else if has("planned_values") {
-        shown::read_plan(&document)
+        shown::read_plan(&document, reach)
     } else if has("format_version") {
-        shown::read_state(&document)
+        shown::read_state(&document, reach)
     } else {
         match version {
-            Some(4) => raw::read(&document),
+            Some(4) => raw::read(&document, reach),
             Some(old @ 1..=3) if has("modules") => Err(hinted(
                 format!("it has format version {old}, from Terraform 0.11 or older"),
                 "upgrade it: run `terraform apply -refresh-only`, or `terraform refresh` in 0.12 and 0.13",

@@ -7,7 +7,7 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::address::Key;
-use super::instance::{Mode, StateInstance, merge_deposed};
+use super::instance::{Mode, Reach, StateInstance, merge_deposed};
 use super::{Document, member, remote};
 use crate::hint::hinted;
 use crate::model::source::Source;
@@ -51,14 +51,14 @@ struct ShownInstance<'a> {
     deposed_key: Option<String>,
 }
 
-pub fn read_state(document: &Document) -> Result<Source> {
-    read(document, member(document, "values")?)
+pub fn read_state(document: &Document, reach: Reach) -> Result<Source> {
+    read(document, member(document, "values")?, reach)
 }
 
 /// Reads the prior state only: the planned values describe objects that may never exist.
-pub fn read_plan(document: &Document) -> Result<Source> {
+pub fn read_plan(document: &Document, reach: Reach) -> Result<Source> {
     let prior_state: Option<PriorState> = member(document, "prior_state")?;
-    let mut source = read(document, prior_state.and_then(|state| state.values))?;
+    let mut source = read(document, prior_state.and_then(|state| state.values), reach)?;
     #[derive(Deserialize)]
     struct ShownResourceChange {
         change: ShownChange,
@@ -78,7 +78,7 @@ pub fn read_plan(document: &Document) -> Result<Source> {
     Ok(source)
 }
 
-fn read(document: &Document, values: Option<ShownValues>) -> Result<Source> {
+fn read(document: &Document, values: Option<ShownValues>, reach: Reach) -> Result<Source> {
     let format: String = member(document, "format_version")?.unwrap_or_default();
     if !format.starts_with("0.") && !format.starts_with("1.") {
         return Err(hinted(
@@ -88,22 +88,29 @@ fn read(document: &Document, values: Option<ShownValues>) -> Result<Source> {
             "give the output of `terraform state pull`, or upgrade tf2kcc",
         ));
     }
-    let outputs = remote::outputs_digest(values.as_ref().and_then(|values| values.outputs));
+    let outputs = values.as_ref().and_then(|values| values.outputs);
     let root = values.and_then(|values| values.root_module);
     let mut instances = Vec::new();
     if let Some(root) = &root {
         collect(root, &mut instances);
     }
-    let data = instances.extract_if(.., |(_, shown)| shown.mode != Mode::Managed);
-    let reads = data.filter(|(_, shown)| shown.r#type == remote::TYPE);
+    let mut data =
+        Vec::from_iter(instances.extract_if(.., |(_, shown)| shown.mode != Mode::Managed));
+    let reads = data.iter().filter(|(_, shown)| shown.r#type == remote::TYPE);
     let reads = reads.filter_map(|(_, shown)| remote::read(shown.values?)).collect();
-    let instances =
-        instances.into_par_iter().map(|(module, shown)| instance(module, shown).read()).collect();
+    data.retain(|(_, shown)| reach == Reach::Whole && shown.mode == Mode::Data);
+    let [resources, data_sources] = [instances, data].map(|all| {
+        merge_deposed(
+            all.into_par_iter().map(|(module, it)| instance(module, it).read(reach)).collect(),
+        )
+    });
     Ok(Source {
         terraform_version: member(document, "terraform_version")?,
-        resources: merge_deposed(instances),
+        resources,
+        data_sources,
         reads,
-        outputs,
+        outputs: remote::outputs_digest(outputs),
+        stored_outputs: reach.outputs(outputs),
         ..Source::default()
     })
 }
@@ -121,10 +128,9 @@ fn instance<'a>(module: &'a str, shown: &'a ShownInstance<'a>) -> StateInstance<
     let marks = shown.sensitive_values.and_then(|raw| serde_json::from_str(raw.get()).ok());
     marked_paths(&marks.unwrap_or_default(), &mut Vec::new(), &mut sensitive);
     // Built from its parts, since the `address` of Terraform 0.12 lacks the module and the key.
-    let separator = if module.is_empty() { "" } else { "." };
     let key = shown.index.as_ref().map(Key::to_string).unwrap_or_default();
     StateInstance {
-        address: format!("{module}{separator}{}.{}{key}", shown.r#type, shown.name),
+        address: format!("{}{}.{}{key}", shown.mode.prefix(module), shown.r#type, shown.name),
         module,
         terraform_type: &shown.r#type,
         provider: &shown.provider_name,

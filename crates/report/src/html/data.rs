@@ -13,10 +13,10 @@ use tf2kcc_core::model::report::{Entry, FieldRow, NeededSecret, ObjectSummary, R
 
 use super::plan::PlanData;
 use super::rows;
-use crate::places::Places;
 use crate::progress::{self, Progress};
 use crate::text::{self, visible};
 use crate::{acceptance, causes};
+use tf2kcc_core::model::places::Places;
 
 type Text<'a> = Cow<'a, str>;
 

@@ -6,8 +6,8 @@ mod rows;
 
 use tf2kcc_core::model::report::Report;
 
-use super::places::Places;
 use super::progress;
+use tf2kcc_core::model::places::Places;
 
 const PAGE: &str = include_str!("report.html");
 const STYLE: &str = include_str!("report.css");

@@ -10,9 +10,9 @@ use tf2kcc_core::model::report::{Entry, Report};
 
 use self::escape::{code, prose};
 use super::causes::{self, Cause};
-use super::places::Places;
 use super::progress::{self, Progress};
 use super::text::{self, counted};
+use tf2kcc_core::model::places::Places;
 
 /// GitHub takes 65,536 characters in a comment. The rest is room for a job's own lines.
 const MOST_BYTES: usize = 60_000;

@@ -7,7 +7,7 @@ use tf2kcc_core::files;
 
 use super::neighbours::top_of;
 use super::{native, unit};
-use crate::backend::STACK_FOLDER;
+use crate::directories::STACK_FOLDER;
 
 const STACK_FILE: &str = "terragrunt.stack.hcl";
 const STACK_MANIFEST: &str = ".terragrunt-stack-manifest";
@@ -44,7 +44,7 @@ pub fn files_of(unit: &Path) -> Vec<PathBuf> {
         paths.extend(body.get_blocks("generate").filter_map(path_of).map(|it| unit.join(it)));
     }
     let own = std::fs::read_dir(unit).into_iter().flatten().flatten().map(|entry| entry.path());
-    let is_code = |path: &PathBuf| crate::backend::is_code(&path.to_string_lossy());
+    let is_code = |path: &PathBuf| crate::directories::is_code(&path.to_string_lossy());
     paths.extend(own.filter(|path| is_code(path) && unit::is_generated(path)));
     paths
 }

@@ -15,7 +15,7 @@ pub mod syntax;
 pub mod unit;
 
 use std::collections::{BTreeMap, HashMap};
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use anyhow::{Context, Result};
@@ -29,6 +29,7 @@ pub use self::module::{Module, Repetition};
 use self::syntax::{CodeFile, Kind};
 use self::unit::UnitCode;
 use super::draft::CodeDraft;
+pub use crate::paths::{relative, resolve};
 use crate::tool::{Flavor, InstalledModule, Tool};
 
 pub const MAX_DEPTH: usize = 32;
@@ -218,30 +219,9 @@ pub fn declares_nothing(directory: &Path) -> bool {
     })
 }
 
-/// The way from one canonical path to another.
-pub fn relative(path: &Path, base: &Path) -> PathBuf {
-    let mut ancestors = base.ancestors().enumerate();
-    let common = ancestors.find_map(|(up, ancestor)| Some((up, path.strip_prefix(ancestor).ok()?)));
-    common.map_or(path.to_owned(), |(up, rest)| {
-        std::iter::repeat_n("..", up).collect::<PathBuf>().join(rest)
-    })
-}
-
-/// The reverse of [`relative`].
-pub fn resolve(base: &Path, path: &Path) -> PathBuf {
-    let up = path.components().take_while(|part| *part == Component::ParentDir).count();
-    base.ancestors().nth(up).unwrap_or(base).join(path.components().skip(up).collect::<PathBuf>())
-}
-
 /// The canonical path of a directory that exists, or that a draft will make.
 fn directory_at(path: &Path, draft: &CodeDraft) -> Result<PathBuf> {
-    let mut plain = PathBuf::new();
-    for part in path.components() {
-        match part {
-            Component::ParentDir => drop(plain.pop()),
-            other => plain.push(other),
-        }
-    }
+    let plain = path_clean::clean(path);
     let found = path.canonicalize().or_else(|error| match draft.has_files_in(&plain) {
         true => Ok(plain),
         false if draft.is_empty() => Err(error),

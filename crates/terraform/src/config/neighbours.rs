@@ -12,7 +12,7 @@ use walkdir::{DirEntry, WalkDir};
 use wildmatch::WildMatch;
 
 use super::native;
-use crate::backend::has_code;
+use crate::directories::has_code;
 use crate::discovery::{home_of, is_state_file};
 
 /// Outside a Git work tree nothing says where a project ends.

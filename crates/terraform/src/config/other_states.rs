@@ -6,12 +6,12 @@ use std::path::{Path, PathBuf};
 
 use tf2kcc_core::files;
 
-use crate::backend::has_code;
 use crate::config::backend::{self, Backend};
 use crate::config::neighbours::{LooseState, Neighbours};
 use crate::config::sharing::Sharing;
 use crate::config::syntax::{CodeFile, Kind};
 use crate::config::{Config, generated, native, relative};
+use crate::directories::has_code;
 use crate::tool::Flavor;
 
 pub struct OtherStates<'a> {

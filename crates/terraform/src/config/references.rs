@@ -6,7 +6,7 @@ use hcl_edit::visit::{self, Visit};
 use hcl_edit::{Ident, Span as _};
 use tf2kcc_core::state::address::{Address, BlockName, Key, Segment};
 
-use super::syntax::Span;
+use crate::edit::Span;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum TraversalStep {

@@ -10,9 +10,7 @@ use tf2kcc_core::state::address::{Address, BlockName};
 
 use super::references::Reference;
 use super::{json, native};
-
-/// Byte offsets in a file's decoded text.
-pub type Span = Range<usize>;
+pub use crate::edit::Span;
 
 pub struct CodeFile {
     pub path: PathBuf,

@@ -28,11 +28,11 @@ impl UnitCode {
         let has_more = |cache: &&Path| {
             let entries = std::fs::read_dir(cache).into_iter().flatten().flatten();
             let mut code =
-                entries.filter(|it| crate::backend::is_code(&it.file_name().to_string_lossy()));
+                entries.filter(|it| crate::directories::is_code(&it.file_name().to_string_lossy()));
             code.any(|it| !unit.join(it.file_name()).exists() && !is_generated(&it.path()))
         };
         let cached = cache.filter(has_more).map(Path::to_owned);
-        let own = (source.is_none() && crate::backend::has_code(unit)).then(|| unit.to_owned());
+        let own = (source.is_none() && crate::directories::has_code(unit)).then(|| unit.to_owned());
         Self {
             is_cached: local.is_none() && (cached.is_some() || own.is_none()),
             directory: local.or(cached).or(own),

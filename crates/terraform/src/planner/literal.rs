@@ -5,9 +5,10 @@ use std::collections::BTreeMap;
 use tf2kcc_core::state::address::BlockName;
 
 use super::demand::reads;
-use super::lookup::{Lookup, ModuleInstance};
-use super::scope::{instance_name, label};
-use super::select::{BlockPart, Cut, Site};
+use super::lookup::Lookup;
+use super::repeater::{BlockPart, Cut};
+use super::scope::{ModuleInstance, instance_name, label};
+use super::select::Site;
 use super::values_file::ValuesFile;
 use crate::config::Repetition;
 use crate::config::references::{Reference, TraversalStep, Use};

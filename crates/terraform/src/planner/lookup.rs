@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use serde_json::Value;
 use tf2kcc_core::state::address::BlockName;
 
-use super::scope::{ModuleScope, ScopeMember, label};
+use super::scope::{ModuleInstance, ModuleScope, ScopeMember, label};
 use super::secret_source::SecretSource;
 use crate::config::references::{Paths, Reference, TraversalStep, prefixed, within};
 use crate::config::syntax::Kind;
@@ -16,13 +16,6 @@ use crate::value::{Provenance, Term, ValueType};
 
 /// Terraform rejects a cycle; this only keeps one from hanging the run.
 const MAX_DEPTH: usize = 64;
-
-/// An instance of a module, with its code.
-#[derive(Clone, Copy)]
-pub struct ModuleInstance<'a> {
-    pub call: &'a Call,
-    pub scope: &'a ModuleScope<'a>,
-}
 
 #[derive(Clone, Copy)]
 pub struct Lookup<'a> {

@@ -51,6 +51,7 @@ impl Obstacle {
     }
 }
 
+#[derive(Clone, serde::Serialize)]
 pub struct Refusal {
     /// As the state has them.
     pub instances: Vec<Address>,

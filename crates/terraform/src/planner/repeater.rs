@@ -7,7 +7,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use tf2kcc_core::state::address::{BlockName, Key, Quoted};
 
 use super::scope::label;
-use super::select::{BlockPart, Cut};
 use super::values_file::{INSTANCE, ValuesFile};
 use crate::config::Call;
 use crate::config::syntax::{Argument, CodeFile, Item, Span};
@@ -15,6 +14,25 @@ use crate::edit::{Edit, EditRole};
 use crate::layout;
 use crate::value::Term;
 use crate::value::print::Snippet;
+
+pub struct BlockPart {
+    pub cut: Cut,
+    /// The keys that leave, by the name of their module's instance.
+    pub keys: BTreeMap<String, BTreeSet<Option<Key>>>,
+}
+
+/// How a block comes to lack some of its instances.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Cut {
+    /// Its `for_each` is filtered.
+    Keys,
+    /// Its `count` shrinks.
+    LastIndexes,
+    /// Its `count` becomes a `for_each`, so that no later index shifts.
+    AnyIndexes,
+    /// It gains a `count`, which is 0 in some instances of its module.
+    OnlyInstance,
+}
 
 const FILTER_START: &str = "{ for key, value in ";
 const FILTER_KEYS: &str = " : key => value if !contains(";

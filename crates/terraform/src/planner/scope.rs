@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use tf2kcc_core::state::address::{Address, BlockName, Key, Segment};
 
+use crate::config::Call;
 use crate::instance::Instance;
 
 /// One instance of a module.
@@ -66,6 +67,13 @@ impl<'a> ScopeMember<'a> {
             Self::Resource(_) => None,
         }
     }
+}
+
+/// An instance of a module, with its code.
+#[derive(Clone, Copy)]
+pub struct ModuleInstance<'a> {
+    pub call: &'a Call,
+    pub scope: &'a ModuleScope<'a>,
 }
 
 /// A key as the member that it is of its block's value.

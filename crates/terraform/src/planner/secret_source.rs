@@ -5,7 +5,7 @@ use tf2kcc_catalog::data_sources::secret_reader;
 use tf2kcc_core::digest;
 use tf2kcc_core::state::address::{Address, Quoted};
 
-use super::lookup::ModuleInstance;
+use super::scope::ModuleInstance;
 use super::scope::ScopeMember;
 use crate::config::references::Paths;
 use crate::config::syntax::Kind;

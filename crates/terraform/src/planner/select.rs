@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use tf2kcc_core::state::address::{Address, BlockName, Key};
 
 use super::refusal::Obstacle;
-use super::repeater;
+use super::repeater::{self, BlockPart, Cut};
 use super::scope::{ModuleScope, ScopeMember, instance_name, label};
 use super::spares::Spares;
 use super::stored_paths::StoredPaths;
@@ -23,25 +23,6 @@ const MAX_RANGE: usize = 1024;
 pub enum Extent {
     Whole,
     Part(BlockPart),
-}
-
-pub struct BlockPart {
-    pub cut: Cut,
-    /// The keys that leave, by the name of their module's instance.
-    pub keys: BTreeMap<String, BTreeSet<Option<Key>>>,
-}
-
-/// How a block comes to lack some of its instances.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Cut {
-    /// Its `for_each` is filtered.
-    Keys,
-    /// Its `count` shrinks.
-    LastIndexes,
-    /// Its `count` becomes a `for_each`, so that no later index shifts.
-    AnyIndexes,
-    /// It gains a `count`, which is 0 in some instances of its module.
-    OnlyInstance,
 }
 
 /// A module that is to be edited, and those of its instances that stay.

@@ -27,11 +27,14 @@ use crate::blocks::{self, Block, IMPORTS_FILE, IMPORTS_HEADER};
 use crate::claims::{self, Claim};
 use crate::copy::ModuleCopy;
 use crate::helpers;
-use crate::history::{History, ReleaseSettings, Releases};
-use crate::instance::{Instance, InstanceSet, add_absent};
+use crate::history::History;
+use crate::instance::{Instance, InstanceSet};
+use crate::kept_values::add_absent;
 use crate::root::{Method, Root};
 use crate::secrets::Secrets;
+use crate::settings::ReleaseSettings;
 use crate::tool::Tool;
+use crate::wave::Releases;
 use crate::wave::{ReleasedWave, WaveDrafter, instances_of};
 
 /// Stands in for what the release has recorded.
@@ -331,7 +334,7 @@ fn confirm_kept(finder: &Finder, source: &str, mut holdings: Vec<Holding>) -> Re
                 "nothing shows that {source:?} still manages {}, and its Terraform directory is not known",
                 holding.owner.address
             ),
-            "give it with --config, for one state at a time",
+            "give it with --terraform-dir, for one state at a time",
         )),
     }
 }

@@ -9,9 +9,10 @@ use tf2kcc_core::model::forgetting::Mismatch;
 use tf2kcc_core::model::ledger::{Ledger, SourceRecord};
 
 use super::Overrides;
-use crate::backend::has_code;
-use crate::history::{History, ReleaseSettings};
+use crate::directories::has_code;
+use crate::history::History;
 use crate::root::Root;
+use crate::settings::ReleaseSettings;
 use crate::snapshot::Snapshot;
 
 pub struct Place {
@@ -29,7 +30,7 @@ pub struct Finder<'a> {
 }
 
 impl Finder<'_> {
-    /// `--config` can name one directory only, so of several states the lineage tells whose it is.
+    /// `--terraform-dir` can name one directory only, so of several states the lineage tells whose it is.
     pub fn open(&self, source: &str, history: &History, is_only: bool) -> Result<Option<Place>> {
         let record = self.ledger.sources.get(source).cloned().unwrap_or_default();
         let mut settings = history.settings(source).cloned().unwrap_or_default();
@@ -62,7 +63,7 @@ impl Finder<'_> {
         {
             return Err(hinted(
                 format!("the state of {} is not {source:?}", place.settings.directory.display()),
-                "check --config and the selected workspace, and roll back one state at a time",
+                "check --terraform-dir and the selected workspace, and roll back one state at a time",
             ));
         }
         Ok(Some(place))

@@ -9,7 +9,7 @@ use tf2kcc_catalog::ignored::below;
 use tf2kcc_catalog::model::{Attribute, Field, Mapping, Role, Shape};
 use tf2kcc_catalog::template;
 
-use crate::upstream::provider;
+use crate::sources::provider;
 
 #[derive(Clone, Copy)]
 pub struct Binding<'a> {

@@ -16,18 +16,19 @@ use serde_json::{Map, Value, json};
 use tf2kcc_catalog::Catalog;
 use tf2kcc_catalog::evidence::ApiSettings;
 use tf2kcc_catalog::model::{Api, Mapping};
-use tf2kcc_cluster::rehearsal::call::ApiCall;
+use tf2kcc_gcp::call::ApiCall;
 
 use crate::hints::{self, Hints, TypeHints};
 use crate::number;
-use crate::upstream::discovery::{ApiSchema, DescribedRead, DiscoveryFolder};
-use crate::upstream::protos::Protos;
-use crate::upstream::provider::{ProviderSchemas, ProviderSource};
+use crate::sources::discovery::{DescribedRead, DiscoveryFolder};
+use crate::sources::protos::ProtoFolders;
+use crate::sources::provider::{ProviderSchemas, ProviderSource};
 pub use bindings::without_tests;
 use bindings::{Bindings, folded};
 use cover::{Choice, Coverer};
 use outline::{OutlinePart, Outliner, Tier};
 use place::ProbePlace;
+use upstream::discovery::ApiSchema;
 use values::Filler;
 pub use values::has;
 
@@ -76,11 +77,23 @@ pub struct TypeProbes {
     pub unknown: Option<ApiSettings>,
 }
 
+/// A type, and its probes or why it has none.
+pub type Made<'a> = (&'a Mapping, Result<TypeProbes>);
+
+/// A call's key, with the parameter that names a part of a policy.
+pub fn key(call: &tf2kcc_gcp::call::ApiCall) -> String {
+    let part = ["priority", "name"].iter().find_map(|name| call.parameter(name));
+    match part.filter(|_| call.resource_and_verb().1.is_some()) {
+        Some(part) => format!("{}/{part}", call.key()),
+        None => call.key(),
+    }
+}
+
 pub struct ProbeMaker<'a> {
     pub catalog: &'a Catalog,
     pub hints: Hints,
     pub discovery: DiscoveryFolder,
-    pub protos: Protos,
+    pub protos: ProtoFolders,
     pub schemas: &'a ProviderSchemas,
     pub source: ProviderSource,
 }
@@ -271,10 +284,10 @@ impl ProbedType<'_> {
     }
 
     fn probe(&self, name: &str, place: &ProbePlace, read: &ApiCall, resource: Value) -> Probe {
-        let key = crate::world::key(read);
+        let key = self::key(read);
         let mut answers = BTreeMap::from([(key.clone(), self.wrapped(&resource, place))]);
         for also in self.api.also.values().filter_map(|url| place.read(url).ok()) {
-            answers.insert(crate::world::key(&also), json!({}));
+            answers.insert(self::key(&also), json!({}));
         }
         for (key, answer) in &self.hints.answers {
             let text = place.fill_all(answer).to_string().replace("\"$\"", &resource.to_string());

@@ -6,9 +6,9 @@ use tf2kcc_catalog::value::is_zero;
 
 use super::bindings::{Binding, Bindings, folded, joined};
 use crate::hints::{self, TypeHints};
-use crate::upstream::discovery::{ApiSchema, DiscoveryDocument};
-use crate::upstream::protos::Oneofs;
-use crate::upstream::provider::is_required;
+use crate::sources::protos::Oneofs;
+use crate::sources::provider::is_required;
+use upstream::discovery::{ApiSchema, DiscoveryDocument};
 
 /// How deep a part is filled that the catalog does not describe member by member.
 const DEEPEST_UNDESCRIBED: usize = 4;

@@ -8,7 +8,7 @@ use serde_json::Value;
 use tf2kcc_catalog::model::{Api, Mapping};
 use tf2kcc_catalog::template;
 use tf2kcc_catalog::value::last_segment;
-use tf2kcc_cluster::rehearsal::call::ApiCall;
+use tf2kcc_gcp::call::ApiCall;
 
 use crate::hints::TypeHints;
 

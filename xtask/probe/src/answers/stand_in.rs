@@ -5,8 +5,8 @@ use serde_json::Value;
 use tf2kcc_catalog::model::{Attribute, Flatten, Returned, Role, Shape};
 
 use super::bindings::{joined, without_tests};
-use crate::upstream::discovery::ApiSchema;
-use crate::upstream::provider;
+use crate::sources::provider;
+use upstream::discovery::ApiSchema;
 
 pub fn schema(attributes: &[Attribute], declared: Option<&Value>, block: &str) -> ApiSchema {
     let typed = |json_type: &str| ApiSchema { json_type: json_type.into(), ..ApiSchema::default() };

@@ -10,11 +10,11 @@ use futures::StreamExt;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tf2kcc_catalog::value::is_zero;
-use tf2kcc_cluster::rehearsal::tether::Scratch;
+use tf2kcc_rehearsal::tether::Scratch;
 
 use crate::answers::{ImportPlan, Probe};
 use crate::cache::ResultCache;
-use crate::upstream::provider::ProviderSchemas;
+use crate::sources::provider::ProviderSchemas;
 use plugin::Plugin;
 
 const IMPORTS_AT_ONCE: usize = 8;

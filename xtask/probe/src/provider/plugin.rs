@@ -11,7 +11,7 @@ use hyper::client::conn::http2::{self, SendRequest};
 use hyper_util::rt::{TokioExecutor, TokioIo};
 use prost::Message;
 use serde_json::{Map, Value, json};
-use tf2kcc_cluster::rehearsal::tether::Tethered;
+use tf2kcc_rehearsal::tether::Tethered;
 
 /// The handshake's constant, which tells a plugin that it is run as one.
 const COOKIE: &str = "d602bf8f470bc67ca7faa0386276bbdd4330efaf76d1a219cb4d6991ca9872b2";

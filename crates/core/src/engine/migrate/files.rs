@@ -4,17 +4,16 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use rayon::prelude::*;
 
-use super::holds;
-use super::rounds::Draft;
+use super::drafts::Draft;
 use super::scaffold::Scaffold;
 use super::slots::{Slot, SlotOrigin};
+use super::{holds, policies};
 use crate::digest;
-use crate::engine::assembly::Verified;
 use crate::engine::existing::Existing;
 use crate::engine::judgement::Judgement;
+use crate::engine::verified::Verified;
 use crate::engine::{Job, departures, ledger_update};
 use crate::estate::Estate;
-use crate::manifest::grouped::is_policy;
 use crate::model::ledger::{Ledger, Phase, Record};
 use crate::output::changes::Changes;
 use crate::output::layout::{self, Area, Origin};
@@ -59,20 +58,13 @@ pub fn plan(
         .filter_map(finish)
         .collect();
     let mut wanted: BTreeMap<String, String> = remainders.into_iter().collect();
-    let mut policy_files = HashMap::new();
+    let written = finished.iter().filter(|(.., text)| !text.is_empty());
+    let moves = policies::Moves::of(written.map(|(_, record, _)| record));
     for (identity, record, text) in finished {
-        if is_policy(&record.kind) && !text.is_empty() {
-            policy_files.insert(record.object_name(), (record.file.clone(), record.hold));
-        }
         wanted.extend((!text.is_empty()).then(|| (record.file.clone(), text)));
         ledger.resources.insert(identity, record);
     }
-    // A policy takes along the grants that this run has not judged.
-    for record in ledger.resources.values_mut().filter(|record| is_policy(&record.kind)) {
-        if let Some((file, hold)) = policy_files.get(&record.object_name()) {
-            (record.file, record.hold) = (file.clone(), *hold);
-        }
-    }
+    moves.take_along(&mut ledger);
     ledger_update::record_sources(&mut ledger, estate);
 
     let recorded: HashSet<&str> =
@@ -121,7 +113,7 @@ pub fn place(
         .filter(|file| !file.is_replaceable)
         .map(|file| file.path.to_lowercase())
         .collect();
-    let mut policy_files: HashMap<_, String> = HashMap::new();
+    let mut shared_files: HashMap<_, String> = HashMap::new();
     for slot in slots.iter().filter(|slot| matches!(slot.origin, SlotOrigin::Generated)) {
         let owners = slot.subjects.iter().flat_map(|subject| &estate.subjects[*subject].owners);
         let area = Area::for_severity(owners.filter_map(|owner| judgement.severity(*owner)).max());
@@ -139,9 +131,9 @@ pub fn place(
         let mut paths = std::iter::once(format!("{stem}.yaml"))
             .chain((2..).map(|number| format!("{stem}_{number}.yaml")));
         let mut path = paths.find(|path| !users_files.contains(path)).unwrap_or_default();
-        if is_policy(&object.kind) {
+        if object.kind != subject.mapping.kind {
             let name = (object.namespace.clone(), object.name.clone());
-            path = policy_files.entry(name).or_insert(path).clone();
+            path = shared_files.entry(name).or_insert(path).clone();
         }
         slot.subjects.iter().for_each(|subject| outcomes[*subject].set_file(&path));
     }

@@ -4,15 +4,15 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use anyhow::Result;
 
+use super::policies;
 use super::scaffold::Scaffold;
 use super::slots::Slot;
 use crate::digest;
 use crate::engine::Job;
-use crate::engine::assembly::Verified;
 use crate::engine::judgement::Judgement;
+use crate::engine::verified::Verified;
 use crate::estate::Estate;
 use crate::hint::hinted;
-use crate::manifest::grouped::is_policy;
 use crate::manifest::read;
 use crate::model::ledger::{Hold, Phase};
 use crate::model::settings::Settings;
@@ -36,13 +36,10 @@ pub(super) fn after(
     if earlier.is_some_and(Hold::is_of_handover) && !is_listed(&object.file) {
         return earlier;
     }
-    let has_left = is_policy(&object.kind)
-        && slot
-            .record
-            .is_some_and(|it| is_policy(&it.kind) && (is_listed(&it.file) || earlier.is_some()));
     let mut owners = slot.subjects.iter().flat_map(|subject| &estate.subjects[*subject].owners);
     let is_open = owners.any(|owner| judgement.holds_back(*owner));
-    (is_open && (is_listed(&object.file) || has_left)).then_some(Hold::Findings)
+    (is_open && (is_listed(&object.file) || policies::has_left(slot, object)))
+        .then_some(Hold::Findings)
 }
 
 /// `holds` says by identity why a resource is held back, or that it no longer is.

@@ -1,5 +1,6 @@
 //! Converts sources, verifies the result from its text, and plans the folder's files.
 
+mod drafts;
 mod files;
 pub mod holds;
 mod homes;
@@ -13,7 +14,8 @@ use rayon::prelude::*;
 
 use super::existing::Existing;
 use super::{
-    Job, assembly, departures, doubts, following, ledger_update, source_names, synced, unsourced,
+    Job, Witnesses, assembly, departures, doubts, following, forecast, ledger_update, source_names,
+    synced, unsourced,
 };
 use crate::estate::Estate;
 use crate::model::report::{Report, SecretValue};
@@ -30,7 +32,7 @@ pub struct Migration {
     pub secret_values: Vec<SecretValue>,
 }
 
-pub fn migrate(sources: Vec<Source>, job: Job) -> Migration {
+pub fn migrate(sources: Vec<Source>, job: Job, witnesses: Witnesses) -> Migration {
     let mut estate = Estate::new(sources, job.catalog, job.settings, &job.folder.ledger);
     source_names::settle(&mut estate, &job.folder.ledger, &job.settings.departures);
     let folder = following::folder(&estate, job);
@@ -43,7 +45,7 @@ pub fn migrate(sources: Vec<Source>, job: Job) -> Migration {
 
     let projects = homes::projects(&estate, job);
     let slots = slots::assign(&estate, &projects, &existing, job);
-    let rounds::Settled { drafts, mut outcomes, judgement, remainders } =
+    let drafts::Settled { drafts, mut outcomes, judgement, remainders } =
         rounds::settle(&estate, &slots, &vanished, job);
     let secret_values = drafts
         .iter()
@@ -51,6 +53,7 @@ pub fn migrate(sources: Vec<Source>, job: Job) -> Migration {
         .flat_map(|(draft, slot)| draft.secret_values(slot, &estate.vault))
         .collect();
     files::place(&estate, &slots, &mut outcomes, &judgement, job);
+    let refusals = forecast::ask(witnesses.foreteller, &mut estate, (&outcomes, &judgement), job);
     // The sources' values are most of a run's memory, which the ledger and the report now reuse.
     estate.subjects.par_iter_mut().for_each(|subject| drop(std::mem::take(&mut subject.values)));
     let mut changes = files::plan(
@@ -73,6 +76,9 @@ pub fn migrate(sources: Vec<Source>, job: Job) -> Migration {
     changes.warnings.extend(kept_grants);
     strays.extend(unsourced::entries(&estate, &existing, &vanished, &changes.ledger, job));
     strays.extend(synced::after(&changes, job));
-    let report = assembly::report(&estate, outcomes, judgement, strays, job);
+    let plan =
+        job.settings.with_plan.then(|| job.plan_of(&changes.applied_to(job.folder))).flatten();
+    let additions = assembly::Additions { strays, refusals, rehearsed: witnesses.rehearsed, plan };
+    let report = assembly::report(&estate, outcomes, judgement, additions, job);
     Migration { report, changes, doubts, secret_values }
 }

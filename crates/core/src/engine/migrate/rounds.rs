@@ -6,66 +6,24 @@
 use std::collections::HashSet;
 
 use rayon::prelude::*;
-use tf2kcc_catalog::grouping::GROUPING;
 
-use super::SecretValue;
-use super::policies::{self, Grouper};
+use super::drafts::{Draft, Settled, comment};
+use super::policies::{self, Grouper, Grouping};
 use super::slots::{Slot, SlotOrigin};
+use crate::convert::convert;
 use crate::convert::references::{Referent, Referents};
-use crate::convert::{SecretUse, convert, name_account};
 use crate::engine::Job;
-use crate::engine::assembly::Verified;
 use crate::engine::judgement::{Judgement, is_held_by_handover};
+use crate::engine::verified::Verified;
 use crate::estate::target::Exports;
 use crate::estate::{Estate, Subject};
 use crate::graph::in_cycles;
-use crate::manifest::{self, Object, grouped};
+use crate::manifest::{self, Object};
 use crate::model::finding::Finding;
 use crate::model::ledger::Phase;
-use crate::model::settings::Iam;
 use crate::output::layout::Area;
-use crate::secrets::Vault;
 use crate::verify::directory::{Directory, Listing};
 use crate::verify::{Verifier, codes};
-
-/// A generated object. A slot that is not generated has no text.
-#[derive(Default)]
-pub struct Draft {
-    pub text: String,
-    /// For the ledger, which is made when the source's values are gone.
-    pub exports: Vec<(String, String)>,
-    /// For a grant that is to go into a policy: the single object, and its comments.
-    pub grant: Option<(serde_json::Value, Vec<String>)>,
-    refers_to: Vec<usize>,
-    secrets: Vec<SecretUse>,
-}
-
-impl Draft {
-    pub fn secret_values(&self, slot: &Slot, vault: &Vault) -> Vec<SecretValue> {
-        let open = |secret: &SecretUse| {
-            let value = secret.value.as_deref()?;
-            let value = vault.open(value).unwrap_or(value).to_owned();
-            Some(SecretValue {
-                namespace: slot.name.namespace.clone(),
-                name: secret.name.clone(),
-                key: secret.key.clone(),
-                value,
-            })
-        };
-        self.secrets.iter().filter_map(open).collect()
-    }
-}
-
-/// The last round's results.
-pub struct Settled {
-    /// One for each slot.
-    pub drafts: Vec<Draft>,
-    /// One for each subject.
-    pub outcomes: Vec<Verified>,
-    pub judgement: Judgement,
-    /// By path: the policies that have lost this run's grants, and keep others.
-    pub remainders: Vec<(String, String)>,
-}
 
 pub fn settle(estate: &Estate, slots: &[Slot], vanished: &[&str], job: Job) -> Settled {
     let (all, mut held) = candidates(estate, slots, vanished, job);
@@ -77,15 +35,15 @@ pub fn settle(estate: &Estate, slots: &[Slot], vanished: &[&str], job: Job) -> S
             Listing { exports: target.exports, held_back: *held_back },
         );
     }
-    let policy = Some(&GROUPING.policy).filter(|_| job.settings.iam == Iam::Grouped);
-    let targets = Referents::new(all, estate.subjects.iter().map(|it| it.mapping).chain(policy));
+    let grouping = Grouping::new(estate, job);
+    let mappings = estate.subjects.iter().map(|it| it.mapping).chain(grouping.mapping());
+    let targets = Referents::new(all, mappings);
     let mut drafts: Vec<Draft> = slots.iter().map(|_| Draft::default()).collect();
     let mut outcomes: Vec<Verified> = estate.subjects.iter().map(|_| Verified::default()).collect();
     let mut cyclic = vec![false; held.len()];
     let mut redo: Vec<usize> = (0..slots.len()).collect();
     let by_name = job.settings.references == crate::model::settings::References::Name;
 
-    let partly_selected = policies::partly_selected(estate, job);
     // What one handover has held back, the next brings back as it was.
     let waits = |at: usize| {
         slots
@@ -95,17 +53,8 @@ pub fn settle(estate: &Estate, slots: &[Slot], vanished: &[&str], job: Job) -> S
     let wait_together = |from, to| waits(from) && waits(to);
 
     let judgement = loop {
-        let round = Round {
-            estate,
-            targets: &targets,
-            partly_selected: &partly_selected,
-            verifier: Verifier {
-                catalog: job.catalog,
-                settings: job.settings,
-                vault: &estate.vault,
-                directory: &directory,
-            },
-        };
+        let verifier = job.verifier(estate, &directory);
+        let round = Round { estate, targets: &targets, grouping: &grouping, verifier };
         let run = |&from: &usize| {
             let may_name = |to: usize| {
                 by_name && (!held[to] || wait_together(from, to)) && !(cyclic[from] && cyclic[to])
@@ -160,12 +109,7 @@ pub fn settle(estate: &Estate, slots: &[Slot], vanished: &[&str], job: Job) -> S
         }
     };
     let mut settled = Settled { drafts, outcomes, judgement, remainders: Vec::new() };
-    let verifier = Verifier {
-        catalog: job.catalog,
-        settings: job.settings,
-        vault: &estate.vault,
-        directory: &directory,
-    };
+    let verifier = job.verifier(estate, &directory);
     Grouper { estate, slots, vanished, verifier, job }.merge(&mut settled);
     settled
 }
@@ -224,8 +168,7 @@ fn candidates<'a>(
 struct Round<'a> {
     estate: &'a Estate<'a>,
     targets: &'a Referents<'a>,
-    /// The files of the policies whose grants stay grouped, whatever the settings say.
-    partly_selected: &'a HashSet<&'a str>,
+    grouping: &'a Grouping<'a>,
     verifier: Verifier<'a>,
 }
 
@@ -253,7 +196,7 @@ impl Round<'_> {
                 // Verification starts from the text, as the cluster will.
                 let object = manifest::read_back::object(&draft.text)
                     .unwrap_or_else(|| Object::new(serde_json::Value::Null));
-                let object = grouped::grants(&object).pop().unwrap_or(object);
+                let object = policies::as_verified(object);
                 let lines = std::sync::OnceLock::new();
                 let outcomes = subjects()
                     .map(|subject| {
@@ -273,36 +216,24 @@ impl Round<'_> {
     fn draft(&self, subject: &Subject, slot: &Slot, may_name: &dyn Fn(usize) -> bool) -> Draft {
         let settings = self.verifier.settings;
         let mut converted = convert(subject, &slot.name, settings, self.targets, may_name);
-        let must_stay = slot.record.is_some_and(|it| self.partly_selected.contains(&*it.file));
-        let is_grouped =
-            (settings.iam == Iam::Grouped || must_stay) && GROUPING.takes(subject.mapping);
-        if is_grouped {
-            name_account(&mut converted, (subject, &slot.name), self.targets, may_name);
-        }
+        let policy = self.grouping.wrap(&mut converted, (subject, slot), self.targets, may_name);
         let owners =
             slot.subjects.iter().flat_map(|position| &self.estate.subjects[*position].owners);
         let addresses = owners.map(|owner| &self.estate.members[*owner].resource.address);
         let mut comments: Vec<String> = addresses.map(|address| comment(address)).collect();
         comments.sort();
         comments.dedup();
-        // Until its verdict says which policy it goes to, a grant has one of its own.
-        let policy = is_grouped.then(|| grouped::policy(&[&converted.object], &slot.name.name));
         Draft {
             text: manifest::write::document(
                 &comments,
                 policy.as_ref().unwrap_or(&converted.object),
             ),
-            grant: is_grouped.then_some((converted.object, comments)),
+            grant: policy.map(|_| (converted.object, comments)),
             refers_to: converted.refers_to,
             secrets: converted.secrets,
             exports: Vec::new(),
         }
     }
-}
-
-/// Says at the top of a file where its object is from.
-pub fn comment(address: &str) -> String {
-    format!("{}: {address}", if address.starts_with("//") { "Resource" } else { "Terraform" })
 }
 
 fn edited(is_held_back: bool, path: &str) -> Finding {

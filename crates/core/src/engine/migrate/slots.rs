@@ -8,7 +8,6 @@ use crate::convert::names;
 use crate::engine::Job;
 use crate::engine::existing::{Existing, Placed};
 use crate::estate::Estate;
-use crate::manifest::grouped::is_policy;
 use crate::model::ledger::{Phase, Record};
 use crate::model::name::Name;
 
@@ -134,9 +133,10 @@ fn yielding<'a>(
     let generated = slots.iter().filter(|slot| matches!(slot.origin, SlotOrigin::Generated));
     let generated: HashSet<&String> =
         generated.map(|slot| &estate.subjects[slot.subjects[0]].identity).collect();
-    let records = job.folder.ledger.resources.iter().filter(|(identity, record)| {
-        !vanished.contains(identity.as_str()) && !is_policy(&record.kind)
-    });
+    let records =
+        job.folder.ledger.resources.iter().filter(|(identity, record)| {
+            !vanished.contains(identity.as_str()) && !record.is_shared()
+        });
     let (free, fixed): (Vec<_>, Vec<_>) = records.partition(|it| generated.contains(it.0));
     let name = |record: &'a Record| (&record.kind, &record.namespace, &record.name);
     let mut taken: HashSet<_> = fixed.into_iter().map(|(_, record)| name(record)).collect();

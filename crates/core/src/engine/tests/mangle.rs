@@ -124,8 +124,11 @@ fn damaged_manifests_stay_local() {
         let mut folder = Folder::default();
         (folder.files, folder.ledger) =
             (changes.write.into_iter().map(damage).collect(), changes.ledger);
-        let report =
-            verify(vec![source], Job { catalog: &catalog, settings: &settings, folder: &folder });
+        let report = verify(
+            vec![source],
+            Job { catalog: &catalog, settings: &settings, folder: &folder },
+            Default::default(),
+        );
         assert_eq!(report.resources[0].verdict, Verdict::Equal);
     });
 }

@@ -33,6 +33,7 @@ fn run(sources: Vec<Source>, catalog: &Catalog) -> Migration {
             settings: &Settings::new(catalog.kcc_version()),
             folder: &Folder::default(),
         },
+        Default::default(),
     )
 }
 

@@ -9,9 +9,9 @@ use std::path::Path;
 use tf2kcc_core::state::address::{Address, Quoted};
 use tf2kcc_core::{digest, files};
 
+use crate::directories::MARKER_FILE;
 use crate::instance::Instance;
 
-pub const MARKER_FILE: &str = "tf2kcc_root.tf";
 const GUARD_START: &str = "tf2kcc_root_";
 const STATE_LINE: &str = "# State: ";
 

@@ -11,9 +11,9 @@ use tf2kcc_core::hint::hinted;
 use walkdir::WalkDir;
 
 use super::MARKER_FILE;
-use crate::backend::is_code;
 use crate::config::backend::data_directory;
 use crate::config::{Config, relative};
+use crate::directories::is_code;
 
 const COPIED: [&str; 2] = [".terraform.lock.hcl", ".gitignore"];
 /// Version managers, and the packing of a remote run, read these.

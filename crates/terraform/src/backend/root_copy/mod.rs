@@ -12,16 +12,17 @@ use anyhow::{Context, Result};
 use tf2kcc_core::files;
 use tf2kcc_core::model::source::path_words;
 
+pub(crate) use self::marker::Marker;
 pub use self::marker::is_guard;
-pub(crate) use self::marker::{MARKER_FILE, Marker};
 use self::mirror::Mirror;
 use crate::config::backend::{self, Backend};
 use crate::config::{Config, relative};
+use crate::directories::MARKER_FILE;
 use crate::draft::CodeDraft;
-use crate::history::ReleaseSettings;
 use crate::instance::Instance;
 use crate::root::{Method, Root};
 use crate::script;
+use crate::settings::ReleaseSettings;
 
 /// Starts the name of a copy that lies inside its original.
 const INSIDE: &str = "tf2kcc_root-";
