@@ -258,7 +258,7 @@ fn a_value_that_the_state_lacks_and_adoption_keeps_holds_back_only_an_edited_man
     let state = world.read("shop/terraform.tfstate");
     let lacking = regex::Regex::new(r#""ack_deadline_seconds": *\d+,"#).unwrap();
     assert!(lacking.is_match(&state));
-    world.write("old.tfstate", &lacking.replace_all(&state, ""));
+    world.write("old.tfstate", &*lacking.replace_all(&state, ""));
     world.tf2kcc("migrate --state old.tfstate --out out").exits(0);
     world.tf2kcc("handover out --dry-run").exits(0);
     let (file, text) = world

@@ -20,3 +20,4 @@ mod ignored_changes;
 mod logging;
 mod monitoring;
 mod platform;
+mod probes;

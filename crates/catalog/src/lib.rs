@@ -6,6 +6,7 @@ pub mod condition;
 pub mod crd;
 pub mod data_sources;
 pub mod difference;
+pub mod edits;
 pub mod evidence;
 pub mod grouping;
 pub mod ignored;

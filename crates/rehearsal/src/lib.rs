@@ -14,6 +14,7 @@ pub mod cast;
 mod comparison;
 pub mod controller;
 pub mod definitions;
+pub mod editing;
 pub mod effect;
 mod judgement;
 pub mod outcome;

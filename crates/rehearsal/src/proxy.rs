@@ -92,6 +92,10 @@ impl<R: Reads> Proxy<R> {
         self.tunnels.client_release.get().cloned()
     }
 
+    pub fn recorder(&self) -> &Recorder<R> {
+        &self.tunnels.recorder
+    }
+
     pub fn take_exchanges(&self) -> Vec<Exchange> {
         self.tunnels.recorder.take_exchanges()
     }

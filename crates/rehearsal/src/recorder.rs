@@ -47,6 +47,8 @@ pub struct Recorder<R> {
     memory: Mutex<RecorderMemory>,
 }
 
+pub struct WrittenResources(String, HashMap<String, Value>);
+
 #[derive(Default)]
 struct RecorderMemory {
     exchanges: Vec<Exchange>,
@@ -73,6 +75,24 @@ impl<R: Reads> Recorder<R> {
     /// All since the last time, in order.
     pub fn take_exchanges(&self) -> Vec<Exchange> {
         std::mem::take(&mut self.memory().exchanges)
+    }
+
+    /// What writes have made of the resources whose name has this text.
+    pub fn written(&self, text: &str) -> WrittenResources {
+        let memory = self.memory();
+        let own = memory.written.iter().filter(|(subject, _)| subject.contains(text));
+        WrittenResources(text.into(), own.map(|(key, it)| (key.clone(), it.clone())).collect())
+    }
+
+    /// Undoes the later writes to those resources, and takes the requests about them.
+    pub fn rewind(&self, WrittenResources(text, earlier): &WrittenResources) -> Vec<Exchange> {
+        let mut memory = self.memory();
+        memory.read.retain(|subject, _| !subject.contains(text));
+        memory.written.retain(|subject, _| !subject.contains(text));
+        memory.written.extend(earlier.clone());
+        let is_own =
+            |call: &ApiCall| call.url.contains(text) || call.body.to_string().contains(text);
+        memory.exchanges.extract_if(.., |exchange| is_own(exchange.call())).collect()
     }
 
     fn memory(&self) -> MutexGuard<'_, RecorderMemory> {

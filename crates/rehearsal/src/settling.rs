@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tf2kcc_cluster::cluster::{Cluster, Served, reason_for_refusal};
 use tokio::sync::Semaphore;
-use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};
+use tokio::sync::mpsc::unbounded_channel;
 use tokio::task::JoinSet;
 use tokio::time::MissedTickBehavior;
 
@@ -43,7 +43,7 @@ pub enum ObjectStanding {
 }
 
 impl ObjectStanding {
-    fn of(object: &Value) -> Self {
+    pub(crate) fn of(object: &Value) -> Self {
         match Readiness::of(object) {
             Readiness::Ready => Self::Ready,
             Readiness::Failed(said) if said.contains(EMPTY_OPERATION) => Self::Written,
@@ -128,7 +128,11 @@ pub async fn settle(
     let kinds = objects.iter().map(|it| (text(&it["kind"]), served(plurals, it)));
     let mut watches = JoinSet::new();
     for kind in BTreeMap::from_iter(kinds).into_values() {
-        watches.spawn(watch(server.cluster.clone(), kind, sender.clone()));
+        let sender = sender.clone();
+        let hears = move |object: &Value| {
+            drop(sender.send((ObjectName::of(object), ObjectStanding::of(object))))
+        };
+        watches.spawn(watch(server.cluster.clone(), kind, hears));
     }
     let room = &Semaphore::new(UNDER_WAY);
     let applies = objects.iter().map(|object| async move {
@@ -173,7 +177,7 @@ pub async fn settle(
     }
 }
 
-fn served(plurals: &Plurals, object: &Value) -> Served {
+pub(crate) fn served(plurals: &Plurals, object: &Value) -> Served {
     let kind = text(&object["kind"]);
     Served::new(text(&object["apiVersion"]), kind, plurals.get(kind).map_or("secrets", |it| it))
 }
@@ -185,28 +189,30 @@ pub async fn apply(
     plurals: &Plurals,
     object: &Value,
 ) -> Result<Option<String>> {
+    Ok(send(server, plurals, object, false).await?.err())
+}
+
+/// Gives the object as the cluster has it, or the reason why it is refused.
+pub(crate) async fn send(
+    server: &ApiServer,
+    plurals: &Plurals,
+    object: &Value,
+    dry_run: bool,
+) -> Result<Result<Value, String>> {
     let served = served(plurals, object);
     let attempt = || async {
-        let Err(error) = server.cluster.apply(&served, object, OWN_MANAGER, false).await else {
-            return Ok(None);
-        };
-        reason_for_refusal(&error).filter(|it| !is_late(it)).map(Some).ok_or(error)
+        let applied = server.cluster.apply(&served, object, OWN_MANAGER, dry_run).await;
+        applied.map(Ok).or_else(|error| {
+            reason_for_refusal(&error).filter(|it| !is_late(it)).map(Err).ok_or(error)
+        })
     };
     attempt.retry(ConstantBuilder::new().with_max_times(20)).await
 }
 
 /// A watch starts with the present state of each object, so one that ends is simply begun again.
-async fn watch(
-    cluster: Cluster,
-    kind: Served,
-    sender: UnboundedSender<(ObjectName, ObjectStanding)>,
-) {
-    let hears = |object: WatchedObject| {
-        let object = json!(object);
-        let _ = sender.send((ObjectName::of(&object), ObjectStanding::of(&object)));
-    };
+pub(crate) async fn watch(cluster: Cluster, kind: Served, hears: impl Fn(&Value)) {
     loop {
-        let _ = cluster.watch(&kind, hears).await;
+        let _ = cluster.watch(&kind, |object: WatchedObject| hears(&json!(object))).await;
         tokio::time::sleep(Duration::from_secs(1)).await;
     }
 }

@@ -13,7 +13,6 @@ use tf2kcc_cluster::wave::{Wave, WaveMember};
 use tf2kcc_core::model::ledger::{Ledger, Phase, Record};
 use tf2kcc_core::model::rehearsal::RehearsalOutcome;
 use tf2kcc_core::model::source::Source;
-use tf2kcc_core::output::lock::FolderLock;
 use tf2kcc_terraform::ReleaseSettings;
 
 use crate::code::forecast::WaveCode;

@@ -1,14 +1,14 @@
 //! Has the real controller adopt the probes' objects, many at once.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::path::Path;
+use std::collections::{BTreeSet, HashMap};
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tf2kcc_cluster::object::text;
-use tf2kcc_rehearsal::api_server::{ApiServer, definitions_in};
+use tf2kcc_rehearsal::api_server::{ApiServer, Plurals, definitions_in};
 use tf2kcc_rehearsal::controller::{KINDS_ALWAYS_READ, RunningController};
 use tf2kcc_rehearsal::proxy::Proxy;
 use tf2kcc_rehearsal::recorder::{Exchange, Recorder};
@@ -40,16 +40,20 @@ pub struct Adopter<'a> {
     pub patience: Duration,
 }
 
+pub struct ProbeStage {
+    controller: RunningController,
+    pub proxy: Proxy<MadeUpWorld>,
+    pub server: ApiServer,
+    pub plurals: Plurals,
+    _scratch: Scratch,
+}
+
 type Adoptee<'a> = (&'a Probe, &'a Conversion);
 
 impl Adopter<'_> {
     /// By the probe's number.
     pub async fn adopt_all(&self, all: &[Adoptee<'_>]) -> Result<HashMap<String, Conduct>> {
-        let (manager, webhook) = (self.programs.join("manager"), self.programs.join("webhook"));
-        let webhook = Some(webhook.as_path()).filter(|program| program.exists());
-        let programs: Vec<&Path> = webhook.into_iter().chain([manager.as_path()]).collect();
-        let cache = ResultCache::open(self.cache, &programs, "")
-            .with_context(|| format!("cannot use {}", manager.display()))?;
+        let cache = self.cache()?;
         let input =
             |(probe, it): &Adoptee| serde_json::json!([probe.answers, it.objects, it.secrets]);
         let known = all.iter().filter_map(|it| Some((it.0.number.clone(), cache.get(&input(it))?)));
@@ -60,11 +64,9 @@ impl Adopter<'_> {
             .copied()
             .collect();
         eprintln!("{} to adopt, and {} as before", new.len(), conducts.len());
-        let definitions = &definitions_in(&CRD_FOLDERS.map(|folder| self.kcc.join(folder)))?;
-        let manager = &manager;
         let size = new.len().div_ceil(new.len().div_ceil(BATCH).max(1)).max(1);
         for batch in new.chunks(size) {
-            conducts.extend(self.adopt(batch, definitions, manager, webhook).await?);
+            conducts.extend(self.adopt(batch).await?);
             for candidate in batch {
                 let conduct = &conducts[&candidate.0.number];
                 if !conduct.standings.iter().any(ObjectStanding::is_cut_short) {
@@ -76,32 +78,60 @@ impl Adopter<'_> {
         Ok(conducts)
     }
 
-    async fn adopt(
+    fn manager_and_webhook(&self) -> (PathBuf, Option<PathBuf>) {
+        (
+            self.programs.join("manager"),
+            Some(self.programs.join("webhook")).filter(|it| it.exists()),
+        )
+    }
+
+    pub fn cache(&self) -> Result<ResultCache> {
+        let (manager, webhook) = self.manager_and_webhook();
+        let programs = Vec::from_iter(webhook.as_deref().into_iter().chain([manager.as_path()]));
+        ResultCache::open(self.cache, &programs, "")
+            .with_context(|| format!("cannot use {}", manager.display()))
+    }
+
+    /// A new cluster that can take these objects, with the controller running.
+    pub async fn stage<'p>(
         &self,
-        candidates: &[Adoptee<'_>],
-        definitions: &BTreeMap<String, String>,
-        manager: &Path,
-        webhook: Option<&Path>,
-    ) -> Result<HashMap<String, Conduct>> {
-        let objects: Vec<Value> =
-            candidates.iter().flat_map(|(_, it)| it.objects.clone()).collect();
+        objects: &[&Value],
+        secrets: impl Iterator<Item = &'p Value>,
+        probes: impl Iterator<Item = &'p Probe>,
+    ) -> Result<ProbeStage> {
         let mut kinds: BTreeSet<&str> = objects.iter().map(|it| text(&it["kind"])).collect();
         kinds.extend(objects.iter().filter_map(|it| it["spec"]["resourceRef"]["kind"].as_str()));
         kinds.extend(KINDS_ALWAYS_READ);
+        let definitions = definitions_in(&CRD_FOLDERS.map(|folder| self.kcc.join(folder)))?;
         let definitions = kinds.into_iter().filter_map(|kind| definitions.get(kind).cloned());
 
         let scratch = Scratch::new()?;
         let folder = scratch.path();
         let server = ApiServer::start(folder, "").await?;
         let plurals = server.install(definitions.collect()).await?;
-        let world = MadeUpWorld::of(candidates.iter().map(|it| it.0));
-        let proxy = Proxy::start(Recorder::new(world), folder).await?;
-        let mut controller =
-            RunningController::start(manager, webhook, &server, &proxy.environment(), folder)
-                .await?;
-        for secret in candidates.iter().flat_map(|(_, conversion)| &conversion.secrets) {
+        let proxy = Proxy::start(Recorder::new(MadeUpWorld::of(probes)), folder).await?;
+        let (manager, webhook) = self.manager_and_webhook();
+        let controller = RunningController::start(
+            &manager,
+            webhook.as_deref(),
+            &server,
+            &proxy.environment(),
+            folder,
+        )
+        .await?;
+        for secret in secrets {
             settling::apply(&server, &plurals, secret).await?;
         }
+        Ok(ProbeStage { controller, proxy, server, plurals, _scratch: scratch })
+    }
+
+    async fn adopt(&self, candidates: &[Adoptee<'_>]) -> Result<HashMap<String, Conduct>> {
+        let objects: Vec<Value> =
+            candidates.iter().flat_map(|(_, it)| it.objects.clone()).collect();
+        let secrets = candidates.iter().flat_map(|(_, conversion)| &conversion.secrets);
+        let probes = candidates.iter().map(|it| it.0);
+        let ProbeStage { controller, proxy, server, plurals, .. } =
+            &mut self.stage(&Vec::from_iter(&objects), secrets, probes).await?;
         let explain = |standings: &[ObjectStanding], log: &str| -> Vec<ObjectStanding> {
             let owners =
                 candidates.iter().flat_map(|(probe, it)| it.objects.iter().map(move |_| probe));
@@ -118,7 +148,7 @@ impl Adopter<'_> {
             let standings = explain(standings, &controller.read_log());
             Ok(quiet > self.patience || !standings.iter().any(ObjectStanding::is_cut_short))
         };
-        let standings = settling::settle(&server, &plurals, &objects, |_, _| {}, gives_up).await;
+        let standings = settling::settle(server, plurals, &objects, |_, _| {}, gives_up).await;
         let log = controller.read_log();
         std::fs::write(self.work.join(format!("manager.{}.log", candidates[0].0.number)), &log)?;
 

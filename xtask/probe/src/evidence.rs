@@ -1,8 +1,11 @@
 //! Records in the catalog what the probes showed.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::Result;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 use tf2kcc_catalog::Catalog;
 use tf2kcc_catalog::evidence::{ApiSettings, Observation, Observations};
 use tf2kcc_catalog::model::Mapping;
@@ -82,8 +85,12 @@ fn why_unjudged(trials: &[&Trial]) -> String {
 }
 
 /// Other kinds keep their lines.
-pub fn record(file: &Path, catalog: &Catalog, new: Observations) -> Result<()> {
-    let mut all: Observations = serde_json::from_slice(&std::fs::read(file)?)?;
+pub fn record<T: Serialize + DeserializeOwned>(
+    file: &Path,
+    catalog: &Catalog,
+    new: BTreeMap<String, T>,
+) -> Result<()> {
+    let mut all: BTreeMap<String, T> = serde_json::from_slice(&std::fs::read(file)?)?;
     all.extend(new);
     all.retain(|kind, _| catalog.index.kinds.contains_key(kind));
     let line = |(kind, it)| Ok(format!(" {kind:?}: {}", serde_json::to_string(it)?));

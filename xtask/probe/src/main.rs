@@ -5,6 +5,7 @@ mod adoption;
 mod answers;
 mod cache;
 mod conversion;
+mod edits;
 mod evidence;
 mod hints;
 mod number;
@@ -12,6 +13,7 @@ mod provider;
 mod requests;
 mod run;
 mod sources;
+mod stored;
 mod summary;
 mod trial;
 mod world;
@@ -34,7 +36,10 @@ struct ProbeArgs {
     /// Stop before the controller
     #[arg(long)]
     no_adoption: bool,
-    /// Leave evidence.json and requests.json as they are
+    /// Also edit each field of what is adopted. It needs the `webhook`
+    #[arg(long, conflicts_with = "no_adoption")]
+    edits: bool,
+    /// Leave the checkout's files as they are
     #[arg(long, env = "TF2KCC_NO_EVIDENCE")]
     no_evidence: bool,
     /// Google's discovery documents, as SERVICE.VERSION.json

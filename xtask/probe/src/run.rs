@@ -22,7 +22,7 @@ use crate::sources::protos::ProtoFolders;
 use crate::sources::provider::{ProviderSchemas, ProviderSource};
 use crate::trial::{Attempt, Trial};
 use crate::world::MadeUpWorld;
-use crate::{ProbeArgs, evidence, number, requests, summary};
+use crate::{ProbeArgs, edits, evidence, number, requests, stored, summary};
 
 const PROVIDER_VERSION: &str = "7.33.0";
 
@@ -68,9 +68,9 @@ pub async fn probe(args: &ProbeArgs) -> Result<bool> {
         .map(|((probe, twin), state)| SourcePair::new(probe, twin, state.as_ref(), &conversions))
         .collect();
     let mut conducts = HashMap::new();
+    let patience = Duration::from_secs(args.patience);
+    let adopter = Adopter { programs: &args.controller, kcc: &args.kcc, cache, work, patience };
     if !args.no_adoption {
-        let patience = Duration::from_secs(args.patience);
-        let adopter = Adopter { programs: &args.controller, kcc: &args.kcc, cache, work, patience };
         let candidates: Vec<_> = pairs.iter().flat_map(SourcePair::candidates).collect();
         conducts = adopter.adopt_all(&candidates).await?;
         step("had them adopted");
@@ -86,6 +86,18 @@ pub async fn probe(args: &ProbeArgs) -> Result<bool> {
         )?;
         let file = args.checkout.join("xtask/probe/requests.json");
         requests::record(&file, &catalog, &made, &trials)?;
+        stored::record(&args.checkout.join("fixtures/probes.json"), &catalog, &trials)?;
+    }
+    if args.edits {
+        ensure!(
+            args.controller.join("webhook").exists(),
+            "--edits needs the controller's `webhook`"
+        );
+        let observed = edits::observe(&catalog, &trials, &adopter).await?;
+        step("had them edited");
+        if !args.no_evidence {
+            evidence::record(&args.checkout.join("crates/catalog/edits.json"), &catalog, observed)?;
+        }
     }
     Ok(is_faultless)
 }

@@ -1,6 +1,5 @@
 //! What a release needs to know of a configuration file, whichever syntax it is in.
 
-use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};

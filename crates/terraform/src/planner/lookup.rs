@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use serde_json::Value;
 use tf2kcc_core::state::address::BlockName;
 
-use super::scope::{ModuleInstance, ModuleScope, ScopeMember, label};
+use super::scope::{ModuleInstance, ScopeMember, label};
 use super::secret_source::SecretSource;
 use crate::config::references::{Paths, Reference, TraversalStep, prefixed, within};
 use crate::config::syntax::Kind;

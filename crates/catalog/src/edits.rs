@@ -1,0 +1,104 @@
+//! What Config Connector's real controller and webhook did with edits of adopted objects.
+//!
+//! `cargo xtask probe --edits` writes `edits.json`; `docs/probes.md` has the method.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::LazyLock;
+
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+
+static STORED: LazyLock<BTreeMap<&str, &RawValue>> = LazyLock::new(|| {
+    serde_json::from_str(include_str!("../edits.json")).expect("`cargo xtask probe` writes it")
+});
+
+/// What is done to a field.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Operation {
+    /// It gets another value, which is not zero.
+    Set,
+    /// It becomes `0`, `false`, `""`, `[]` or `{}`.
+    Zero,
+    Remove,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum EditOutcome {
+    Applied,
+    Ignored,
+    Refused,
+    Fails,
+    /// The controller takes the object for another resource, and creates that.
+    Creates,
+}
+
+impl EditOutcome {
+    const ALL: [Self; 5] =
+        [Self::Applied, Self::Ignored, Self::Refused, Self::Fails, Self::Creates];
+
+    fn letter(self) -> u8 {
+        b"airfc"[self as usize]
+    }
+}
+
+/// A path starts below `spec`, and has no indexes: `cors.origin`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct KindEdits {
+    /// The paths, by the initials of their three operations' outcomes. `-` is one not seen.
+    fields: BTreeMap<String, BTreeSet<String>>,
+    /// By path: the other fields of the API that its write cleared.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub clears: BTreeMap<String, BTreeSet<String>>,
+}
+
+impl KindEdits {
+    pub fn of(kind: &str) -> Self {
+        let parse = |raw: &&RawValue| serde_json::from_str(raw.get()).expect("the probes write it");
+        STORED.get(kind).map(parse).unwrap_or_default()
+    }
+
+    pub fn kinds() -> impl Iterator<Item = &'static str> {
+        STORED.keys().copied()
+    }
+
+    pub fn outcome(&self, path: &str, operation: Operation) -> Option<EditOutcome> {
+        let (letters, _) = self.fields.iter().find(|(_, paths)| paths.contains(path))?;
+        let letter = *letters.as_bytes().get(operation as usize)?;
+        EditOutcome::ALL.into_iter().find(|outcome| outcome.letter() == letter)
+    }
+
+    /// Each path that has an outcome for the operation.
+    pub fn all(&self, operation: Operation) -> impl Iterator<Item = (&str, EditOutcome)> {
+        let paths = self.fields.values().flatten();
+        paths.filter_map(move |path| Some((path.as_str(), self.outcome(path, operation)?)))
+    }
+
+    pub fn record(&mut self, path: &str, operation: Operation, outcome: EditOutcome) {
+        let known = self.fields.iter_mut().find_map(|(it, paths)| paths.remove(path).then_some(it));
+        let mut letters = known.map_or(*b"---", |it| std::array::from_fn(|at| it.as_bytes()[at]));
+        letters[operation as usize] = outcome.letter();
+        self.fields.retain(|_, paths| !paths.is_empty());
+        self.fields
+            .entry(letters.map(char::from).iter().collect())
+            .or_default()
+            .insert(path.into());
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_outcomes_of_a_field_are_stored_together() {
+        let mut edits = KindEdits::default();
+        edits.record("a.b", Operation::Remove, EditOutcome::Ignored);
+        edits.record("a.b", Operation::Set, EditOutcome::Applied);
+        assert_eq!(serde_json::to_string(&edits).unwrap(), r#"{"fields":{"a-i":["a.b"]}}"#);
+        assert_eq!(edits.outcome("a.b", Operation::Zero), None);
+        assert_eq!(edits.outcome("a.b", Operation::Remove), Some(EditOutcome::Ignored));
+    }
+}

@@ -1,0 +1,177 @@
+//! Has the real controller and webhook take an edit of each field of the adopted probes.
+
+mod choice;
+mod verdict;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use anyhow::Result;
+use futures::{StreamExt, TryStreamExt};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use tf2kcc_catalog::Catalog;
+use tf2kcc_catalog::edits::{EditOutcome, KindEdits};
+use tf2kcc_rehearsal::editing::Editor;
+use tf2kcc_rehearsal::recorder::Recorder;
+use tf2kcc_rehearsal::settling::ObjectStanding;
+
+use crate::adoption::Adopter;
+use crate::answers::Probe;
+use crate::trial::Trial;
+use crate::world::MadeUpWorld;
+use crate::{hints, number};
+use choice::{Edit, KnownTexts};
+use verdict::Reaction;
+
+const EDITS_OF_A_COPY: usize = 30;
+const COPIES_IN_A_CLUSTER: usize = 150;
+const COPIES_AT_ONCE: usize = 16;
+const TIME_TO_ADOPT: Duration = Duration::from_secs(120);
+const TIME_FOR_AN_EDIT: Duration = Duration::from_secs(12);
+
+/// A copy of a probe, with a number of its own.
+#[derive(Clone, Serialize, Deserialize)]
+struct EditedCopy {
+    probe: Probe,
+    object: Value,
+    secrets: Vec<Value>,
+    edits: Vec<Edit>,
+}
+
+/// By kind. `edits.jsonl` in the work folder gets the details.
+pub async fn observe(
+    catalog: &Catalog,
+    trials: &[Trial<'_>],
+    adopter: &Adopter<'_>,
+) -> Result<BTreeMap<String, KindEdits>> {
+    let mut kinds = BTreeMap::<&str, Vec<_>>::new();
+    trials.iter().for_each(|trial| kinds.entry(&trial.probe.kind).or_default().push(trial));
+    let copies = Vec::from_iter(kinds.values().flat_map(|trials| copies(catalog, trials)));
+    let cache = adopter.cache()?;
+    let new = Vec::from_iter(copies.iter().filter(|it| cache.get::<Vec<Reaction>>(it).is_none()));
+    for (position, batch) in new.chunks(COPIES_IN_A_CLUSTER).enumerate() {
+        eprintln!("{} of {} copies are edited", position * COPIES_IN_A_CLUSTER, new.len());
+        let objects = Vec::from_iter(batch.iter().map(|it| &it.object));
+        let secrets = batch.iter().flat_map(|it| &it.secrets);
+        let stage = adopter.stage(&objects, secrets, batch.iter().map(|it| &it.probe)).await?;
+        let (editor, cache) = (&Editor::new(&stage.server, &stage.plurals, &objects), &cache);
+        let recorder = stage.proxy.recorder();
+        let each = futures::stream::iter(batch).map(|copy| async move {
+            let reactions = react(copy, editor, recorder).await?;
+            if reactions.is_empty() { Ok(()) } else { cache.put(copy, &reactions) }
+        });
+        each.buffer_unordered(COPIES_AT_ONCE).try_collect::<()>().await?;
+    }
+    let (mut observed, mut details) = (BTreeMap::<String, KindEdits>::new(), String::new());
+    for copy in &copies {
+        for (edit, reaction) in
+            copy.edits.iter().zip(cache.get::<Vec<Reaction>>(copy).unwrap_or_default())
+        {
+            let outcome = reaction.outcome(edit);
+            details +=
+                &format!("{}\n", serde_json::json!([copy.probe.kind, outcome, edit, reaction]));
+            let Some(outcome) = outcome else { continue };
+            let own = observed.entry(copy.probe.kind.clone()).or_default();
+            own.record(&edit.path, edit.operation, outcome);
+            for cleared in reaction.cleared(edit) {
+                own.clears.entry(edit.path.clone()).or_default().insert(cleared.into());
+            }
+        }
+    }
+    std::fs::write(adopter.work.join("edits.jsonl"), details)?;
+    Ok(observed)
+}
+
+/// Each edit of a kind is tried once, on the first probe that was adopted cleanly and allows it.
+fn copies(catalog: &Catalog, trials: &[&Trial]) -> Vec<EditedCopy> {
+    let adopted = trials.iter().filter_map(|trial| {
+        let conversion = trial.attempts.iter().rev().find(|it| it.bears_out())?.conversion;
+        let object = conversion.objects.iter().find(|it| it["kind"] == *trial.probe.kind)?;
+        Some((
+            trial.probe,
+            &catalog.mapping(&trial.probe.mapping)?.spec,
+            object,
+            &conversion.secrets,
+        ))
+    });
+    let mut adopted = Vec::from_iter(adopted);
+    // A full probe has values that are nobody's default.
+    adopted.sort_by_key(|(probe, ..)| !probe.name.starts_with("full"));
+    let mut known = KnownTexts::new();
+    for edit in adopted
+        .iter()
+        .flat_map(|(_, spec, object, _)| choice::all(spec, object, &KnownTexts::new()))
+    {
+        known.entry(edit.path).or_default().extend(edit.old.as_str().map(str::to_owned));
+    }
+    let (mut tried, mut copies) = (BTreeSet::new(), Vec::new());
+    for (probe, spec, object, secrets) in adopted {
+        let mut edits = choice::all(spec, object, &known);
+        edits.retain(|edit| tried.insert((edit.path.clone(), edit.operation)));
+        for (position, edits) in edits.chunks(EDITS_OF_A_COPY).enumerate() {
+            let own = number::of(&probe.mapping, &format!("{} {position}", probe.name));
+            let copy = EditedCopy {
+                probe: probe.clone(),
+                object: object.clone(),
+                secrets: secrets.clone(),
+                edits: edits.into(),
+            };
+            let copy = number::replaced(&copy, &number::twin(&probe.number), &own);
+            let mut copy = number::replaced(&copy, &probe.number, &own);
+            // Without `resourceID`, the name says which resource it is.
+            if copy.object["spec"].get("resourceID").is_some()
+                || number::find(&copy.object["metadata"]["name"].to_string()).is_none()
+            {
+                copy.object["metadata"]["name"] = format!("n{own}").into();
+            }
+            copies.push(copy);
+        }
+    }
+    copies
+}
+
+/// One for each edit, or none if the copy is not adopted. Each edit starts from the adopted resource.
+async fn react(
+    copy: &EditedCopy,
+    editor: &Editor<'_>,
+    recorder: &Recorder<MadeUpWorld>,
+) -> Result<Vec<Reaction>> {
+    let is_adopted =
+        |it: &ObjectStanding| matches!(it, ObjectStanding::Ready | ObjectStanding::Written);
+    if !is_adopted(&editor.apply(&copy.object, TIME_TO_ADOPT).await?) {
+        return Ok(Vec::new());
+    }
+    let adopted = recorder.written(&copy.probe.number);
+    let is_owned = |path: &str, _: &Value| hints::lists(&copy.probe.owned, path);
+    let mut refusals = Vec::new();
+    for edit in &copy.edits {
+        refusals.push(editor.refusal(&edit.of(&copy.object)).await?);
+    }
+    let attempt = async |object: &Value| {
+        recorder.rewind(&adopted);
+        let standing = editor.apply(object, TIME_FOR_AN_EDIT).await?;
+        anyhow::Ok(Reaction::new(standing, &recorder.rewind(&adopted), &is_owned))
+    };
+    let mut reactions = Vec::new();
+    for (edit, refusal) in copy.edits.iter().zip(refusals) {
+        if let Some(refusal) = refusal {
+            reactions.push(Reaction::new(ObjectStanding::Refused(refusal), &[], &is_owned));
+            continue;
+        }
+        let mut reaction = attempt(&edit.of(&copy.object)).await?;
+        // The controller or the cluster may be answering to the way back from the last edit.
+        if reaction.has_written && !reaction.carries(edit)
+            || reaction.outcome(edit) == Some(EditOutcome::Fails)
+        {
+            attempt(&copy.object).await?;
+            reaction = attempt(&edit.of(&copy.object)).await?;
+        }
+        if matches!(reaction.standing, ObjectStanding::Refused(_)) {
+            reaction.standing = ObjectStanding::unheard();
+        }
+        reactions.push(reaction);
+    }
+    attempt(&copy.object).await?;
+    Ok(reactions)
+}

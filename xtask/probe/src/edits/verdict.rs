@@ -1,0 +1,105 @@
+//! What became of one edit, from the controller's writes and its last word.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use tf2kcc_catalog::difference::{self, Step};
+use tf2kcc_catalog::edits::{EditOutcome, Operation};
+use tf2kcc_catalog::value::is_blank;
+use tf2kcc_rehearsal::effect::{self, FieldChange, ServerOwned};
+use tf2kcc_rehearsal::recorder::Exchange;
+use tf2kcc_rehearsal::settling::ObjectStanding;
+
+use super::choice::Edit;
+
+/// How the CRDs, the webhook and the controllers say that a field cannot change.
+const IMMUTABLE: [&str; 6] = [
+    "mmutable",
+    "infeasible",
+    "cannot change",
+    "cannot be changed",
+    "cannot be updated",
+    "not supported",
+];
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Reaction {
+    pub standing: ObjectStanding,
+    pub has_written: bool,
+    pub has_created: bool,
+    /// Down to the leaves.
+    pub changes: Vec<FieldChange>,
+}
+
+impl Reaction {
+    pub fn new(standing: ObjectStanding, exchanges: &[Exchange], is_owned: ServerOwned) -> Self {
+        let mut reaction =
+            Self { standing, has_written: false, has_created: false, changes: Vec::new() };
+        for exchange in exchanges {
+            let Exchange::Write { call, live } = exchange else { continue };
+            reaction.has_written = true;
+            reaction.has_created |= live.is_none();
+            let changes = live.iter().flat_map(|live| effect::changes(call, live, is_owned));
+            reaction.changes.extend(changes.flat_map(leaves));
+        }
+        reaction
+    }
+
+    /// None if it shows nothing, as when the made-up value may be the cause.
+    pub fn outcome(&self, edit: &Edit) -> Option<EditOutcome> {
+        let said = self.standing.said();
+        let is_guessed =
+            edit.operation == Operation::Set && !edit.new.is_number() && !edit.new.is_boolean();
+        let is_telling = !is_guessed || IMMUTABLE.iter().any(|words| said.contains(words));
+        match &self.standing {
+            ObjectStanding::Refused(_) if said.contains("conflict") => None,
+            ObjectStanding::Refused(_) => is_telling.then_some(EditOutcome::Refused),
+            _ if self.has_created => Some(EditOutcome::Creates),
+            ObjectStanding::Failed(_) if self.has_written || said.contains("Error 404") => None,
+            ObjectStanding::Failed(_) => is_telling.then_some(EditOutcome::Fails),
+            ObjectStanding::Waiting(_) | ObjectStanding::Stopped(_) => None,
+            _ if self.changes.is_empty() => {
+                (!is_guessed || !self.has_written).then_some(EditOutcome::Ignored)
+            }
+            _ if self.changes.len() == 1 || self.carrier(edit).is_some() => {
+                Some(EditOutcome::Applied)
+            }
+            _ => (edit.old.is_array() || edit.old.is_object()).then_some(EditOutcome::Applied),
+        }
+    }
+
+    /// The other fields that the write of one value cleared.
+    pub fn cleared(&self, edit: &Edit) -> Vec<&str> {
+        let Some(carrier) = self.carrier(edit).filter(|_| edit.operation == Operation::Set) else {
+            return Vec::new();
+        };
+        let is_cleared = |it: &&FieldChange| {
+            is_blank(&it.sent) && !is_blank(&it.live) && it.path != carrier.path
+        };
+        self.changes.iter().filter(is_cleared).map(|it| it.path.as_str()).collect()
+    }
+
+    /// Whether a write names the edited value, or the edited block.
+    pub fn carries(&self, edit: &Edit) -> bool {
+        let is_block = edit.old.is_array() || edit.old.is_object();
+        self.carrier(edit).is_some()
+            || is_block && self.changes.iter().any(|it| it.path.contains(&edit.name))
+    }
+
+    fn carrier(&self, edit: &Edit) -> Option<&FieldChange> {
+        let text = |value: &Value| value.to_string().trim_matches('"').to_owned();
+        self.changes.iter().find(|change| match edit.operation {
+            Operation::Set => text(&change.sent) == text(&edit.new),
+            _ => text(&change.live) == text(&edit.old),
+        })
+    }
+}
+
+fn leaves(change: FieldChange) -> Vec<FieldChange> {
+    let leaf = |it: difference::Difference| {
+        let keys = it.path.iter().copied().filter(|step| matches!(step, Step::Key(_)));
+        let path = Vec::from_iter([Step::Key(&change.path)].into_iter().chain(keys));
+        let [live, sent] = [it.old, it.new].map(|side| side.cloned().unwrap_or_default());
+        FieldChange { path: difference::spelt(&path), live, sent }
+    };
+    difference::between(&change.live, &change.sent).into_iter().map(leaf).collect()
+}
