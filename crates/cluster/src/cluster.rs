@@ -155,11 +155,15 @@ impl Cluster {
     where
         T: Clone + serde::de::DeserializeOwned,
     {
-        let request = served.collection(None).watch(&WatchParams::default(), "0")?;
+        // With bookmarks, some API servers end it at once.
+        let request =
+            served.collection(None).watch(&WatchParams::default().disable_bookmarks(), "0")?;
         let mut events = std::pin::pin!(self.client.request_events(request).await?);
         while let Some(event) = events.try_next().await? {
-            if let WatchEvent::Added(object) | WatchEvent::Modified(object) = event {
-                hears(object);
+            match event {
+                WatchEvent::Added(object) | WatchEvent::Modified(object) => hears(object),
+                WatchEvent::Error(status) => anyhow::bail!("the watch ended: {}", status.message),
+                WatchEvent::Deleted(_) | WatchEvent::Bookmark(_) => {}
             }
         }
         Ok(())

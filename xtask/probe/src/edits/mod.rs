@@ -18,16 +18,18 @@ use tf2kcc_rehearsal::settling::ObjectStanding;
 
 use crate::adoption::Adopter;
 use crate::answers::Probe;
+use crate::cache::ResultCache;
 use crate::trial::Trial;
 use crate::world::MadeUpWorld;
 use crate::{hints, number};
 use choice::{Edit, KnownTexts};
 use verdict::Reaction;
 
-const EDITS_OF_A_COPY: usize = 30;
-const COPIES_IN_A_CLUSTER: usize = 150;
-const COPIES_AT_ONCE: usize = 16;
-const TIME_TO_ADOPT: Duration = Duration::from_secs(120);
+/// How many edits a copy gets in each round. One that hangs leaves the rest to the next round.
+const ROUNDS: [usize; 3] = [30, 6, 1];
+const COPIES_IN_A_CLUSTER: usize = 200;
+const COPIES_AT_ONCE: usize = 24;
+const TIME_TO_ADOPT: Duration = Duration::from_secs(90);
 const TIME_FOR_AN_EDIT: Duration = Duration::from_secs(12);
 
 /// A copy of a probe, with a number of its own.
@@ -47,44 +49,72 @@ pub async fn observe(
 ) -> Result<BTreeMap<String, KindEdits>> {
     let mut kinds = BTreeMap::<&str, Vec<_>>::new();
     trials.iter().for_each(|trial| kinds.entry(&trial.probe.kind).or_default().push(trial));
-    let copies = Vec::from_iter(kinds.values().flat_map(|trials| copies(catalog, trials)));
-    let cache = adopter.cache()?;
-    let new = Vec::from_iter(copies.iter().filter(|it| cache.get::<Vec<Reaction>>(it).is_none()));
-    for (position, batch) in new.chunks(COPIES_IN_A_CLUSTER).enumerate() {
-        eprintln!("{} of {} copies are edited", position * COPIES_IN_A_CLUSTER, new.len());
-        let objects = Vec::from_iter(batch.iter().map(|it| &it.object));
-        let secrets = batch.iter().flat_map(|it| &it.secrets);
-        let stage = adopter.stage(&objects, secrets, batch.iter().map(|it| &it.probe)).await?;
-        let (editor, cache) = (&Editor::new(&stage.server, &stage.plurals, &objects), &cache);
-        let recorder = stage.proxy.recorder();
-        let each = futures::stream::iter(batch).map(|copy| async move {
-            let reactions = react(copy, editor, recorder).await?;
-            if reactions.is_empty() { Ok(()) } else { cache.put(copy, &reactions) }
-        });
-        each.buffer_unordered(COPIES_AT_ONCE).try_collect::<()>().await?;
-    }
+    let mut due = Vec::from_iter(kinds.values().flat_map(|trials| originals(catalog, trials)));
     let (mut observed, mut details) = (BTreeMap::<String, KindEdits>::new(), String::new());
-    for copy in &copies {
-        for (edit, reaction) in
-            copy.edits.iter().zip(cache.get::<Vec<Reaction>>(copy).unwrap_or_default())
-        {
-            let outcome = reaction.outcome(edit);
-            details +=
-                &format!("{}\n", serde_json::json!([copy.probe.kind, outcome, edit, reaction]));
-            let Some(outcome) = outcome else { continue };
-            let own = observed.entry(copy.probe.kind.clone()).or_default();
-            own.record(&edit.path, edit.operation, outcome);
-            for cleared in reaction.cleared(edit) {
-                own.clears.entry(edit.path.clone()).or_default().insert(cleared.into());
+    let cache = adopter.cache()?;
+    for size in ROUNDS {
+        let copies = Vec::from_iter(due.drain(..).flat_map(|it| it.copies(size)));
+        let is_new = |it: &&EditedCopy| cache.get::<Vec<Reaction>>(it).is_none();
+        let new = Vec::from_iter(copies.iter().filter(is_new));
+        for (position, batch) in new.chunks(COPIES_IN_A_CLUSTER).enumerate() {
+            let left = new[position * COPIES_IN_A_CLUSTER..].iter().map(|it| it.edits.len());
+            eprintln!("{} edits are left, {size} to a copy", left.sum::<usize>());
+            edit_all(batch, adopter, &cache).await?;
+        }
+        for mut copy in copies {
+            let reactions = cache.get::<Vec<Reaction>>(&copy).unwrap_or_default();
+            for (edit, reaction) in copy.edits.drain(..reactions.len()).zip(reactions) {
+                let outcome = reaction.outcome(&edit);
+                details +=
+                    &format!("{}\n", serde_json::json!([copy.probe.kind, outcome, edit, reaction]));
+                let Some(outcome) = outcome else { continue };
+                let own = observed.entry(copy.probe.kind.clone()).or_default();
+                own.record(&edit.path, edit.operation, outcome);
+                for cleared in reaction.cleared(&edit) {
+                    own.clears.entry(edit.path.clone()).or_default().insert(cleared.into());
+                }
             }
+            due.push(copy);
         }
     }
     std::fs::write(adopter.work.join("edits.jsonl"), details)?;
     Ok(observed)
 }
 
+async fn edit_all(batch: &[&EditedCopy], adopter: &Adopter<'_>, cache: &ResultCache) -> Result<()> {
+    let objects = Vec::from_iter(batch.iter().map(|it| &it.object));
+    let secrets = batch.iter().flat_map(|it| &it.secrets);
+    let stage = adopter.stage(&objects, secrets, batch.iter().map(|it| &it.probe)).await?;
+    let editor = &Editor::new(&stage.server, &stage.plurals, &objects);
+    let recorder = stage.proxy.recorder();
+    // The longest first, so that none of them is left to run alone.
+    let mut batch = batch.to_vec();
+    batch.sort_by_key(|copy| std::cmp::Reverse(copy.edits.len()));
+    let each = futures::stream::iter(batch)
+        .map(|copy| async move { cache.put(copy, &react(copy, editor, recorder).await?) });
+    each.buffer_unordered(COPIES_AT_ONCE).try_collect().await
+}
+
+impl EditedCopy {
+    fn copies(&self, size: usize) -> Vec<Self> {
+        let copy = |(position, edits): (usize, &[Edit])| {
+            let old = &self.probe.number;
+            let own = number::of(old, &position.to_string());
+            let copy = Self { edits: edits.into(), ..self.clone() };
+            let mut copy =
+                number::replaced(&number::replaced(&copy, &number::twin(old), &own), old, &own);
+            // A name without the number would be that of every copy.
+            if !copy.object["metadata"]["name"].to_string().contains(&own) {
+                copy.object["metadata"]["name"] = format!("n{own}").into();
+            }
+            copy
+        };
+        self.edits.chunks(size).enumerate().map(copy).collect()
+    }
+}
+
 /// Each edit of a kind is tried once, on the first probe that was adopted cleanly and allows it.
-fn copies(catalog: &Catalog, trials: &[&Trial]) -> Vec<EditedCopy> {
+fn originals(catalog: &Catalog, trials: &[&Trial]) -> Vec<EditedCopy> {
     let adopted = trials.iter().filter_map(|trial| {
         let conversion = trial.attempts.iter().rev().find(|it| it.bears_out())?.conversion;
         let object = conversion.objects.iter().find(|it| it["kind"] == *trial.probe.kind)?;
@@ -109,29 +139,17 @@ fn copies(catalog: &Catalog, trials: &[&Trial]) -> Vec<EditedCopy> {
     for (probe, spec, object, secrets) in adopted {
         let mut edits = choice::all(spec, object, &known);
         edits.retain(|edit| tried.insert((edit.path.clone(), edit.operation)));
-        for (position, edits) in edits.chunks(EDITS_OF_A_COPY).enumerate() {
-            let own = number::of(&probe.mapping, &format!("{} {position}", probe.name));
-            let copy = EditedCopy {
-                probe: probe.clone(),
-                object: object.clone(),
-                secrets: secrets.clone(),
-                edits: edits.into(),
-            };
-            let copy = number::replaced(&copy, &number::twin(&probe.number), &own);
-            let mut copy = number::replaced(&copy, &probe.number, &own);
-            // Without `resourceID`, the name says which resource it is.
-            if copy.object["spec"].get("resourceID").is_some()
-                || number::find(&copy.object["metadata"]["name"].to_string()).is_none()
-            {
-                copy.object["metadata"]["name"] = format!("n{own}").into();
-            }
-            copies.push(copy);
-        }
+        copies.push(EditedCopy {
+            probe: probe.clone(),
+            object: object.clone(),
+            secrets: secrets.clone(),
+            edits,
+        });
     }
     copies
 }
 
-/// One for each edit, or none if the copy is not adopted. Each edit starts from the adopted resource.
+/// One for each edit, until the controller hangs. Each edit starts from the adopted resource.
 async fn react(
     copy: &EditedCopy,
     editor: &Editor<'_>,
@@ -153,24 +171,32 @@ async fn react(
         let standing = editor.apply(object, TIME_FOR_AN_EDIT).await?;
         anyhow::Ok(Reaction::new(standing, &recorder.rewind(&adopted), &is_owned))
     };
-    let mut reactions = Vec::new();
+    let (mut reactions, mut is_used) = (Vec::new(), false);
     for (edit, refusal) in copy.edits.iter().zip(refusals) {
         if let Some(refusal) = refusal {
             reactions.push(Reaction::new(ObjectStanding::Refused(refusal), &[], &is_owned));
             continue;
         }
         let mut reaction = attempt(&edit.of(&copy.object)).await?;
-        // The controller or the cluster may be answering to the way back from the last edit.
-        if reaction.has_written && !reaction.carries(edit)
-            || reaction.outcome(edit) == Some(EditOutcome::Fails)
-        {
+        // The controller may be answering to the way back from the last edit.
+        let is_doubtful = reaction.has_written && !reaction.carries(edit)
+            || reaction.outcome(edit) == Some(EditOutcome::Fails);
+        if is_doubtful && is_used && !reaction.standing.is_cut_short() {
             attempt(&copy.object).await?;
             reaction = attempt(&edit.of(&copy.object)).await?;
         }
-        if matches!(reaction.standing, ObjectStanding::Refused(_)) {
-            reaction.standing = ObjectStanding::unheard();
+        let is_stuck = reaction.standing.is_cut_short();
+        // What the last edit has made of the object may be what is refused.
+        if matches!(reaction.standing, ObjectStanding::Refused(_))
+            || is_stuck && is_used && !reaction.carries(edit)
+        {
+            return Ok(reactions);
         }
         reactions.push(reaction);
+        if is_stuck {
+            return Ok(reactions);
+        }
+        is_used = true;
     }
     attempt(&copy.object).await?;
     Ok(reactions)

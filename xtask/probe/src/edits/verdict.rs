@@ -56,7 +56,9 @@ impl Reaction {
             _ if self.has_created => Some(EditOutcome::Creates),
             ObjectStanding::Failed(_) if self.has_written || said.contains("Error 404") => None,
             ObjectStanding::Failed(_) => is_telling.then_some(EditOutcome::Fails),
-            ObjectStanding::Waiting(_) | ObjectStanding::Stopped(_) => None,
+            // Some controllers wait for a state that only a real resource reaches.
+            ObjectStanding::Waiting(_) => self.carries(edit).then_some(EditOutcome::Applied),
+            ObjectStanding::Stopped(_) => None,
             _ if self.changes.is_empty() => {
                 (!is_guessed || !self.has_written).then_some(EditOutcome::Ignored)
             }
