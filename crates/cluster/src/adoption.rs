@@ -67,7 +67,7 @@ pub async fn dry_run(
     stream::iter(wave.going())
         .map(refusal)
         .buffered(READS_AT_ONCE)
-        .filter_map(async |found| found)
+        .filter_map(std::future::ready)
         .collect()
         .await
 }
