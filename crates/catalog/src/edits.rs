@@ -12,6 +12,8 @@ static STORED: LazyLock<BTreeMap<&str, &RawValue>> = LazyLock::new(|| {
     serde_json::from_str(include_str!("../edits.json")).expect("`cargo xtask probe` writes it")
 });
 
+pub const WHOLE_RESOURCE: &str = "*";
+
 /// What is done to a field.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -52,6 +54,9 @@ pub struct KindEdits {
     /// By path: the other fields of the API that its write cleared.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub clears: BTreeMap<String, BTreeSet<String>>,
+    /// By the API's block that a write replaces whole: the top-level fields whose edit does that.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub replaces: BTreeMap<String, BTreeSet<String>>,
 }
 
 impl KindEdits {

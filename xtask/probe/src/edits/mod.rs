@@ -70,6 +70,10 @@ pub async fn observe(
                 let Some(outcome) = outcome else { continue };
                 let own = observed.entry(copy.probe.kind.clone()).or_default();
                 own.record(&edit.path, edit.operation, outcome);
+                let top = edit.path.split('.').next().unwrap_or_default();
+                for block in reaction.replaced.iter().filter(|_| outcome == EditOutcome::Applied) {
+                    own.replaces.entry(block.clone()).or_default().insert(top.into());
+                }
                 for cleared in reaction.cleared(&edit) {
                     own.clears.entry(edit.path.clone()).or_default().insert(cleared.into());
                 }

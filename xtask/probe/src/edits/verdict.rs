@@ -1,10 +1,15 @@
 //! What became of one edit, from the controller's writes and its last word.
 
+use std::collections::BTreeSet;
+
+use heck::ToLowerCamelCase;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tf2kcc_catalog::difference::{self, Step};
-use tf2kcc_catalog::edits::{EditOutcome, Operation};
-use tf2kcc_catalog::value::is_blank;
+use tf2kcc_catalog::edits::{EditOutcome, Operation, WHOLE_RESOURCE};
+use tf2kcc_catalog::value::{is_blank, lookup};
+use tf2kcc_gcp::call::ApiCall;
+use tf2kcc_gcp::write::{self, Reach};
 use tf2kcc_rehearsal::effect::{self, FieldChange, ServerOwned};
 use tf2kcc_rehearsal::recorder::Exchange;
 use tf2kcc_rehearsal::settling::ObjectStanding;
@@ -28,18 +33,26 @@ pub struct Reaction {
     pub has_created: bool,
     /// Down to the leaves.
     pub changes: Vec<FieldChange>,
+    /// The API's blocks that a write replaced whole; `*` is the resource.
+    pub replaced: BTreeSet<String>,
 }
 
 impl Reaction {
     pub fn new(standing: ObjectStanding, exchanges: &[Exchange], is_owned: ServerOwned) -> Self {
-        let mut reaction =
-            Self { standing, has_written: false, has_created: false, changes: Vec::new() };
+        let mut reaction = Self {
+            standing,
+            has_written: false,
+            has_created: false,
+            changes: Vec::new(),
+            replaced: BTreeSet::new(),
+        };
         for exchange in exchanges {
             let Exchange::Write { call, live } = exchange else { continue };
             reaction.has_written = true;
             reaction.has_created |= live.is_none();
             let changes = live.iter().flat_map(|live| effect::changes(call, live, is_owned));
             reaction.changes.extend(changes.flat_map(leaves));
+            reaction.replaced.extend(live.iter().flat_map(|live| replaced_blocks(call, live)));
         }
         reaction
     }
@@ -94,6 +107,22 @@ impl Reaction {
             _ => text(&change.live) == text(&edit.old),
         })
     }
+}
+
+fn replaced_blocks(call: &ApiCall, live: &Value) -> Vec<String> {
+    let (sent, _) = write::sent(call, live);
+    let paths = match write::reach(call, &sent) {
+        Reach::Whole => return vec![WHOLE_RESOURCE.into()],
+        Reach::Members => sent.as_object().into_iter().flatten().map(|it| it.0.clone()).collect(),
+        Reach::Masked(paths) => Vec::from_iter(paths.iter().map(|it| it.trim().to_owned())),
+        Reach::Action(_) | Reach::Sent => Vec::new(),
+    };
+    let camel =
+        |path: String| Vec::from_iter(path.split('.').map(|it| it.to_lower_camel_case())).join(".");
+    let is_block = |path: &String| {
+        lookup(live, path).is_some_and(Value::is_object) && !path.ends_with("abels")
+    };
+    paths.into_iter().map(camel).filter(is_block).collect()
 }
 
 fn leaves(change: FieldChange) -> Vec<FieldChange> {
