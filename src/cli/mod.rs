@@ -5,6 +5,7 @@ mod choices;
 mod cluster;
 mod completions;
 mod console;
+mod diff;
 mod doctor;
 mod explain;
 mod folder;
@@ -50,6 +51,7 @@ Examples:
   tf2kcc handover                            Have Config Connector adopt them
   tf2kcc release --write                     Make Terraform forget them
   tf2kcc status                              See how far each state has come
+  tf2kcc diff                                See what a later edit will really do
   tf2kcc explain not-expressible             Look up a finding
 
 Exit status: 0 fine, 1 a verdict or a check failed, 2 could not run."
@@ -75,6 +77,7 @@ enum Command {
     CheckPlan(check_plan::CheckPlanArgs),
     Rollback(Box<rollback::RollbackArgs>),
     Doctor(doctor::DoctorArgs),
+    Diff(diff::DiffArgs),
     Kinds(kinds::KindsArgs),
     Explain(explain::ExplainArgs),
     Completions(completions::CompletionsArgs),
@@ -116,6 +119,7 @@ pub fn run() -> ExitCode {
         Command::Handover(args) => handover::run(&args, console),
         Command::Release(args) => release::run(&args, console),
         Command::CheckPlan(args) => check_plan::run(&args, console),
+        Command::Diff(args) => diff::run(args, console),
         Command::Kinds(args) => kinds::run(&args, console),
         Command::Explain(args) => explain::run(&args, console),
         Command::Completions(args) => completions::run(&args, console),

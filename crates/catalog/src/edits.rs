@@ -8,6 +8,8 @@ use std::sync::LazyLock;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
+use crate::model::{Field, Mapping};
+
 static STORED: LazyLock<BTreeMap<&str, &RawValue>> = LazyLock::new(|| {
     serde_json::from_str(include_str!("../edits.json")).expect("`cargo xtask probe` writes it")
 });
@@ -79,6 +81,33 @@ impl KindEdits {
     pub fn all(&self, operation: Operation) -> impl Iterator<Item = (&str, EditOutcome)> {
         let paths = self.fields.values().flatten();
         paths.filter_map(move |path| Some((path.as_str(), self.outcome(path, operation)?)))
+    }
+
+    /// The top-level fields whose edit erases a Terraform attribute that the kind has no field for.
+    pub fn erasers<'a>(&'a self, mapping: &'a Mapping, attribute: &str) -> BTreeSet<&'a str> {
+        let steps = Vec::from_iter(attribute.split('.').filter_map(|step| step.split('[').next()));
+        let folded = |path: &str| path.replace('_', "").to_lowercase() + ".";
+        // A kind with labels has had that write at its adoption, and the verdict is about it.
+        let is_new_write = mapping.labels.is_empty();
+        let is_around = |block: &str| match block {
+            WHOLE_RESOURCE => is_new_write,
+            _ => folded(&steps[..steps.len() - 1].join(".")).starts_with(&folded(block)),
+        };
+        let seen = self.replaces.iter().filter(|(block, _)| is_around(block)).flat_map(|it| it.1);
+        let mut erasers = BTreeSet::from_iter(seen.map(String::as_str));
+        // No API merges the elements of a list.
+        let holder = |field: &&'a Field, step: &&str| {
+            field.fields.iter().find(|it| it.from.iter().any(|from| from == step))
+        };
+        let holders = steps[..steps.len() - 1].iter().scan(&mapping.spec, |field, step| {
+            *field = holder(field, step)?;
+            Some(*field)
+        });
+        let holders = Vec::from_iter(holders);
+        erasers.extend(
+            holders.first().filter(|_| holders.iter().any(|it| it.list)).map(|it| &*it.name),
+        );
+        erasers
     }
 
     pub fn record(&mut self, path: &str, operation: Operation, outcome: EditOutcome) {

@@ -2,10 +2,12 @@
 //! parsed only when a run first needs it.
 
 pub mod access;
+pub mod admission;
 pub mod condition;
 pub mod crd;
 pub mod data_sources;
 pub mod difference;
+pub mod edit_hazards;
 pub mod edits;
 pub mod evidence;
 pub mod grouping;

@@ -43,6 +43,8 @@ pub enum Difference {
     Has(String, Box<Field>),
     /// A field that is required, or takes values, in another way. Its own fields are left out.
     Constrains(String, Box<Field>),
+    /// Whether a field is immutable, where that is not as in the catalog's release.
+    Immutable(String, bool),
 }
 
 /// A difference, after the first and the last release of an unbroken run that has it.
@@ -75,6 +77,21 @@ pub(crate) fn nearest(version: &Version) -> &'static Version {
     let is_akin = |release: &&Version| minor(release) == minor(version);
     let akin = earlier().find(is_akin).or_else(|| known().iter().find(is_akin));
     akin.or_else(|| earlier().next()).unwrap_or(&known()[0])
+}
+
+/// The fields of a kind that the CRD of `to` calls immutable, and that of `from` does not.
+pub fn newly_immutable(kind: &str, from: &Version, to: &Version) -> Vec<String> {
+    let history = KindHistory::of(kind);
+    let unlike_newest = |release, wanted: bool| {
+        let paths = history.at(nearest(release)).filter_map(|difference| match difference {
+            Difference::Immutable(path, is_immutable) if *is_immutable == wanted => Some(path),
+            _ => None,
+        });
+        std::collections::BTreeSet::from_iter(paths)
+    };
+    let gained = &unlike_newest(from, false) - &unlike_newest(to, false);
+    let for_a_while = &unlike_newest(to, true) - &unlike_newest(from, true);
+    gained.into_iter().chain(for_a_while).cloned().collect()
 }
 
 /// All differences of one kind.
@@ -114,8 +131,12 @@ impl KindHistory {
 
     /// The later releases in which the kind's CRD is not as in the one before, in order.
     pub fn steps_after(&self, release: &Version) -> Vec<&'static Version> {
-        let is_of_code =
-            |it: &Difference| matches!(it, Difference::OtherCode(_) | Difference::Selector(_));
+        let is_of_code = |it: &Difference| {
+            matches!(
+                it,
+                Difference::OtherCode(_) | Difference::Selector(_) | Difference::Immutable(..)
+            )
+        };
         let of_crd = self.0.iter().filter(|span| !is_of_code(&span.2));
         let mut steps = Vec::from_iter(of_crd.map(ReleaseSpan::next_release));
         steps.retain(|step| *step > release);

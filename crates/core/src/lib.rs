@@ -3,6 +3,7 @@
 //! A module imports only those that come before it in `docs/architecture.md`.
 
 pub mod convert;
+pub mod diff;
 pub mod digest;
 pub mod engine;
 pub mod estate;

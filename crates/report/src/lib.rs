@@ -2,6 +2,7 @@
 
 pub mod acceptance;
 pub mod causes;
+pub mod diff;
 pub mod estate;
 pub mod html;
 pub mod junit;

@@ -7,14 +7,14 @@ use serde_json::{Value, json};
 use tf2kcc_core::model::finding::{Finding, Location, Severity, Verdict};
 use tf2kcc_core::model::report::{Entry, Report};
 
-use super::causes::{self, Cause};
+use super::causes;
 use super::progress;
 use super::text::{self, visible};
 use tf2kcc_core::model::places::Places;
 
 const SCHEMA: &str = "https://json.schemastore.org/sarif-2.1.0.json";
 /// GitHub refuses a run with more.
-const MOST_RESULTS: usize = 25_000;
+pub(crate) const MOST_RESULTS: usize = 25_000;
 const ESCAPED_IN_PATHS: &AsciiSet =
     &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
 
@@ -26,7 +26,7 @@ pub fn render(report: &Report, places: &Places) -> String {
     causes.retain(|cause| !cause.findings.is_empty());
     // Backwards, so that a code's worst cause describes it.
     let rules: BTreeMap<_, _> =
-        causes.iter().rev().map(|cause| (cause.code, rule(cause))).collect();
+        causes.iter().rev().map(|cause| (cause.code, rule(cause.code, cause.severity))).collect();
     let findings = causes.iter().flat_map(|cause| &cause.findings);
     let left_out = findings.clone().count().saturating_sub(MOST_RESULTS);
     let results: Vec<_> = findings
@@ -34,11 +34,6 @@ pub fn render(report: &Report, places: &Places) -> String {
         .map(|(entry, finding)| result(entry, finding, places))
         .collect();
     let mut run = json!({
-        "tool": {"driver": {
-            "name": "tf2kcc",
-            "version": env!("CARGO_PKG_VERSION"),
-            "rules": Vec::from_iter(rules.into_values()),
-        }},
         "properties": {
             "summary": progress::headline(report.entries()),
             "kccVersion": report.kcc_version,
@@ -50,6 +45,12 @@ pub fn render(report: &Report, places: &Places) -> String {
     if let Some(summary) = text::rehearsal(report) {
         run["properties"]["rehearsal"] = summary.into();
     }
+    log(run, rules.into_values().collect(), results)
+}
+
+pub(crate) fn log(mut run: Value, rules: Vec<Value>, results: Vec<Value>) -> String {
+    run["tool"] =
+        json!({"driver": {"name": "tf2kcc", "version": env!("CARGO_PKG_VERSION"), "rules": rules}});
     run["results"] = results.into();
     let mut log = json!({"$schema": SCHEMA, "version": "2.1.0"});
     log["runs"] = vec![run].into();
@@ -62,18 +63,18 @@ fn handover(report: &Report) -> Vec<Value> {
     report.entries().filter(|entry| entry.is_under_way()).map(describe).collect()
 }
 
-fn rule(cause: &Cause) -> Value {
-    let meaning = cause.meaning().map_or_else(
-        || format!("A known hazard of Config Connector: {}.", cause.code),
-        str::to_owned,
+pub(crate) fn rule(code: &str, severity: Severity) -> Value {
+    let known = super::manual::codes::all().find(|it| it.id == code);
+    let meaning = known.map_or_else(
+        || format!("A known hazard of Config Connector: {code}."),
+        |it| it.meaning.into(),
     );
-    let help = format!("Run `tf2kcc explain {}`.", cause.code);
     json!({
-        "id": cause.code,
+        "id": code,
         "shortDescription": {"text": literal(&meaning)},
         "fullDescription": {"text": literal(&meaning)},
-        "help": {"text": help},
-        "defaultConfiguration": {"level": level(cause.severity)},
+        "help": {"text": format!("Run `tf2kcc explain {code}`.")},
+        "defaultConfiguration": {"level": level(severity)},
     })
 }
 
@@ -122,7 +123,7 @@ fn stand_in(source: &str, places: &Places) -> Location {
     Location { file: places.sources.get(source).map_or(name, String::as_str).to_owned(), line: 1 }
 }
 
-fn physical(location: &Location) -> Value {
+pub(crate) fn physical(location: &Location) -> Value {
     let uri = utf8_percent_encode(&location.file, ESCAPED_IN_PATHS).to_string();
     json!({"physicalLocation": {
         "artifactLocation": {"uri": uri},
@@ -130,7 +131,7 @@ fn physical(location: &Location) -> Value {
     }})
 }
 
-fn level(severity: Severity) -> &'static str {
+pub(crate) fn level(severity: Severity) -> &'static str {
     match severity {
         Severity::Note => "note",
         Severity::Review => "warning",
@@ -139,7 +140,7 @@ fn level(severity: Severity) -> &'static str {
 }
 
 /// In a message, braces make placeholders and brackets make links.
-fn literal(text: &str) -> String {
+pub(crate) fn literal(text: &str) -> String {
     let escapes = [("\\", r"\\"), ("[", r"\["), ("]", r"\]"), ("{", "{{"), ("}", "}}")];
     escapes.into_iter().fold(text.to_owned(), |text, (from, to)| text.replace(from, to))
 }

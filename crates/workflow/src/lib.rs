@@ -4,6 +4,7 @@ mod audience;
 pub mod check_plan;
 mod code;
 mod criteria;
+pub mod diff;
 pub mod doctor;
 pub mod footing;
 pub mod handover;

@@ -59,6 +59,13 @@ impl Gaps {
         gaps
     }
 
+    /// The attributes without a field that are inside a block.
+    pub fn nested_attributes(mapping: &Mapping) -> impl Iterator<Item = String> {
+        let mut gaps = Self::of(mapping);
+        gaps.attributes(&mapping.attributes, "");
+        gaps.attributes.into_iter().filter(|it| it.contains('.') && !it.ends_with('!'))
+    }
+
     pub fn takes_whole(&self, attribute: &str) -> bool {
         self.whole.contains(attribute)
     }

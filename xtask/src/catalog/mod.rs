@@ -1,5 +1,6 @@
 //! `cargo xtask catalog`: upstream sources and hand-written rules in, `crates/catalog/generated` out.
 
+mod admission;
 mod api;
 mod api_attributes;
 mod api_only;
@@ -86,6 +87,7 @@ pub fn run(args: &CatalogArgs) -> Result<()> {
         ("magic-modules".to_owned(), provenance::version(&args.magic_modules)?),
     ]);
     write::catalog(&root.join("generated"), &index, &mappings)?;
+    admission::write(&root.join("admission.json"), &inputs.kcc, &mappings)?;
     if let Some(kinds) = &args.gaps {
         mappings.iter().filter(|mapping| kinds.is_match(&mapping.kind)).for_each(gaps::print);
     }

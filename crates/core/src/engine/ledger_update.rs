@@ -80,6 +80,7 @@ pub fn record(
         needs_refresh: false,
         refresh: estate.members[subjects[0].owners[0]].refresh.clone(),
         ignored: subjects[0].ignored.to_record(subjects[0].mapping),
+        unheld: earlier.and_then(|record| record.unheld.clone()),
         exports: BTreeMap::new(),
     }
 }

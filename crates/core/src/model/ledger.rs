@@ -126,6 +126,9 @@ pub struct Record {
     /// Its block's `ignore_changes`, for the runs that do not know the code.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub ignored: Option<Vec<String>>,
+    /// The attributes in use that have no field, and that an edit of the manifest can erase.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unheld: Option<Vec<String>>,
     /// What references to this object resolve from, kept for when no state has it any more.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub exports: BTreeMap<String, String>,

@@ -1,6 +1,7 @@
 //! The nouns that every step uses. Nothing here imports a step.
 
 pub mod departure;
+pub mod diff;
 pub mod filter;
 pub mod finding;
 pub mod forgetting;

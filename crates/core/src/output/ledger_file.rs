@@ -50,7 +50,7 @@ impl Ledger {
             .with_context(|| format!("cannot read {}", path.display()))
     }
 
-    pub(crate) fn parse(text: &str) -> Result<Self> {
+    pub fn parse(text: &str) -> Result<Self> {
         parse(text, "tf2kcc merge")
     }
 

@@ -136,6 +136,16 @@ impl Vault {
         self.redact_under("", None, false, value);
     }
 
+    /// For a whole object that no source stands behind. Each marked key counts, whatever its resources.
+    pub fn redact_manifest(object: &mut Value, marks: &SecretMarks) {
+        let walk = TextWalk { secret: marks.secret.iter().collect(), ..TextWalk::default() };
+        walk.value(object, &[], Surroundings::default(), &mut |text, here| {
+            if here.ruling == Some(true) || !scan::secrets_in(text, here.claim()).is_empty() {
+                *text = REDACTED.to_owned();
+            }
+        });
+    }
+
     /// Makes the two sides of a field fit for a report. A text beside a secret is another version
     /// of it.
     pub fn redact_sides(&self, field: &str, sides: [&mut Option<Value>; 2]) {

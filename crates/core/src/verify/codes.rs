@@ -74,8 +74,11 @@ crate::model::finding::codes! {
         "Another system changes a value, as `ignore_changes` says, and the manifest cannot leave it out. Config Connector would undo each such change.",
         "Have that system edit the manifest from now on and accept this, or leave the resource with Terraform.";
     NOT_EXPRESSIBLE = "not-expressible", Review,
-        "A setting in use has no field in the kind, so Config Connector cannot manage it.",
+        "A setting in use has no field in the kind, so Config Connector cannot manage it. The message says so if a later edit would erase it.",
         "Accept that it is no longer managed, or leave the resource with Terraform.";
+    FRAGILE = "damaged-by-edit", Review,
+        "The resource is adopted unchanged, but a later edit of its manifest would damage it or fail.",
+        "Change the value first, or accept this and heed `tf2kcc diff`, which repeats it on such an edit.";
     UNKNOWN_ATTRIBUTE = "unknown-attribute", Review,
         "An attribute with a value is newer than the catalog, so tf2kcc cannot tell what becomes of it.",
         "Upgrade tf2kcc, or accept that it is no longer managed.";

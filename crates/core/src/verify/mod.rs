@@ -6,6 +6,7 @@ mod annotations;
 pub mod codes;
 mod compare;
 pub mod directory;
+pub mod fragile;
 pub mod grouped;
 mod hazards;
 pub mod identity;
@@ -79,7 +80,8 @@ impl Verifier<'_> {
         } else {
             Vec::new()
         };
-        findings.extend(unaccounted);
+        findings.extend(unaccounted.into_iter().map(|it| fragile::with_erasers(it, mapping)));
+        findings.extend(fragile::check(object));
         findings.extend(manifest_values::check(&comparison.leaves));
         findings.extend(reconcile::check(mapping, &comparison.leaves));
         findings.extend(labels::check(subject, object, &mut unseen));

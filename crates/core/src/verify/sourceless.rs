@@ -37,7 +37,7 @@ pub fn authoritative(kind: &str) -> Option<Finding> {
         .then(|| Finding::new(codes::AUTHORITATIVE_POLICY, message))
 }
 
-fn of_unknown_kind(kind: &str, catalog: &Catalog) -> Option<Finding> {
+pub fn of_unknown_kind(kind: &str, catalog: &Catalog) -> Option<Finding> {
     authoritative(kind).or_else(|| match catalog.is_installed(kind) {
         Some(false) => Some(Finding::new(
             codes::KIND_NOT_INSTALLED,
@@ -47,7 +47,7 @@ fn of_unknown_kind(kind: &str, catalog: &Catalog) -> Option<Finding> {
     })
 }
 
-fn of_known_kind(object: &Object, mapping: &Mapping, catalog: &Catalog) -> Vec<Finding> {
+pub fn of_known_kind(object: &Object, mapping: &Mapping, catalog: &Catalog) -> Vec<Finding> {
     let mut findings = Vec::from_iter(release::check_kind(mapping, catalog));
     let refusals = schema::check(mapping, object);
     findings.extend(release::date_refusals(refusals, object, mapping, catalog));

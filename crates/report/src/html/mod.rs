@@ -10,7 +10,7 @@ use super::progress;
 use tf2kcc_core::model::places::Places;
 
 const PAGE: &str = include_str!("report.html");
-const STYLE: &str = include_str!("report.css");
+pub(crate) const STYLE: &str = include_str!("report.css");
 /// They become one module, so each comes after those that it uses while it loads.
 const SCRIPTS: [&str; 9] = [
     include_str!("script/data.js"),

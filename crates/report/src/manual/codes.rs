@@ -13,6 +13,7 @@ pub const GROUPS: &[(&str, &[&Code])] = &[
     ("Selection and ownership", tf2kcc_core::estate::codes::ALL),
     ("States that move on", tf2kcc_core::model::departure::ALL),
     ("Verification", tf2kcc_core::verify::codes::ALL),
+    ("Edits", tf2kcc_core::diff::codes::ALL),
     ("Rehearsal", tf2kcc_core::model::rehearsal::codes::ALL),
 ];
 

@@ -15,10 +15,10 @@ use super::text::{self, counted};
 use tf2kcc_core::model::places::Places;
 
 /// GitHub takes 65,536 characters in a comment. The rest is room for a job's own lines.
-const MOST_BYTES: usize = 60_000;
+pub(crate) const MOST_BYTES: usize = 60_000;
 /// Lists get shorter until the whole fits.
 const LIST_LENGTHS: [usize; 5] = [50, 20, 8, 3, 1];
-const CUT: &str = "The rest does not fit here. The HTML and JSON reports have it all.\n";
+pub(crate) const CUT: &str = "The rest does not fit here. The HTML and JSON reports have it all.\n";
 
 pub fn render(report: &Report, places: &Places) -> String {
     let causes = causes::group(report);

@@ -30,6 +30,9 @@ fn compare(older: &Field, newest: &Field, path: &str, found: &mut Vec<Difference
     if constraints(older) != constraints(newest) {
         found.push(Difference::Constrains(path.to_owned(), constraints(older).into()));
     }
+    if older.immutable != newest.immutable {
+        found.push(Difference::Immutable(path.to_owned(), older.immutable));
+    }
     if older.shape == Shape::Any {
         return;
     }
@@ -44,7 +47,7 @@ fn compare(older: &Field, newest: &Field, path: &str, found: &mut Vec<Difference
     }
 }
 
-/// What a CRD demands of a field whose name and type are given. Adoption changes no immutable value.
+/// What a CRD demands of a field whose name and type are given.
 fn constraints(field: &Field) -> Field {
     let (name, shape, list, secret, immutable, fields) = Default::default();
     Field { name, shape, list, secret, immutable, fields, ..field.clone() }
@@ -79,6 +82,7 @@ mod tests {
                 {"lacks": "rules.*.filter"},
                 {"has": ["rules.*.etag", {"name": "etag"}]},
                 {"constrains": ["rules.*.mode", {"enum": ["A"], "required": true}]},
+                {"immutable": ["rules.*.same", true]},
                 {"has": ["rules.*.size", {"name": "size"}]},
             ])
         );

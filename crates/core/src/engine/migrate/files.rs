@@ -17,6 +17,7 @@ use crate::estate::Estate;
 use crate::model::ledger::{Ledger, Phase, Record};
 use crate::output::changes::Changes;
 use crate::output::layout::{self, Area, Origin};
+use crate::verify::fragile;
 
 pub fn plan(
     estate: &Estate,
@@ -40,6 +41,10 @@ pub fn plan(
                 exports: draft.exports.into_iter().collect(),
                 hold: holds::after(slot, estate, outcomes, judgement),
                 needs_refresh: judgement.awaits_refresh(slot.owners(estate)),
+                unheld: fragile::unheld(
+                    estate.subjects[slot.subjects[0]].mapping,
+                    &outcomes[slot.subjects[0]].findings,
+                ),
                 ..record(estate, slot, outcomes)?
             },
             draft.text,

@@ -1,0 +1,95 @@
+//! What an edit does besides what it says. `edit_hazards.json` is written by hand, with sources.
+
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::condition::anywhere;
+
+pub static EDIT_HAZARDS: LazyLock<EditHazards> = LazyLock::new(|| {
+    serde_json::from_str(include_str!("../edit_hazards.json")).expect("a test reads it")
+});
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct EditHazards {
+    /// By annotation: what the object's deletion does while that is `true`.
+    pub directives: BTreeMap<String, String>,
+    /// The annotations that choose another controller.
+    pub selectors: Vec<String>,
+    /// The kinds whose parent an annotation may change.
+    pub movable: Vec<String>,
+    kinds: BTreeMap<String, Vec<EditHazard>>,
+}
+
+#[derive(Clone, Copy, PartialEq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Harm {
+    Erases,
+    Restarts,
+    NewRevision,
+    Fails,
+}
+
+/// Its paths start below `spec`, and have no indexes.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct EditHazard {
+    pub harm: Harm,
+    /// An edit in one of these sets it off.
+    pub edited: Vec<String>,
+    /// It needs one of these to be `0`.
+    #[serde(default)]
+    zero: Vec<String>,
+    /// It needs this to be stated, and to stay as it is.
+    pub kept: Option<String>,
+    /// Without this annotation the controller refuses the edit.
+    pub needs_annotation: Option<String>,
+    pub message: String,
+    pub fix: String,
+    pub source: String,
+}
+
+impl EditHazards {
+    pub fn of(&self, kind: &str) -> &[EditHazard] {
+        self.kinds.get(kind).map_or(&[], Vec::as_slice)
+    }
+}
+
+impl EditHazard {
+    /// Whether it depends on the object's values, and not on the edit alone.
+    pub fn is_latent(&self) -> bool {
+        !self.zero.is_empty() || self.kept.is_some()
+    }
+
+    /// The field of the spec that makes it hold.
+    pub fn cause_in(&self, spec: &Value) -> Option<&str> {
+        let zero = self.zero.iter().find(|path| anywhere(spec, path, &|value| *value == 0));
+        let kept = self.kept.iter().find(|path| anywhere(spec, path, &|value| *value != ""));
+        zero.or(kept).map(String::as_str)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Catalog;
+
+    #[test]
+    fn each_path_is_a_field_of_its_kind() {
+        let catalog = Catalog::load(None);
+        for (kind, hazards) in &EDIT_HAZARDS.kinds {
+            let spec = &catalog.mappings_of_kind(kind).next().unwrap().spec;
+            for path in
+                hazards.iter().flat_map(|it| it.edited.iter().chain(&it.zero).chain(&it.kept))
+            {
+                assert!(
+                    path.split('.').try_fold(spec, |it, name| it.field(name)).is_some(),
+                    "{kind} {path}"
+                );
+            }
+        }
+    }
+}
