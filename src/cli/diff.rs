@@ -6,16 +6,19 @@ use anyhow::Result;
 use tf2kcc_core::model::settings::Format;
 use tf2kcc_report::diff::{html, junit, markdown, sarif, terminal};
 use tf2kcc_workflow::diff::{DiffRequest, diff};
+use tf2kcc_workflow::sources::SourceOptions;
 use tf2kcc_workflow::{Project, ProjectOptions};
 
 use super::Status;
 use super::console::Console;
 use super::judging::parse_version;
 use super::reporting::TargetArgs;
+use super::sources::GcpArgs;
+use super::staging::StagingArgs;
 
 /// Show what an edit of manifests will really do in Google Cloud
 ///
-/// It needs no state, no cluster and no credentials. The old side is taken for what GCP has.
+/// Without --rehearse it needs no state, no cluster and no credentials. The old side is taken for what GCP has.
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -23,6 +26,7 @@ Examples:
   tf2kcc diff HEAD~1                 the work tree against a revision
   tf2kcc diff old.yaml new.yaml
   kustomize build prod | tf2kcc diff applied.yaml -
+  tf2kcc diff --rehearse --context prod
   tf2kcc diff kcc --from-kcc-version 1.140.0 --kcc-version 1.155.1
 
 Exit status: 0 each edit does what it says, 1 one does not or a resource is deleted, 2 could not run.")]
@@ -45,18 +49,45 @@ pub struct DiffArgs {
     /// The settings file [default: tf2kcc.toml]
     #[arg(long, value_name = "FILE")]
     settings: Option<PathBuf>,
+    /// Also give the edits to your own controller, where it cannot write. It reads GCP
+    #[arg(long)]
+    rehearse: bool,
     #[command(flatten)]
     reports: TargetArgs,
+    #[command(flatten)]
+    staging: StagingArgs,
+    #[command(flatten)]
+    gcp: GcpArgs,
 }
 
 pub fn run(args: DiffArgs, console: Console) -> Result<Status> {
-    let DiffArgs { old, new, kcc_version, from_kcc_version, crds, settings, reports } = args;
-    let options =
-        ProjectOptions { settings_file: settings, kcc_version, crds, ..ProjectOptions::default() };
+    let DiffArgs {
+        old,
+        new,
+        kcc_version,
+        from_kcc_version,
+        crds,
+        settings,
+        rehearse,
+        reports,
+        staging,
+        gcp,
+    } = args;
+    let sources = SourceOptions { gcp: gcp.options(), ..SourceOptions::default() };
+    let options = ProjectOptions {
+        settings_file: settings,
+        kcc_version,
+        crds,
+        sources,
+        ..ProjectOptions::default()
+    };
     let project = Project::open(options, &console)?;
     // The reports of tf2kcc.toml are those of the migration.
     let reports = reports.prepare(&Default::default(), console)?;
-    let diff = diff(&project, &DiffRequest { old, new, from_kcc_version })?;
+    let diff = diff(
+        &project,
+        &DiffRequest { old, new, from_kcc_version, rehearsal: rehearse.then(|| staging.request()) },
+    )?;
     reports.deliver(|format| {
         Ok(match format {
             Format::Terminal => terminal::render(&diff, console.verbose),

@@ -7,6 +7,7 @@ mod completions;
 mod console;
 mod diff;
 mod doctor;
+mod enclose;
 mod explain;
 mod folder;
 #[cfg(test)]
@@ -27,6 +28,7 @@ mod release;
 mod reporting;
 mod rollback;
 mod sources;
+mod staging;
 mod status;
 mod verify;
 
@@ -47,7 +49,7 @@ Examples:
   tf2kcc init                                Find the states, and write tf2kcc.toml
   tf2kcc migrate                             Write and verify the manifests
   tf2kcc plan                                See the order, and what it needs
-  tf2kcc rehearse --controller ./manager     See what your controller would do
+  tf2kcc rehearse --context prod             See what your controller would do
   tf2kcc handover                            Have Config Connector adopt them
   tf2kcc release --write                     Make Terraform forget them
   tf2kcc status                              See how far each state has come
@@ -77,11 +79,13 @@ enum Command {
     CheckPlan(check_plan::CheckPlanArgs),
     Rollback(Box<rollback::RollbackArgs>),
     Doctor(doctor::DoctorArgs),
-    Diff(diff::DiffArgs),
+    Diff(Box<diff::DiffArgs>),
     Kinds(kinds::KindsArgs),
     Explain(explain::ExplainArgs),
     Completions(completions::CompletionsArgs),
     Man(completions::ManArgs),
+    #[command(hide = true)]
+    Enclose(enclose::EncloseArgs),
 }
 
 /// How a command that could run has ended.
@@ -107,7 +111,9 @@ fn definition() -> clap::Command {
 pub fn run() -> ExitCode {
     let Cli { command, console } =
         Cli::from_arg_matches(&definition().get_matches()).unwrap_or_else(|it| it.exit());
-    let _heartbeat = heartbeat::Heartbeat::start(move |line| console.message(line));
+    let is_watched = !matches!(command, Command::Enclose(_));
+    let _heartbeat =
+        is_watched.then(|| heartbeat::Heartbeat::start(move |line| console.message(line)));
     let status: anyhow::Result<Status> = match command {
         Command::Init(args) => init::run(&args, console),
         Command::Migrate(args) => migrate::run(&args, console),
@@ -119,7 +125,8 @@ pub fn run() -> ExitCode {
         Command::Handover(args) => handover::run(&args, console),
         Command::Release(args) => release::run(&args, console),
         Command::CheckPlan(args) => check_plan::run(&args, console),
-        Command::Diff(args) => diff::run(args, console),
+        Command::Diff(args) => diff::run(*args, console),
+        Command::Enclose(args) => enclose::run(&args),
         Command::Kinds(args) => kinds::run(&args, console),
         Command::Explain(args) => explain::run(&args, console),
         Command::Completions(args) => completions::run(&args, console),

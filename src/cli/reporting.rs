@@ -140,11 +140,6 @@ impl Reports {
         Ok(Status::of(!report.resources.iter().any(|entry| self.fail_on.is_reached_by(entry))))
     }
 
-    /// A program that reads standard output gets a report even if there is nothing to tell.
-    pub fn publish_if_data(&self, empty: Judged) -> Result<Status> {
-        if self.beside().is_beside_data { self.publish(&empty, None) } else { Ok(Status::Fine) }
-    }
-
     pub fn deliver(&self, render: impl Fn(Format) -> Result<String>) -> Result<()> {
         for ReportTarget { format, file } in &self.targets {
             let text = render(*format)?;

@@ -3,6 +3,7 @@
 mod access;
 mod bench;
 mod catalog;
+mod grpc;
 mod probe;
 mod shapes;
 
@@ -25,6 +26,8 @@ enum Task {
     Access(access::AccessArgs),
     /// Write crates/catalog/shapes.json from the APIs' discovery documents and protocol buffers
     Shapes(shapes::ShapesArgs),
+    /// Write crates/catalog/grpc.json from the protocol buffers of the APIs that are called by gRPC
+    Grpc(grpc::GrpcArgs),
     /// Have Config Connector's real controller adopt made-up resources of each kind
     Probe(probe::ProbeLaunchArgs),
 }
@@ -37,6 +40,7 @@ fn main() -> anyhow::Result<()> {
         Task::Releases(args) => catalog::releases::run(&args),
         Task::Access(args) => access::run(&args),
         Task::Shapes(args) => shapes::run(&args),
+        Task::Grpc(args) => grpc::run(&args),
         Task::Probe(args) => probe::run(&args),
     }
 }

@@ -11,6 +11,7 @@ pub mod edit_hazards;
 pub mod edits;
 pub mod evidence;
 pub mod grouping;
+pub mod grpc;
 pub mod ignored;
 pub mod import_ids;
 mod installed;

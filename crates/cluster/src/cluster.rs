@@ -38,7 +38,10 @@ impl Served {
     /// Without a namespace: the whole cluster.
     fn collection(&self, namespace: Option<&str>) -> Request {
         let root = if self.object_type.group().is_empty() { "api" } else { "apis" };
-        let scope = namespace.map(|name| format!("namespaces/{name}/")).unwrap_or_default();
+        let scope = namespace
+            .filter(|name| !name.is_empty())
+            .map(|name| format!("namespaces/{name}/"))
+            .unwrap_or_default();
         Request::new(format!("/{root}/{}/{scope}{}", self.object_type.api_version, self.plural))
     }
 }
@@ -202,6 +205,27 @@ impl Cluster {
     ) -> Result<Value> {
         let params = PatchParams { field_manager: Some(manager.into()), ..PatchParams::default() };
         self.patch_metadata(served, live, json!({"annotations": {key: value}}), &params).await
+    }
+
+    /// A merge patch of an object or, if the patch has one, of its status.
+    pub async fn merge(
+        &self,
+        served: &Served,
+        object: &ObjectName,
+        patch: &Value,
+    ) -> Result<Value> {
+        let (collection, params) =
+            (served.collection(Some(&object.namespace)), PatchParams::default());
+        self.send(match patch.get("status") {
+            Some(_) => collection.patch_subresource(
+                "status",
+                &object.name,
+                &params,
+                &Patch::Merge(patch),
+            )?,
+            None => collection.patch(&object.name, &params, &Patch::Merge(patch))?,
+        })
+        .await
     }
 
     /// Replaces `managedFields` and nothing else, unless the object has changed since it was read.

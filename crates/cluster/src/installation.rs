@@ -14,8 +14,8 @@ use super::wave::Wave;
 
 pub const OPERATOR_API: &str = "core.cnrm.cloud.google.com/v1beta1";
 /// The operator takes its two kinds under these names only.
-const OPERATOR_NAME: &str = "configconnector.core.cnrm.cloud.google.com";
-const CONTEXT_NAME: &str = "configconnectorcontext.core.cnrm.cloud.google.com";
+pub const OPERATOR_NAME: &str = "configconnector.core.cnrm.cloud.google.com";
+pub const CONTEXT_NAME: &str = "configconnectorcontext.core.cnrm.cloud.google.com";
 const VERSION_ANNOTATION: &str = "cnrm.cloud.google.com/version";
 
 /// An object that was looked for.
@@ -94,13 +94,35 @@ impl Installation {
         let referenced =
             members().flat_map(|member| &member.references).map(|(object_type, _)| object_type);
         let types = members().map(|member| &member.object_type).chain(referenced).collect();
+        let mut installation = Self {
+            served: served(cluster, types).await?,
+            ..Self::of_namespaces(cluster, namespaces).await?
+        };
+        if let (None, Some(kind)) = (&installation.version, installation.served.values().next()) {
+            installation.version =
+                definition(cluster, kind).await?.as_ref().and_then(annotated_version);
+        }
+        Ok(installation)
+    }
+
+    /// None if the cluster does not say, or the user may not read it.
+    pub async fn release_of(cluster: &Cluster) -> Result<Option<Version>> {
+        match Self::of_namespaces(cluster, BTreeSet::new()).await?.version {
+            None if let Some(kind) = resource_kinds(cluster).await?.first() => {
+                Ok(definition(cluster, kind).await?.as_ref().and_then(annotated_version))
+            }
+            version => Ok(version),
+        }
+    }
+
+    /// Without the served types.
+    pub async fn of_namespaces(cluster: &Cluster, namespaces: BTreeSet<&str>) -> Result<Self> {
         let operators = Served::new(OPERATOR_API, "ConfigConnector", "configconnectors");
         let contexts =
             Served::new(OPERATOR_API, "ConfigConnectorContext", "configconnectorcontexts");
         let all_namespaces = Served::new("v1", "Namespace", "namespaces");
         let mut installation = Self {
             operator: Seen::look(cluster, &operators, None, OPERATOR_NAME).await?,
-            served: served(cluster, types).await?,
             ..Self::default()
         };
         for name in namespaces {
@@ -110,10 +132,6 @@ impl Installation {
         }
         let system = Seen::look(cluster, &all_namespaces, None, "cnrm-system").await?;
         installation.version = annotated_version(system.value());
-        if let (None, Some(kind)) = (&installation.version, installation.served.values().next()) {
-            installation.version =
-                definition(cluster, kind).await?.as_ref().and_then(annotated_version);
-        }
         Ok(installation)
     }
 

@@ -90,10 +90,13 @@ impl ApiCall {
     /// The address of the resource, and the custom method that is called on it.
     pub fn resource_and_verb(&self) -> (&str, Option<&str>) {
         let address = self.address();
-        // A resource may be named like a method, but only a POST or a read by name calls one.
+        // A resource may be named like a method, so the request must be of a sort that calls one.
         let is_method = |verb: &str| {
             let reads = verb.starts_with("get") || verb.starts_with("list");
-            self.method == "POST" || reads && verb.contains(char::is_uppercase)
+            let patches = self.method == "PATCH"
+                && address.ends_with(&format!(":{verb}"))
+                && verb.starts_with("update");
+            self.method == "POST" || patches || reads && verb.contains(char::is_uppercase)
         };
         let found = VERB.captures(address).and_then(|found| found.get(1).or(found.get(2)));
         match found.filter(|verb| is_method(verb.as_str())) {

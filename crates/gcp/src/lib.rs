@@ -10,6 +10,7 @@ mod drift;
 mod failure;
 mod fetch;
 mod flatten;
+pub mod grpc;
 pub mod inventory;
 mod leftovers;
 mod limits;

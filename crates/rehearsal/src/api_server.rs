@@ -7,11 +7,13 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 use backon::{ConstantBuilder, Retryable};
 use futures::{StreamExt, TryStreamExt};
-use serde_json::json;
+use serde_json::{Value, json};
+use tf2kcc_cluster::OWN_MANAGER;
 use tf2kcc_cluster::cluster::{Cluster, Served};
 use tf2kcc_cluster::object::{items, text};
 
 use super::authority::CertificateAuthority;
+use super::enclosure::WEBHOOK_SOCKET;
 use super::tether::Tethered;
 
 /// Config Connector's webhooks let this account do what users may not.
@@ -22,6 +24,7 @@ pub(crate) const REQUESTS_AT_ONCE: usize = 8;
 
 pub struct ApiServer {
     pub url: String,
+    pub(crate) port: u16,
     /// The authority that vouches for it.
     pub certificate: PathBuf,
     /// Where `etcd` listens, for clients and for peers.
@@ -39,10 +42,11 @@ pub struct ApiServer {
 pub type Plurals = BTreeMap<String, String>;
 
 impl ApiServer {
-    /// Takes both programs from the `PATH`. `more_users` are lines of a static token file.
-    pub async fn start(folder: &Path, more_users: &str) -> Result<Self> {
+    /// `programs` is the folder that has both; the empty one is the `PATH`. `more_users` are lines
+    /// of a static token file.
+    pub async fn start(programs: &Path, folder: &Path, more_users: &str) -> Result<Self> {
         let folder = std::path::absolute(folder)?;
-        let [etcd, peer, secure] = super::free_ports()?.map(|port| port.to_string());
+        let [etcd, peer, secure] = super::free_ports()?;
         let [etcd, peer] = [etcd, peer].map(|port| format!("https://127.0.0.1:{port}"));
         let url = format!("https://127.0.0.1:{secure}");
         let (token, controller_token) = (super::random_word()?, super::random_word()?);
@@ -64,7 +68,14 @@ impl ApiServer {
             "{token},admin,admin,system:masters\n\
              {controller_token},{CONTROLLER_ACCOUNT},controller,system:masters\n{more_users}"
         );
+        // The API server reaches the webhook's Service, whatever its address, through this socket.
+        let transport = json!({"uds": {"udsName": folder.join(WEBHOOK_SOCKET)}});
+        let egress = json!({
+            "apiVersion": "apiserver.k8s.io/v1beta1", "kind": "EgressSelectorConfiguration",
+            "egressSelections": [{"name": "cluster", "connection": {"proxyProtocol": "HTTPConnect", "transport": transport}}],
+        });
         for (name, content) in [
+            ("egress.json", egress.to_string()),
             ("cluster.crt", authority.pem()),
             ("serving.crt", serving.cert.pem()),
             ("serving.key", serving.signing_key.serialize_pem()),
@@ -81,7 +92,7 @@ impl ApiServer {
         }
         let start = |program: &str, flags: String| {
             let flags: Vec<&str> = flags.split_whitespace().collect();
-            Tethered::start(Path::new(program), &flags, &[], &folder)
+            Tethered::start(&[], &programs.join(program), &flags, &[], &folder)
         };
         let storage = start(
             "etcd",
@@ -95,7 +106,6 @@ impl ApiServer {
                  --peer-cert-file etcd.crt --peer-key-file etcd.key"
             ),
         )?;
-        // A webhook's Service gets an address of loopback, so it is reached without kube-proxy.
         let api = start(
             "kube-apiserver",
             format!(
@@ -103,6 +113,7 @@ impl ApiServer {
                  --etcd-keyfile etcd.key --secure-port {secure} --bind-address 127.0.0.1 \
                  --advertise-address 127.0.0.1 --endpoint-reconciler-type none \
                  --service-cluster-ip-range 127.0.1.0/24 --authorization-mode RBAC \
+                 --egress-selector-config-file egress.json \
                  --enable-priority-and-fairness=false --token-auth-file users \
                  --tls-cert-file serving.crt --tls-private-key-file serving.key \
                  --service-account-key-file accounts.pub \
@@ -112,6 +123,7 @@ impl ApiServer {
         )?;
         let mut server = Self {
             url,
+            port: secure,
             certificate,
             storage_urls: [etcd, peer],
             token,
@@ -138,11 +150,16 @@ impl ApiServer {
         self.programs.iter_mut().try_for_each(Tethered::check)
     }
 
-    pub async fn create_namespace(&self, name: &str) -> Result<()> {
-        let namespaces = Served::new("v1", "Namespace", "namespaces");
-        let created =
-            self.cluster.create(&namespaces, json!({"metadata": {"name": name}}).to_string());
-        created.await.map(drop).with_context(|| format!("cannot create the namespace {name}"))
+    pub async fn create_namespace(&self, name: &str, annotations: &Value) -> Result<()> {
+        let namespace = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name, "annotations": annotations}});
+        self.put("namespaces", &namespace)
+            .await
+            .with_context(|| format!("cannot create the namespace {name}"))
+    }
+
+    pub(crate) async fn put(&self, plural: &str, object: &Value) -> Result<()> {
+        let served = Served::new(text(&object["apiVersion"]), text(&object["kind"]), plural);
+        self.cluster.apply(&served, object, OWN_MANAGER, false).await.map(drop)
     }
 
     /// Creates CRDs from their YAML or JSON, and waits until they are served.

@@ -1,10 +1,10 @@
 //! The objects of a rehearsal: the wave, and what it refers to by name.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::Path;
 
 use anyhow::Result;
-use serde_json::Value;
+use serde_json::{Value, json};
 use tf2kcc_catalog::Catalog;
 use tf2kcc_catalog::model::Mapping;
 use tf2kcc_core::estate::referents;
@@ -27,6 +27,8 @@ pub struct CastMember<'c> {
     pub resources: Vec<String>,
     pub name: ObjectName,
     pub manifest: Value,
+    /// What it becomes once it is adopted, in the rehearsal of an edit.
+    pub edited: Option<Value>,
     pub mapping: Option<&'c Mapping>,
     /// The positions of the members that must be Ready first.
     pub needs: Vec<usize>,
@@ -71,8 +73,34 @@ impl<'c> Cast<'c> {
         }
         let mut cast = Self { wave_size: members.len(), members, secrets: Vec::new() };
         cast.follow_references(others, catalog);
-        cast.find_secrets(secret_file::objects(root)?);
+        cast.find_secrets(&secret_file::objects(root)?);
         Ok(cast)
+    }
+
+    /// Of two `others` with one name, the later counts. `secrets` may have objects of any kind.
+    pub fn of_objects(
+        wave: Vec<CastMember<'c>>,
+        others: impl Iterator<Item = Value>,
+        secrets: &[Value],
+        catalog: &'c Catalog,
+    ) -> Self {
+        let mut cast = Self { wave_size: wave.len(), members: wave, secrets: Vec::new() };
+        let mut others = HashMap::from_iter(
+            others.map(|it| CastMember::of(it, None)).map(|it| (it.name.clone(), it)),
+        );
+        let mut names = BTreeSet::new();
+        for member in &mut cast.members {
+            others.remove(&member.name);
+            if !names.insert(member.name.clone()) {
+                member.obstacle = Some(
+                    "another object has its name and namespace; rehearse one environment at a time"
+                        .into(),
+                );
+            }
+        }
+        cast.follow_references(others, catalog);
+        cast.find_secrets(secrets);
+        cast
     }
 
     fn follow_references(
@@ -81,13 +109,18 @@ impl<'c> Cast<'c> {
         catalog: &'c Catalog,
     ) {
         let members = &mut self.members;
-        let mut positions: HashMap<ObjectName, usize> =
-            members.iter().enumerate().map(|(at, member)| (member.name.clone(), at)).collect();
+        let mut positions: HashMap<ObjectName, usize> = members
+            .iter()
+            .enumerate()
+            .rev()
+            .map(|(at, member)| (member.name.clone(), at))
+            .collect();
         let mut next = 0;
         while let Some(member) = members.get_mut(next) {
             member.mapping = references::mapping_of(&member.manifest, catalog);
-            let targets = member.mapping.map(|it| references::of(&member.manifest, it, catalog));
-            for (_, name) in targets.unwrap_or_default() {
+            let of_version = |manifest| Some(references::of(manifest, member.mapping?, catalog));
+            for (_, name) in BTreeSet::from_iter(member.versions().filter_map(of_version).flatten())
+            {
                 if let Some(other) = others.remove(&name) {
                     positions.insert(name.clone(), members.len());
                     members.push(other);
@@ -104,30 +137,39 @@ impl<'c> Cast<'c> {
         }
     }
 
-    fn find_secrets(&mut self, mut written: Vec<Value>) {
-        for secret in written.iter_mut().filter(|it| it["metadata"]["namespace"].is_null()) {
-            secret["metadata"]["namespace"] = NAMESPACE.into();
-        }
-        let mut needed = BTreeSet::new();
+    fn find_secrets(&mut self, known: &[Value]) {
+        let mut needed = BTreeMap::new();
         for member in &mut self.members {
-            for (name, key) in referents::secrets(&member.manifest) {
-                let has_it = |secret: &Value| {
-                    secret["metadata"]["name"] == name
-                        && secret["metadata"]["namespace"] == member.name.namespace
-                        && secret["stringData"][key].is_string()
+            let namespace = &member.name.namespace;
+            let mut lacking = None;
+            for (name, key) in member.versions().flat_map(referents::secrets) {
+                let has_it = |secret: &&Value| {
+                    let metadata = &secret["metadata"];
+                    secret["kind"] == "Secret"
+                        && metadata["name"] == name
+                        && metadata["namespace"].as_str().is_none_or(|it| it == namespace)
+                        && ["stringData", "data"].iter().any(|it| secret[it][key].is_string())
                 };
-                match written.iter().position(has_it) {
-                    Some(position) => drop(needed.insert(position)),
+                match known.iter().rfind(has_it) {
+                    Some(secret) => {
+                        let mut secret = secret.clone();
+                        secret["metadata"] = json!({"name": name, "namespace": namespace});
+                        needed.insert(ObjectName::of(&secret), secret);
+                    }
                     None => {
-                        let why = format!(
+                        lacking = Some(format!(
                             "it needs the Secret {name}, which `migrate --write-secrets` would put in secrets/secrets.yaml"
-                        );
-                        member.obstacle = Some(why);
+                        ))
                     }
                 }
             }
+            member.obstacle = lacking.or(member.obstacle.take());
         }
-        self.secrets = needed.into_iter().map(|position| written[position].take()).collect();
+        self.secrets = needed.into_values().collect();
+    }
+
+    pub fn namespaces(&self) -> BTreeSet<&str> {
+        self.members.iter().map(|member| member.name.namespace.as_str()).collect()
     }
 
     pub fn wave(&self) -> &[CastMember<'c>] {
@@ -149,6 +191,35 @@ impl<'c> Cast<'c> {
 }
 
 impl CastMember<'_> {
+    /// For an object that no ledger need know.
+    pub fn of(manifest: Value, edited: Option<Value>) -> Self {
+        let placed = |mut object: Value| {
+            let metadata = &object["metadata"];
+            let namespace = metadata["namespace"].as_str().unwrap_or(NAMESPACE);
+            // What a cluster has added to a saved object would be refused.
+            let kept = ["name", "labels", "annotations"]
+                .into_iter()
+                .filter_map(|key| Some((key, metadata.get(key)?.clone())));
+            object["metadata"] = Value::from_iter(kept.chain([("namespace", namespace.into())]));
+            object.as_object_mut().map(|it| it.remove("status"));
+            object
+        };
+        let (manifest, edited) = (placed(manifest), edited.map(placed));
+        Self {
+            resources: Vec::new(),
+            name: ObjectName::of(&manifest),
+            manifest,
+            edited,
+            mapping: None,
+            needs: Vec::new(),
+            obstacle: None,
+        }
+    }
+
+    fn versions(&self) -> impl Iterator<Item = &Value> {
+        [&self.manifest].into_iter().chain(&self.edited)
+    }
+
     fn new(object: &ObjectRecords, manifest: Option<Value>) -> Self {
         let record = object[0].1;
         let gone = || format!("{} is gone, cannot be read, or no longer holds it", record.file);
@@ -161,6 +232,7 @@ impl CastMember<'_> {
             },
             obstacle: manifest.is_none().then(gone),
             manifest: manifest.unwrap_or_default(),
+            edited: None,
             mapping: None,
             needs: Vec::new(),
         }

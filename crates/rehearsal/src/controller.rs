@@ -1,12 +1,18 @@
 //! Config Connector's own programs, with a dummy credential and no way out but the proxy.
 
+use std::ffi::OsString;
+use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use serde_json::json;
 
 use super::api_server::ApiServer;
+use super::enclosure::{self, Enclosure};
+use super::programs::Programs;
+use super::proxy::Proxy;
+use super::recorder::Reads;
 use super::tether::Tethered;
 
 /// The kinds that the manager reads whichever objects it is given.
@@ -14,17 +20,18 @@ pub const KINDS_ALWAYS_READ: [&str; 4] =
     ["ConfigConnector", "ConfigConnectorContext", "Folder", "Project"];
 
 const NAMESPACE: &str = "cnrm-system";
-/// The webhook takes this port on every address, and has no flag for another.
-const WEBHOOK: &str = "127.0.0.1:443";
 const LONGEST_WEBHOOK_START: Duration = Duration::from_secs(600);
 
 pub struct RunningController {
     manager: Tethered,
     webhook: Option<Tethered>,
     launch: ManagerLaunch,
+    _enclosure: Option<Enclosure>,
+    _turn: Option<File>,
 }
 
 struct ManagerLaunch {
+    launcher: Vec<OsString>,
     program: PathBuf,
     flags: Vec<String>,
     environment: Vec<(&'static str, String)>,
@@ -34,17 +41,15 @@ struct ManagerLaunch {
 impl ManagerLaunch {
     fn start(&self) -> Result<Tethered> {
         let flags: Vec<&str> = self.flags.iter().map(String::as_str).collect();
-        Tethered::start(&self.program, &flags, &self.environment, &self.folder)
+        Tethered::start(&self.launcher, &self.program, &flags, &self.environment, &self.folder)
     }
 }
 
 impl RunningController {
-    /// `proxy` is the environment that leads a program to the proxy.
-    pub async fn start(
-        manager: &Path,
-        webhook: Option<&Path>,
+    pub async fn start<R: Reads>(
+        programs: &Programs,
         server: &ApiServer,
-        proxy: &[(&'static str, String)],
+        proxy: &Proxy<R>,
         folder: &Path,
     ) -> Result<Self> {
         let credentials = std::path::absolute(folder.join("credentials.json"))?;
@@ -52,20 +57,26 @@ impl RunningController {
             "type": "authorized_user", "client_id": "none", "client_secret": "none", "refresh_token": "none",
         });
         std::fs::write(&credentials, dummy.to_string())?;
-        let mut environment = proxy.to_vec();
+        let mut environment = proxy.environment();
         environment.extend([
             ("GOOGLE_APPLICATION_CREDENTIALS", credentials.display().to_string()),
             ("KUBECONFIG", server.controller_kubeconfig.display().to_string()),
             ("NAMESPACE", NAMESPACE.to_owned()),
         ]);
-        server.create_namespace(NAMESPACE).await?;
-        let start = |program| Tethered::start(program, &[], &environment, folder);
-        let mut webhook = webhook.map(start).transpose()?;
+        server.create_namespace(NAMESPACE, &json!({})).await?;
+        let open = |tf2kcc| Enclosure::open(tf2kcc, &[server.port, proxy.port()], folder);
+        let enclosure = programs.encloser.as_deref().map(open).transpose()?;
+        let turn = enclosure.is_none().then(take_turn).transpose()?;
+        let launcher =
+            |is_webhook| enclosure.as_ref().map(|it| it.launcher(is_webhook)).unwrap_or_default();
+        let start = |program| Tethered::start(&launcher(true), program, &[], &environment, folder);
+        let mut webhook = programs.webhook.as_deref().map(start).transpose()?;
         let [metrics] = super::free_ports()?;
         let metrics = format!("--prometheus-scrape-endpoint=127.0.0.1:{metrics}");
         let flags = [&metrics, "--metrics-bind-address=0", "--qps=500", "--burst=1000"];
         let launch = ManagerLaunch {
-            program: manager.to_owned(),
+            launcher: launcher(false),
+            program: programs.manager.clone(),
             flags: flags.map(str::to_owned).into(),
             environment,
             folder: folder.to_owned(),
@@ -73,13 +84,13 @@ impl RunningController {
         let manager = launch.start()?;
         let began = Instant::now();
         while let Some(webhook) = &mut webhook
-            && tokio::net::TcpStream::connect(WEBHOOK).await.is_err()
+            && !enclosure::webhook_listens(folder).await
         {
             webhook.check()?;
             ensure!(began.elapsed() < LONGEST_WEBHOOK_START, "the webhook does not listen");
             tokio::time::sleep(Duration::from_millis(100)).await;
         }
-        Ok(Self { manager, webhook, launch })
+        Ok(Self { manager, webhook, launch, _enclosure: enclosure, _turn: turn })
     }
 
     pub fn read_log(&self) -> String {
@@ -103,4 +114,12 @@ impl RunningController {
         self.manager = self.launch.start()?;
         Ok(())
     }
+}
+
+/// Without a namespace of its own, only one manager can have its port at a time.
+fn take_turn() -> Result<File> {
+    let path = std::env::temp_dir().join("tf2kcc-rehearsal.lock");
+    let file = File::open(&path).or_else(|_| File::create(&path));
+    let locked = file.and_then(|file| tokio::task::block_in_place(|| file.lock()).map(|()| file));
+    locked.with_context(|| format!("cannot lock {}", path.display()))
 }

@@ -6,6 +6,7 @@ use anyhow::Result;
 use futures::{StreamExt, TryStreamExt, stream};
 use serde_json::{Map, Value, json};
 use tf2kcc_catalog::Catalog;
+use tf2kcc_catalog::admission::Admission;
 use tf2kcc_catalog::crd::GROUP_SUFFIX;
 use tf2kcc_catalog::model::{Controller, Field, Shape};
 use tf2kcc_core::hint::hinted;
@@ -72,7 +73,9 @@ fn wrapped(metadata: Value, spec: Value) -> Value {
 fn made(kind: &str, catalog: &Catalog) -> Option<Value> {
     let anything = json!({"type": "object", "x-kubernetes-preserve-unknown-fields": true});
     let mut labels = Map::new();
-    let (api_versions, spec) = match catalog.mappings_of_kind(kind).next() {
+    let without_type = Admission::of(kind).mapping;
+    let mappings = || catalog.mappings_of_kind(kind).chain(&without_type);
+    let (api_versions, spec) = match mappings().next() {
         Some(mapping) => {
             let origin = match mapping.controller {
                 Controller::Terraform => Some("tf2crd"),
@@ -82,7 +85,7 @@ fn made(kind: &str, catalog: &Catalog) -> Option<Value> {
             let names = ["managed-by-kcc", "system"].into_iter().chain(origin);
             labels
                 .extend(names.map(|name| (format!("cnrm.cloud.google.com/{name}"), "true".into())));
-            let fields = catalog.mappings_of_kind(kind).flat_map(|mapping| &mapping.spec.fields);
+            let fields = mappings().flat_map(|mapping| &mapping.spec.fields);
             let all = [&mapping.api_version].into_iter().chain(&mapping.also_served);
             // All but the direct controllers panic on a schema without a type.
             let free_form = match mapping.controller {

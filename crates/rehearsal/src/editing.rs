@@ -10,7 +10,7 @@ use tokio::sync::watch::Sender;
 use tokio::task::JoinSet;
 
 use super::api_server::{ApiServer, Plurals};
-use super::settling::{self, ObjectStanding};
+use super::settling::{self, ObjectStanding, generation};
 
 /// An object's generation, and its standing then.
 type Heard = Sender<(i64, ObjectStanding)>;
@@ -59,8 +59,4 @@ impl<'a> Editor<'a> {
         let answer = tokio::time::timeout(patience, heard.wait_for(is_answer)).await;
         Ok(answer.ok().and_then(Result::ok).map_or_else(ObjectStanding::unheard, |it| it.1.clone()))
     }
-}
-
-fn generation(object: &Value) -> i64 {
-    object["metadata"]["generation"].as_i64().unwrap_or_default()
 }

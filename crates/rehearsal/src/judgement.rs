@@ -127,7 +127,6 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use tf2kcc_cluster::object::ObjectName;
 
     const TOPICS: &str = "https://pubsub.googleapis.com/v1/projects/p/topics";
 
@@ -137,12 +136,8 @@ mod tests {
         let member = |name: &str| {
             let manifest = json!({"kind": "PubSubTopic", "metadata": {"name": name}, "spec": {}});
             CastMember {
-                resources: vec![name.into()],
-                name: ObjectName::of(&manifest),
-                manifest,
                 mapping: catalog.mapping("google_pubsub_topic"),
-                needs: Vec::new(),
-                obstacle: None,
+                ..CastMember::of(manifest, None)
             }
         };
         let members = vec![member("first"), member("second")];

@@ -16,9 +16,13 @@ pub mod controller;
 pub mod definitions;
 pub mod editing;
 pub mod effect;
+#[cfg_attr(not(target_os = "linux"), path = "enclosure_elsewhere.rs")]
+pub mod enclosure;
+mod grpc;
 mod judgement;
 pub mod outcome;
 mod passage;
+pub mod programs;
 pub mod proxy;
 pub mod recorder;
 pub mod redaction;
@@ -26,6 +30,7 @@ pub mod refusals;
 pub mod results;
 pub mod settling;
 pub mod stage;
+pub mod surroundings;
 pub mod tether;
 
 use std::net::TcpListener;

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::effect::{self, FieldChange, ServerOwned};
-use super::proxy::{GRPC_REFUSAL, UNINTERPRETED};
+use super::proxy::UNINTERPRETED;
 use super::recorder::Exchange;
 use super::settling::ObjectStanding;
 
@@ -33,7 +33,7 @@ impl AdoptionOutcome {
             };
             has_written = true;
             for change in effect::changes(call, live, is_owned) {
-                if changes.iter().all(|known| known.path != change.path) {
+                if !changes.contains(&change) {
                     changes.push(change);
                 }
             }
@@ -50,10 +50,9 @@ impl AdoptionOutcome {
             }
             ObjectStanding::Refused(said) => Some(Self::Refused(said.clone())),
             ObjectStanding::Failed(said) | ObjectStanding::Waiting(said)
-                if let Some(why) =
-                    [GRPC_REFUSAL, UNINTERPRETED].iter().find(|it| said.contains(*it)) =>
+                if said.contains(UNINTERPRETED) =>
             {
-                Some(Self::NotJudged((*why).to_owned()))
+                Some(Self::NotJudged(UNINTERPRETED.into()))
             }
             ObjectStanding::Failed(said) => Some(Self::Fails(said.clone())),
             ObjectStanding::Waiting(said) => Some(Self::Waits(said.clone())),
@@ -111,7 +110,7 @@ mod tests {
                 "changes",
             ),
             (ObjectStanding::Failed("no".into()), vec![write(json!({}), None)], "creates"),
-            (ObjectStanding::Failed(format!("desc = {GRPC_REFUSAL}")), vec![], "not-judged"),
+            (ObjectStanding::Failed(format!("desc = {UNINTERPRETED}")), vec![], "not-judged"),
             (ObjectStanding::Waiting("DependencyNotFound".into()), vec![read], "waits"),
         ] {
             assert_eq!(

@@ -2,7 +2,6 @@
 
 use std::sync::{Arc, OnceLock};
 
-use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::Value;
 use tf2kcc_gcp::request::Request;
 use tf2kcc_gcp::{Client, Failure, FailureCause};
@@ -58,11 +57,7 @@ impl Passage {
         };
         let answer = self.client.one_page(&request).await?;
         if is_secret {
-            for text in tf2kcc_gcp::call::payloads(&answer) {
-                let decoded = BASE64_STANDARD.decode(text).unwrap_or_default();
-                self.redactor.learn(text);
-                self.redactor.learn(&String::from_utf8_lossy(&decoded));
-            }
+            tf2kcc_gcp::call::payloads(&answer).for_each(|text| self.redactor.learn_encoded(text));
         }
         Ok(answer)
     }

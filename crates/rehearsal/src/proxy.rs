@@ -23,17 +23,16 @@ use tokio_rustls::rustls::pki_types::PrivatePkcs8KeyDer;
 use tokio_rustls::rustls::{ServerConfig, crypto};
 
 use super::authority::CertificateAuthority;
+use super::grpc;
 use super::recorder::{Exchange, Reads, Recorder};
 use tf2kcc_gcp::call::{ApiCall, Reply};
 
-/// The controller repeats these in an object's status.
-pub const GRPC_REFUSAL: &str = "a rehearsal does not interpret gRPC";
+/// The controller repeats it in an object's status.
 pub const UNINTERPRETED: &str = "a rehearsal does not interpret this request";
 const OTHER_HOST: &str = "a rehearsal reaches only googleapis.com, by HTTPS";
 
 const USER: &str = "tf2kcc";
-const LARGEST_BODY: usize = 32 << 20;
-const GRPC_UNIMPLEMENTED: &str = "12";
+pub(crate) const LARGEST_BODY: usize = 32 << 20;
 
 pub struct Proxy<R> {
     address: SocketAddr,
@@ -72,6 +71,10 @@ impl<R: Reads> Proxy<R> {
         let address = listener.local_addr()?;
         let listening = tokio::spawn(tunnels.clone().listen(listener));
         Ok(Self { address, password, certificate, tunnels, listening })
+    }
+
+    pub fn port(&self) -> u16 {
+        self.address.port()
     }
 
     /// What leads a program here, for Google's APIs and for the metadata server.
@@ -143,23 +146,21 @@ impl<R: Reads> Tunnels<R> {
         let stream = self.acceptor(&host)?.accept(tunnel).await?;
         // Only a client of gRPC cannot do with HTTP/1.1.
         if stream.get_ref().1.alpn_protocol() == Some(b"h2") {
-            let refuse = service_fn(|request| {
-                let response = Response::builder()
-                    .header("content-type", "application/grpc")
-                    .header("grpc-status", GRPC_UNIMPLEMENTED)
-                    .header(
-                        "grpc-message",
-                        self.recorder.refuse(call_of(&host, &request), GRPC_REFUSAL),
-                    );
-                std::future::ready(response.body(String::new()))
+            let answer = service_fn(move |request| {
+                let (tunnels, host) = (self.clone(), host.clone());
+                async move {
+                    tunnels.note_release(&request);
+                    let plain = call_of(&host, &request);
+                    Ok::<_, Infallible>(
+                        grpc::answer(&tunnels.recorder, &host, plain, request).await,
+                    )
+                }
             });
             let server = http2::Builder::new(TokioExecutor::new());
-            return Ok(server.serve_connection(TokioIo::new(stream), refuse).await?);
+            return Ok(server.serve_connection(TokioIo::new(stream), answer).await?);
         }
         let answer = service_fn(|request| async {
-            if let Some(release) = release_in(&request) {
-                self.client_release.get_or_init(|| release);
-            }
+            self.note_release(&request);
             let call = call_of(&host, &request);
             let reply = match json_body(&call, request).await {
                 Some(body) => self.recorder.answer(ApiCall { body, ..call }).await,
@@ -168,6 +169,12 @@ impl<R: Reads> Tunnels<R> {
             Ok::<_, Infallible>(respond(&reply))
         });
         Ok(http1::Builder::new().serve_connection(TokioIo::new(stream), answer).await?)
+    }
+
+    fn note_release(&self, request: &Request<Incoming>) {
+        if let Some(release) = release_in(request) {
+            self.client_release.get_or_init(|| release);
+        }
     }
 
     fn acceptor(&self, host: &str) -> Result<TlsAcceptor> {

@@ -5,11 +5,13 @@ use std::sync::{Mutex, PoisonError};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::Value;
-use tf2kcc_catalog::Catalog;
+use tf2kcc_catalog::{Catalog, difference};
+use tf2kcc_core::diff::without_secrets;
 use tf2kcc_core::model::settings::SecretMarks;
 use tf2kcc_core::model::source::Source;
 use tf2kcc_core::secrets::{REDACTED, Vault, for_each_text};
 
+use super::cast::Cast;
 use super::effect::FieldChange;
 
 pub struct Redactor {
@@ -24,12 +26,35 @@ impl Redactor {
         Self { vault: Vault::seal_all(&mut resources, catalog, marks), given: Mutex::default() }
     }
 
+    /// Where there are no sources: it knows the secrets that stand in the manifests themselves.
+    pub fn of_cast(cast: &Cast, catalog: &Catalog, marks: &SecretMarks) -> Self {
+        let redactor = Self::new(&[], catalog, marks);
+        for member in &cast.members {
+            for manifest in [&member.manifest].into_iter().chain(&member.edited) {
+                let redacted = without_secrets(manifest, member.mapping.map(|it| &it.spec), marks);
+                for mut secret in difference::between(manifest, &redacted)
+                    .into_iter()
+                    .filter_map(|it| it.old.cloned())
+                {
+                    for_each_text(&mut secret, &mut |text| redactor.learn(text));
+                }
+            }
+        }
+        redactor
+    }
+
     pub fn learn(&self, secret: &str) {
         let quoted = Value::from(secret).to_string();
         let escaped = quoted[1..quoted.len() - 1].to_owned();
         let spellings = [secret.to_owned(), BASE64_STANDARD.encode(secret), escaped];
         let mut given = self.given.lock().unwrap_or_else(PoisonError::into_inner);
         given.extend(spellings.into_iter().filter(|it| !it.trim().is_empty()));
+    }
+
+    /// One in Base64.
+    pub fn learn_encoded(&self, text: &str) {
+        self.learn(text);
+        self.learn(&String::from_utf8_lossy(&BASE64_STANDARD.decode(text).unwrap_or_default()));
     }
 
     /// A line that may hold a secret of the sources goes whole.

@@ -41,6 +41,9 @@ pub struct RefusalBook(Mutex<RefusalPages>);
 struct RefusalPages {
     entries: Vec<BookedRefusal>,
     numbers: HashMap<String, usize>,
+    /// The entries that were traced on an earlier page.
+    closed: BTreeSet<usize>,
+    first_of_page: usize,
 }
 
 impl RefusedRequest {
@@ -69,12 +72,15 @@ impl RefusalBook {
     /// A request that is tried again keeps its number.
     pub fn enter(&self, request: RefusedRequest) -> Ticket {
         let gist = request.gist();
-        let RefusalPages { entries, numbers } = &mut *self.pages();
+        let RefusalPages { entries, numbers, closed, .. } = &mut *self.pages();
         let number = *numbers.entry(gist).or_insert_with(|| {
             entries.push(BookedRefusal { request, makers: BTreeSet::new() });
             entries.len() - 1
         });
-        Ticket { mark: format!("({MARK}{number})"), is_traced: !entries[number].makers.is_empty() }
+        Ticket {
+            mark: format!("({MARK}{number})"),
+            is_traced: !entries[number].makers.is_empty() || closed.contains(&number),
+        }
     }
 
     /// Gives the message to answer with.
@@ -93,8 +99,19 @@ impl RefusalBook {
         }
     }
 
-    pub fn entries(&self) -> Vec<BookedRefusal> {
-        self.pages().entries.clone()
+    /// What was first refused since the last time, or was named again.
+    pub fn close_page(&self) -> Vec<BookedRefusal> {
+        let RefusalPages { entries, closed, first_of_page, .. } = &mut *self.pages();
+        let mut page = Vec::new();
+        for (number, entry) in entries.iter_mut().enumerate() {
+            let makers = std::mem::take(&mut entry.makers);
+            closed.extend((!makers.is_empty()).then_some(number));
+            if number >= *first_of_page || !makers.is_empty() {
+                page.push(BookedRefusal { request: entry.request.clone(), makers });
+            }
+        }
+        *first_of_page = entries.len();
+        page
     }
 }
 
@@ -118,7 +135,8 @@ mod tests {
         book.trace(&format!("UpdateFailed: {} no, nor {MARK}99)", first.mark), 7);
         assert!(book.enter(write("requestId=b", 2)).is_traced);
         assert!(!book.enter(write("requestId=c", 3)).is_traced);
-        let makers: Vec<_> = book.entries().into_iter().map(|entry| entry.makers).collect();
+        let makers: Vec<_> = book.close_page().into_iter().map(|entry| entry.makers).collect();
         assert_eq!(makers, [BTreeSet::from([7]), BTreeSet::new()]);
+        assert!(book.enter(write("requestId=d", 2)).is_traced && book.close_page().is_empty());
     }
 }

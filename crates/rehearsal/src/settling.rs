@@ -25,6 +25,8 @@ const EMPTY_OPERATION: &str = "unsupported result type <nil>";
 /// How many objects the controller is given at a time. With hundreds, its connections time out.
 const UNDER_WAY: usize = 24;
 const LONGEST_TURN: Duration = Duration::from_secs(5);
+const TIME_TO_REMIND: Duration = Duration::from_secs(4);
+const RECONCILE_COOKIE: &str = "test.cnrm.cloud.google.com/reconcile-cookie";
 const TICK: Duration = Duration::from_millis(250);
 
 /// The last that was heard of an object.
@@ -124,38 +126,59 @@ pub async fn settle(
         objects.iter().enumerate().map(|(at, object)| (ObjectName::of(object), at)).collect();
     let untouched = ObjectStanding::unheard();
     let mut standings = vec![untouched.clone(); objects.len()];
+    // For each object, the generation that was applied, and the last status that was seen.
+    let (mut applied, mut latest) =
+        (vec![None; objects.len()], vec![(0, untouched.clone()); objects.len()]);
     let (sender, mut events) = unbounded_channel();
     let kinds = objects.iter().map(|it| (text(&it["kind"]), served(plurals, it)));
     let mut watches = JoinSet::new();
     for kind in BTreeMap::from_iter(kinds).into_values() {
         let sender = sender.clone();
         let hears = move |object: &Value| {
-            drop(sender.send((ObjectName::of(object), ObjectStanding::of(object))))
+            drop(sender.send((
+                ObjectName::of(object),
+                generation(object),
+                ObjectStanding::of(object),
+            )))
         };
         watches.spawn(watch(server.cluster.clone(), kind, hears));
     }
     let room = &Semaphore::new(UNDER_WAY);
-    let applies = objects.iter().map(|object| async move {
+    let applies = objects.iter().enumerate().map(|(position, object)| async move {
         room.acquire().await?.forget();
-        Ok::<_, anyhow::Error>((object, apply(server, plurals, object).await?))
+        Ok::<_, anyhow::Error>((position, send(server, plurals, object, false).await?))
     });
     let mut applies = futures::stream::iter(applies).buffer_unordered(REQUESTS_AT_ONCE).fuse();
     // Time counts by ticks, so that it stands still while the machine has none to spare.
     let (mut ticks, mut quiet) = (tokio::time::interval(TICK), Duration::ZERO);
     ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
     loop {
-        let (name, standing) = tokio::select! {
-            Some(applied) = applies.next() => {
+        let position = tokio::select! {
+            Some(answer) = applies.next() => {
+                let (position, answer) = answer?;
                 quiet = Duration::ZERO;
-                let (object, Some(refusal)) = applied? else { continue };
-                (ObjectName::of(object), ObjectStanding::Refused(refusal))
+                applied[position] = Some(answer.as_ref().map_or(0, generation));
+                if let Err(refusal) = answer {
+                    latest[position].1 = ObjectStanding::Refused(refusal);
+                }
+                position
             }
-            Some(event) = events.recv() => event,
+            Some((name, generation, standing)) = events.recv() => {
+                let Some(&position) = positions.get(&name) else { continue };
+                latest[position] = (generation, standing);
+                position
+            }
             _ = ticks.tick() => {
                 quiet += TICK;
                 // Some objects never get a status, and must not keep the others out.
                 if quiet > LONGEST_TURN && room.available_permits() == 0 {
                     room.add_permits(REQUESTS_AT_ONCE);
+                }
+                if quiet.as_millis().is_multiple_of(TIME_TO_REMIND.as_millis()) {
+                    let is_silent = |at: &usize| applied[*at].is_some() && standings[*at].is_cut_short();
+                    for position in (0..objects.len()).filter(is_silent) {
+                        remind(server, plurals, &objects[position]).await?;
+                    }
                 }
                 let is_over = gives_up(&standings, quiet)? && applies.is_done();
                 if is_over || standings.iter().all(ObjectStanding::is_final) {
@@ -164,17 +187,46 @@ pub async fn settle(
                 continue;
             }
         };
-        let Some(&position) = positions.get(&name) else { continue };
-        hears(position, &standing);
+        let (seen, standing) = &latest[position];
+        if applied[position].is_none_or(|generation| *seen < generation) {
+            continue;
+        }
+        hears(position, standing);
         let held = &mut standings[position];
         // An object that is written again and again does not move.
         let is_retry = matches!(held, ObjectStanding::Written | ObjectStanding::Stopped(_))
             && matches!(standing, ObjectStanding::Waiting(_));
-        if *held != standing && !held.is_final() && !is_retry {
+        if held != standing && !held.is_final() && !is_retry {
             room.add_permits(usize::from(*held == untouched));
-            (*held, quiet) = (standing, Duration::ZERO);
+            (*held, quiet) = (standing.clone(), Duration::ZERO);
+            // By itself it would try again after a pause that doubles with each write.
+            if matches!(held, ObjectStanding::Written | ObjectStanding::Stopped(_)) {
+                remind(server, plurals, &objects[position]).await?;
+            }
         }
     }
+}
+
+pub(crate) fn generation(object: &Value) -> i64 {
+    object["metadata"]["generation"].as_i64().unwrap_or_default()
+}
+
+/// Makes the controller look at an object again, which it does when this annotation changes.
+async fn remind(server: &ApiServer, plurals: &Plurals, object: &Value) -> Result<()> {
+    let patch = json!({"metadata": {"annotations": {RECONCILE_COOKIE: super::random_word()?}}});
+    // The next reminder comes soon enough.
+    let _ = server.cluster.merge(&served(plurals, object), &ObjectName::of(object), &patch).await;
+    Ok(())
+}
+
+/// An edit of labels alone keeps the generation, so the earlier status would pass for its answer.
+pub(crate) async fn forget_status(
+    server: &ApiServer,
+    plurals: &Plurals,
+    object: &Value,
+) -> Result<()> {
+    let patch = json!({"status": {"conditions": null}});
+    server.cluster.merge(&served(plurals, object), &ObjectName::of(object), &patch).await.map(drop)
 }
 
 pub(crate) fn served(plurals: &Plurals, object: &Value) -> Served {

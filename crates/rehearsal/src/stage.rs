@@ -1,7 +1,6 @@
 //! Starts the programs of a rehearsal, and gives the controller each object after those it needs.
 
 use std::collections::BTreeSet;
-use std::path::Path;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
@@ -17,11 +16,13 @@ use super::cast::Cast;
 use super::controller::RunningController;
 use super::definitions::Definitions;
 use super::passage::Passage;
+use super::programs::Programs;
 use super::proxy::Proxy;
 use super::recorder::{Exchange, Recorder};
 use super::redaction::Redactor;
 use super::refusals::{BookedRefusal, RefusalBook};
 use super::settling::{self, ObjectStanding};
+use super::surroundings::Surroundings;
 use super::tether::Scratch;
 use tf2kcc_cluster::object::{fields, text};
 
@@ -30,7 +31,8 @@ const TIME_FOR_A_RETRY: Duration = Duration::from_secs(10);
 const TIME_FOR_A_FIFTH_RETRY: Duration = Duration::from_secs(35);
 
 pub struct Stage<'a> {
-    pub controller: &'a Path,
+    pub programs: &'a Programs,
+    pub surroundings: &'a Surroundings,
     pub client: Client,
     pub reads_secrets: bool,
     /// For how long no object may move.
@@ -48,26 +50,16 @@ pub struct Performance {
     pub release: Option<Version>,
 }
 
-/// Fails unless all three programs are there.
-pub fn confirm_programs(controller: &Path) -> Result<()> {
-    let where_from = "docs/rehearsal.md says where to get it";
-    if which::which(controller).is_err() {
-        return Err(hinted(
-            format!("the controller {} is no program that you can run", controller.display()),
-            format!("give Config Connector's `manager`, or a script that runs it; {where_from}"),
-        ));
-    }
-    match ["etcd", "kube-apiserver"].into_iter().find(|name| which::which(name).is_err()) {
-        Some(name) => Err(hinted(format!("a rehearsal needs {name} on the PATH"), where_from)),
-        None => Ok(()),
-    }
-}
+/// The adoption, and then the edits.
+pub type Acts = [Performance; 2];
 
 impl Stage<'_> {
-    pub async fn rehearse(self, cast: &Cast<'_>, definitions: &Definitions) -> Result<Performance> {
+    pub async fn rehearse(self, cast: &Cast<'_>, definitions: &Definitions) -> Result<Acts> {
         let redactor = self.redactor.clone();
         let values = cast.secrets.iter().flat_map(|secret| fields(&secret["stringData"]));
         values.for_each(|(_, value)| redactor.learn(text(value)));
+        let encoded = cast.secrets.iter().flat_map(|secret| fields(&secret["data"]));
+        encoded.for_each(|(_, value)| redactor.learn_encoded(text(value)));
         // An error can quote a program's log.
         self.perform(cast, definitions).await.map_err(|error| {
             let cause = redactor.text(&format!("{error:#}"));
@@ -78,11 +70,12 @@ impl Stage<'_> {
         })
     }
 
-    async fn perform(self, cast: &Cast<'_>, definitions: &Definitions) -> Result<Performance> {
-        let Self { controller, client, reads_secrets, patience, redactor, meter } = self;
-        meter.expect(cast.members.len());
+    async fn perform(self, cast: &Cast<'_>, definitions: &Definitions) -> Result<Acts> {
+        let Self { programs, surroundings, client, reads_secrets, patience, redactor, meter } =
+            self;
+        meter.expect(cast.members.len() + cast.members.iter().flat_map(|it| &it.edited).count());
         let scratch = Scratch::new()?;
-        let server = ApiServer::start(scratch.path(), "").await?;
+        let server = ApiServer::start(&programs.servers, scratch.path(), "").await?;
         let plurals = server.install(definitions.values().map(Value::to_string).collect()).await?;
         let (refusals, breakdown) = (Arc::<RefusalBook>::default(), Arc::default());
         let passage = Passage {
@@ -94,10 +87,9 @@ impl Stage<'_> {
         };
         let proxy =
             Proxy::start(Recorder::tracing(passage, refusals.clone()), scratch.path()).await?;
-        let environment = proxy.environment();
+        surroundings.create(&server, cast.namespaces()).await?;
         let controller =
-            RunningController::start(controller, None, &server, &environment, scratch.path())
-                .await?;
+            RunningController::start(programs, &server, &proxy, scratch.path()).await?;
         let mut run = StageRun {
             cast,
             server: &server,
@@ -108,17 +100,21 @@ impl Stage<'_> {
             patience,
             meter,
             standings: vec![None; cast.members.len()],
+            is_editing: false,
         };
         run.prepare().await?;
         while let due @ [_, ..] = &run.due()[..] {
             run.settle(due).await?;
         }
-        Ok(Performance {
-            standings: run.standings,
-            refusals: refusals.entries(),
+        let seen = |standings| Performance {
+            standings,
+            refusals: refusals.close_page(),
             exchanges: proxy.take_exchanges(),
             release: proxy.client_release(),
-        })
+        };
+        let adoption = seen(std::mem::replace(&mut run.standings, vec![None; cast.members.len()]));
+        run.edit(&adoption).await?;
+        Ok([adoption, seen(run.standings)])
     }
 }
 
@@ -132,14 +128,12 @@ struct StageRun<'a> {
     patience: Duration,
     meter: &'a dyn Meter,
     standings: Vec<Option<ObjectStanding>>,
+    is_editing: bool,
 }
 
 impl StageRun<'_> {
     async fn prepare(&mut self) -> Result<()> {
         let members = &self.cast.members;
-        for namespace in BTreeSet::from_iter(members.iter().map(|it| &it.name.namespace)) {
-            self.server.create_namespace(namespace).await?;
-        }
         for secret in &self.cast.secrets {
             if let Some(refusal) = settling::apply(self.server, self.plurals, secret).await? {
                 bail!("cannot apply the Secret {}: {refusal}", secret["metadata"]["name"]);
@@ -152,6 +146,22 @@ impl StageRun<'_> {
             }
         }
         Ok(())
+    }
+
+    async fn edit(&mut self, adoption: &Performance) -> Result<()> {
+        let mut due = Vec::new();
+        for (position, member) in self.cast.members.iter().enumerate() {
+            let is_there = adoption.standings[position]
+                .as_ref()
+                .is_some_and(|it| !matches!(it, ObjectStanding::Refused(_)));
+            let Some(edited) = member.edited.as_ref().filter(|_| is_there) else { continue };
+            if edited["spec"] == member.manifest["spec"] {
+                settling::forget_status(self.server, self.plurals, edited).await?;
+            }
+            due.push(position);
+        }
+        self.is_editing = true;
+        if due.is_empty() { Ok(()) } else { self.settle(&due).await }
     }
 
     fn due(&self) -> Vec<usize> {
@@ -167,7 +177,14 @@ impl StageRun<'_> {
 
     async fn settle(&mut self, due: &[usize]) -> Result<()> {
         let members = &self.cast.members;
-        let objects: Vec<Value> = due.iter().map(|at| members[*at].manifest.clone()).collect();
+        let version = |at: &usize| {
+            members[*at]
+                .edited
+                .as_ref()
+                .filter(|_| self.is_editing)
+                .unwrap_or(&members[*at].manifest)
+        };
+        let objects: Vec<Value> = due.iter().map(version).cloned().collect();
         let (refusals, meter, mut counted) = (self.refusals, self.meter, BTreeSet::new());
         let hears = |at: usize, standing: &ObjectStanding| {
             refusals.trace(standing.said(), due[at]);
@@ -186,14 +203,17 @@ impl StageRun<'_> {
             *standing == ObjectStanding::unheard() || matches!(standing, ObjectStanding::Refused(_))
         };
         let mut heard = self.standings.iter().flatten();
-        if heard.clone().all(is_silent) && heard.any(|it| *it == ObjectStanding::unheard()) {
+        if !self.is_editing
+            && heard.clone().all(is_silent)
+            && heard.any(|it| *it == ObjectStanding::unheard())
+        {
             return Err(hinted(
                 format!(
                     "the controller has set no object's status in {} s. Its log ends:\n{}",
                     self.patience.as_secs(),
                     self.controller.last_words()
                 ),
-                "a script must pass on its arguments and environment, and share this machine's loopback; on a slow machine, raise --timeout",
+                "a script must pass on its arguments and environment; on a slow machine, raise --timeout",
             ));
         }
         Ok(())
@@ -204,10 +224,7 @@ impl StageRun<'_> {
             return Err(failure.clone().into());
         }
         self.controller.check().map_err(|error| {
-            hinted(
-                format!("the controller {error:#}"),
-                "see that it runs on this machine, and that nothing else has its port 23232, such as another rehearsal",
-            )
+            hinted(format!("the controller {error:#}"), "see that it runs on this machine")
         })
     }
 

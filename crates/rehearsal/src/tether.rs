@@ -2,7 +2,7 @@
 //!
 //! Each has a shell that waits on a pipe from this process, which the system closes in any case.
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 
@@ -45,7 +45,10 @@ pub struct Tethered {
 impl Tethered {
     /// Runs a program in `folder`, with its output in a log there. Of this process's environment
     /// it gets only `PATH`, and `folder` is its home.
+    ///
+    /// `launcher` is the command that runs it, if any.
     pub fn start(
+        launcher: &[OsString],
         program: &Path,
         arguments: &[&str],
         environment: &[(&str, String)],
@@ -57,6 +60,7 @@ impl Tethered {
             .with_context(|| format!("cannot write {}", log.display()))?;
         let is_in_path = program.components().count() == 1;
         let shell = keeper(KEEP_PROGRAM)?
+            .args(launcher)
             .arg(if is_in_path { program.to_owned() } else { std::path::absolute(program)? })
             .args(arguments)
             .current_dir(folder)
@@ -148,9 +152,14 @@ mod tests {
     fn a_program_that_ends_is_reported_with_its_last_words() {
         let scratch = Scratch::new().unwrap();
         let script = ["-c", "echo \"$WORD in $HOME\"; exit 3"];
-        let mut program =
-            Tethered::start(Path::new("sh"), &script, &[("WORD", "lost".into())], scratch.path())
-                .unwrap();
+        let mut program = Tethered::start(
+            &[],
+            Path::new("sh"),
+            &script,
+            &[("WORD", "lost".into())],
+            scratch.path(),
+        )
+        .unwrap();
         let error = std::iter::repeat_with(|| program.check()).find_map(Result::err).unwrap();
         let expected = format!("status: 3):\nlost in {}", scratch.path().display());
         assert!(error.to_string().ends_with(&expected), "{error}");
@@ -161,7 +170,7 @@ mod tests {
         let scratch = Scratch::new().unwrap();
         let folder = scratch.path().to_owned();
         let script = ["-c", "echo $$; exec sleep 600"];
-        let program = Tethered::start(Path::new("sh"), &script, &[], &folder).unwrap();
+        let program = Tethered::start(&[], Path::new("sh"), &script, &[], &folder).unwrap();
         let log = || std::fs::read_to_string(program.log()).unwrap();
         let id = std::iter::repeat_with(log).find(|it| it.ends_with('\n')).unwrap();
         drop((program, scratch));

@@ -19,7 +19,9 @@ mod reporting;
 pub mod rollback;
 pub mod settings_file;
 pub mod sources;
+pub mod staging;
 pub mod status;
+mod trees;
 pub mod verify;
 
 pub use audience::Audience;

@@ -32,7 +32,9 @@ impl SharedCluster {
         let folder = Scratch::new().unwrap();
         let path = folder.path().to_owned();
         let users = format!("{ADMIN},{ADMIN},1,system:masters\n{GUEST},{GUEST},2\n");
-        let server = http::wait_for(async move { ApiServer::start(&path, &users).await }).unwrap();
+        let server =
+            http::wait_for(async move { ApiServer::start("".as_ref(), &path, &users).await })
+                .unwrap();
         let authority = std::fs::read(&server.certificate).unwrap();
         let authority = reqwest::Certificate::from_pem_bundle(&authority).unwrap();
         let cluster = Self {

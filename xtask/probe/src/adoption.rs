@@ -1,7 +1,7 @@
 //! Has the real controller adopt the probes' objects, many at once.
 
 use std::collections::{BTreeSet, HashMap};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -10,6 +10,7 @@ use serde_json::Value;
 use tf2kcc_cluster::object::text;
 use tf2kcc_rehearsal::api_server::{ApiServer, Plurals, definitions_in};
 use tf2kcc_rehearsal::controller::{KINDS_ALWAYS_READ, RunningController};
+use tf2kcc_rehearsal::programs::Programs;
 use tf2kcc_rehearsal::proxy::Proxy;
 use tf2kcc_rehearsal::recorder::{Exchange, Recorder};
 use tf2kcc_rehearsal::settling::{self, ObjectStanding};
@@ -33,7 +34,7 @@ pub struct Conduct {
 }
 
 pub struct Adopter<'a> {
-    pub programs: &'a Path,
+    pub programs: Programs,
     pub kcc: &'a Path,
     pub cache: &'a Path,
     pub work: &'a Path,
@@ -78,15 +79,8 @@ impl Adopter<'_> {
         Ok(conducts)
     }
 
-    fn manager_and_webhook(&self) -> (PathBuf, Option<PathBuf>) {
-        (
-            self.programs.join("manager"),
-            Some(self.programs.join("webhook")).filter(|it| it.exists()),
-        )
-    }
-
     pub fn cache(&self) -> Result<ResultCache> {
-        let (manager, webhook) = self.manager_and_webhook();
+        let Programs { manager, webhook, .. } = &self.programs;
         let programs = Vec::from_iter(webhook.as_deref().into_iter().chain([manager.as_path()]));
         ResultCache::open(self.cache, &programs, "")
             .with_context(|| format!("cannot use {}", manager.display()))
@@ -107,18 +101,10 @@ impl Adopter<'_> {
 
         let scratch = Scratch::new()?;
         let folder = scratch.path();
-        let server = ApiServer::start(folder, "").await?;
+        let server = ApiServer::start(&self.programs.servers, folder, "").await?;
         let plurals = server.install(definitions.collect()).await?;
         let proxy = Proxy::start(Recorder::new(MadeUpWorld::of(probes)), folder).await?;
-        let (manager, webhook) = self.manager_and_webhook();
-        let controller = RunningController::start(
-            &manager,
-            webhook.as_deref(),
-            &server,
-            &proxy.environment(),
-            folder,
-        )
-        .await?;
+        let controller = RunningController::start(&self.programs, &server, &proxy, folder).await?;
         for secret in secrets {
             settling::apply(&server, &plurals, secret).await?;
         }

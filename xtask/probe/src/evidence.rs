@@ -10,7 +10,6 @@ use tf2kcc_catalog::Catalog;
 use tf2kcc_catalog::evidence::{ApiSettings, Observation, Observations};
 use tf2kcc_catalog::model::Mapping;
 use tf2kcc_rehearsal::outcome::AdoptionOutcome;
-use tf2kcc_rehearsal::proxy::GRPC_REFUSAL;
 
 use crate::answers::Made;
 use crate::trial::Trial;
@@ -75,7 +74,6 @@ fn why_unjudged(trials: &[&Trial]) -> String {
         _ => None,
     });
     match unfollowed {
-        Some(GRPC_REFUSAL) => "its controller speaks gRPC".into(),
         Some(reason) => reason.into(),
         None if attempts().any(|it| it.outcome.is_some()) => {
             "each of its probes is `blocked`".into()

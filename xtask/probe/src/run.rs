@@ -9,6 +9,7 @@ use rayon::prelude::*;
 use tf2kcc_catalog::Catalog;
 use tf2kcc_catalog::model::Mapping;
 use tf2kcc_rehearsal::outcome::AdoptionOutcome;
+use tf2kcc_rehearsal::programs::Programs;
 use tf2kcc_rehearsal::proxy::Proxy;
 use tf2kcc_rehearsal::recorder::Recorder;
 
@@ -69,7 +70,11 @@ pub async fn probe(args: &ProbeArgs) -> Result<bool> {
         .collect();
     let mut conducts = HashMap::new();
     let patience = Duration::from_secs(args.patience);
-    let adopter = Adopter { programs: &args.controller, kcc: &args.kcc, cache, work, patience };
+    let (manager, webhook) = Programs::given(&args.controller)?;
+    ensure!(webhook.is_some() || !args.edits, "--edits needs the controller's `webhook`");
+    let programs =
+        Programs { manager, webhook, servers: PathBuf::new(), encloser: Some(binary.clone()) };
+    let adopter = Adopter { programs, kcc: &args.kcc, cache, work, patience };
     if !args.no_adoption {
         let candidates: Vec<_> = pairs.iter().flat_map(SourcePair::candidates).collect();
         conducts = adopter.adopt_all(&candidates).await?;
@@ -89,10 +94,6 @@ pub async fn probe(args: &ProbeArgs) -> Result<bool> {
         stored::record(&args.checkout.join("fixtures/probes.json"), &catalog, &trials)?;
     }
     if args.edits {
-        ensure!(
-            args.controller.join("webhook").exists(),
-            "--edits needs the controller's `webhook`"
-        );
         let observed = edits::observe(&catalog, &trials, &adopter).await?;
         step("had them edited");
         if !args.no_evidence {

@@ -147,7 +147,7 @@ fn pattern(document: &DiscoveryDocument, method: &ApiMethod) -> Option<String> {
 }
 
 /// JSON with a line for each member, down to this depth.
-fn lines(value: &Value, depth: usize) -> String {
+pub fn lines(value: &Value, depth: usize) -> String {
     let Some(members) = value.as_object().filter(|it| depth > 0 && !it.is_empty()) else {
         return value.to_string();
     };

@@ -61,6 +61,18 @@ crate::model::finding::codes! {
     SWITCHES_CONTROLLER = "switches-controller", Review,
         "The edit or the upgrade gives the object another controller, which may clear what the manifest omits.",
         "Try the object with `tf2kcc rehearse` first.";
+    SIDE_EFFECT = "side-effect", Review,
+        "In a rehearsal, the controller changed a field that the edit does not touch.",
+        "State that field's present value in the manifest if the kind has it. Otherwise set it again in GCP after the edit.";
+    DRIFT = "old-side-drifts", Note,
+        "In a rehearsal, the manifest made the controller change the resource before the edit was applied.",
+        "Find out who changed the resource in GCP. Config Connector undoes that whether or not this edit is merged.";
+    EXISTS = "exists-already", Review,
+        "In a rehearsal, a new object found its resource in GCP, and took it over.",
+        "Give it another `spec.resourceID`, unless you mean to adopt that resource.";
+    NOT_REHEARSED = "not-rehearsed", Note,
+        "The rehearsal could not show what the controller does, so the prediction stands.",
+        "Correct what the message names, and rehearse again.";
     UPGRADE_REFUSES = "upgrade-refuses", Blocked,
         "The new release refuses a manifest that the old one takes.",
         "Mend the manifest before the upgrade.";

@@ -68,8 +68,10 @@ impl Judge<'_> {
             self.upgrade.iter().flat_map(|[from, to]| upgrade::findings(&new.object, *from, *to)),
         );
         let action = if fields.is_empty() { Action::None } else { Action::Update };
-        (!fields.is_empty() || !findings.is_empty())
-            .then(|| self.entry(new, action, fields, findings))
+        let is_shown = !fields.is_empty() || !findings.is_empty();
+        let mut entry = is_shown.then(|| self.entry(new, action, fields, findings))?;
+        entry.manifests[0] = Some(old.object.json.clone());
+        Some(entry)
     }
 
     fn added(&self, new: &Placed, origin: Option<Finding>) -> ObjectDiff {
@@ -142,7 +144,8 @@ impl Judge<'_> {
         mut fields: Vec<FieldEdit>,
         mut findings: Vec<Finding>,
     ) -> ObjectDiff {
-        let tree = self.trees[usize::from(!matches!(action, Action::Abandon | Action::Delete))];
+        let is_gone = matches!(action, Action::Abandon | Action::Delete);
+        let tree = self.trees[usize::from(!is_gone)];
         fields.iter_mut().for_each(|field| field.line = placed.locate(tree, &field.path).line);
         for finding in &mut findings {
             finding.location =
@@ -158,6 +161,8 @@ impl Judge<'_> {
             location: placed.locate(tree, ""),
             fields,
             findings,
+            rehearsal: None,
+            manifests: [None, (!is_gone).then(|| placed.object.json.clone())],
         }
     }
 }

@@ -2,16 +2,19 @@
 //!
 //! The old side is taken for what GCP has.
 
+mod carriers;
 mod changes;
 pub mod codes;
 mod consequences;
 mod effects;
+pub mod inventory;
 mod judge;
 mod kinds;
 mod metadata;
 mod neighbours;
 mod pairing;
 mod redaction;
+pub mod rehearsed;
 mod scope;
 mod tree;
 mod update;
@@ -27,6 +30,7 @@ use judge::Judge;
 use kinds::Kinds;
 use neighbours::Neighbours;
 use pairing::Pairing;
+pub use redaction::without_secrets;
 use tree::Layout;
 pub use tree::Tree;
 use upgrade::Release;

@@ -13,14 +13,7 @@ pub struct Redacted([Value; 2]);
 
 impl Redacted {
     pub fn new(objects: [&Object; 2], spec: Option<&Field>, marks: &SecretMarks) -> Self {
-        Self(objects.map(|object| {
-            let mut json = object.json.clone();
-            if let Some((spec, value)) = spec.zip(json.get_mut("spec")) {
-                hide_secret_fields(spec, value);
-            }
-            Vault::redact_manifest(&mut json, marks);
-            json
-        }))
+        Self(objects.map(|object| without_secrets(&object.json, spec, marks)))
     }
 
     pub fn values(&self, steps: &[Step]) -> [Option<Value>; 2] {
@@ -38,6 +31,15 @@ impl Redacted {
         Vault::default().redact_sides(key.unwrap_or_default(), sides.each_mut());
         sides
     }
+}
+
+pub fn without_secrets(object: &Value, spec: Option<&Field>, marks: &SecretMarks) -> Value {
+    let mut json = object.clone();
+    if let Some((spec, value)) = spec.zip(json.get_mut("spec")) {
+        hide_secret_fields(spec, value);
+    }
+    Vault::redact_manifest(&mut json, marks);
+    json
 }
 
 fn hide_secret_fields(field: &Field, value: &mut Value) {

@@ -65,7 +65,14 @@ impl Update<'_> {
         let redacted = Redacted::new([old, new], spec, self.marks);
         let field = |(steps, prediction): (Vec<Step>, Prediction)| {
             let [old, new] = redacted.values(&steps);
-            FieldEdit { path: difference::spelt(&steps), old, new, prediction, line: 0 }
+            FieldEdit {
+                path: difference::spelt(&steps),
+                old,
+                new,
+                prediction,
+                predicted: None,
+                line: 0,
+            }
         };
         let of_spec = edits.into_iter().map(|(change, prediction)| (change.steps, prediction));
         let mut fields = Vec::from_iter(of_metadata.chain(of_spec).map(field));

@@ -24,6 +24,7 @@ use crate::model::settings::Settings;
 use crate::output::folder::Folder;
 use crate::verify::Verifier;
 use crate::verify::directory::Directory;
+pub use assembly::bare_entry;
 pub use following::{Observation, observe};
 pub use forecast::{DueState, Foreteller, ReleaseForecast};
 pub use migrate::holds::relocate;

@@ -1,9 +1,12 @@
 //! What an edit of manifests will do in Google Cloud.
 
+use std::collections::BTreeSet;
+
 use serde::Serialize;
 use serde_json::Value;
 
 use super::finding::{Finding, Location, Severity};
+use super::rehearsal::RehearsalOutcome;
 
 pub const VERSION: u32 = 1;
 
@@ -28,6 +31,41 @@ pub struct ObjectDiff {
     pub location: Location,
     pub fields: Vec<FieldEdit>,
     pub findings: Vec<Finding>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rehearsal: Option<EditRehearsal>,
+    /// The old and the new object, secrets and all.
+    #[serde(skip)]
+    pub manifests: [Option<Value>; 2],
+}
+
+/// What the user's own controller did with the new side, once it had adopted the old.
+#[derive(Debug, Serialize)]
+pub struct EditRehearsal {
+    pub outcome: RehearsalOutcome,
+    /// The paths of `writes`.
+    pub changes: BTreeSet<String>,
+    pub writes: Vec<FieldWrite>,
+    /// What the old side makes it write already.
+    pub drift: Vec<FieldWrite>,
+    /// Why it failed or was not judged, or the request that creates.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub message: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub controller: Option<semver::Version>,
+    /// Whether it `fails` at the API server or the webhook already.
+    #[serde(skip)]
+    pub is_refused: bool,
+}
+
+#[derive(Debug, Serialize)]
+pub struct FieldWrite {
+    /// In the API's spelling, without indexes; or an action, such as `(resize)`.
+    pub path: String,
+    pub live: Value,
+    pub sent: Value,
+    /// The path of the edit that it carries.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub edit: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -48,6 +86,9 @@ pub struct FieldEdit {
     pub new: Option<Value>,
     #[serde(flatten)]
     pub prediction: Prediction,
+    /// What was expected, where a rehearsal has then decided the effect.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub predicted: Option<Effect>,
     pub line: usize,
 }
 
@@ -77,6 +118,8 @@ pub enum Effect {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Basis {
+    /// The user's own controller did this with this very edit.
+    Rehearsed,
     /// The real controller and webhook did this with the same edit of the same field.
     Observed,
     /// The CRD or the webhook's source says so.

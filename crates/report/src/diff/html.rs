@@ -3,7 +3,9 @@
 use tf2kcc_core::model::diff::{Diff, ObjectDiff};
 use tf2kcc_core::model::finding::Severity;
 
-use super::{advice, by_urgency, fate, headline, label, releases, severity, shown};
+use super::{
+    advice, by_urgency, fate, field_label, headline, rehearsed, releases, severity, shown,
+};
 use crate::html::STYLE;
 use crate::text::visible;
 
@@ -51,7 +53,12 @@ fn card(object: &ObjectDiff) -> String {
             &field.prediction,
             format!("<code>{path}</code>: <code>{old}</code> → <code>{new}</code>"),
         );
-        row(severity(it), &label(it), subject, &it.cause, it.fix.as_deref())
+        row(severity(it), &field_label(field), subject, &it.cause, it.fix.as_deref())
+    });
+    let rehearsal = rehearsed(object).map(|(outcome, writes)| {
+        let writes =
+            String::from_iter(writes.iter().map(|it| format!("<p><code>{}</code></p>", text(it))));
+        row(Severity::Note, "rehearsal", writes, &outcome, None)
     });
     let findings = object.findings.iter().map(|it| {
         let subject = it.field.as_ref().map(|field| format!("<code>{}</code>", text(field)));
@@ -62,6 +69,6 @@ fn card(object: &ObjectDiff) -> String {
         text(&object.title()),
         fate(object),
         text(&object.location.to_string()),
-        String::from_iter(fields.chain(findings))
+        String::from_iter(fields.chain(rehearsal).chain(findings))
     )
 }

@@ -4,7 +4,7 @@ use anyhow::Result;
 use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 use tf2kcc_core::model::diff::{Diff, ObjectDiff};
 
-use super::{fate, label, remarks, shown};
+use super::{fate, field_label, rehearsed, remarks, shown};
 use crate::text::{self, visible};
 
 pub fn render(diff: &Diff) -> Result<String> {
@@ -22,13 +22,17 @@ fn case(object: &ObjectDiff) -> TestCase {
     let fields = object.fields.iter().map(|it| {
         visible(&format!(
             "{} {}: {} -> {}",
-            label(&it.prediction),
+            field_label(it),
             it.path,
             shown(&it.old),
             shown(&it.new)
         ))
         .into_owned()
     });
+    let rehearsal = rehearsed(object)
+        .into_iter()
+        .flat_map(|(outcome, writes)| [outcome].into_iter().chain(writes));
+    let fields = fields.chain(rehearsal.map(|it| visible(&it).into_owned()));
     let remarks = remarks(object);
     let lines = [format!("It {}.", fate(object))]
         .into_iter()

@@ -2,7 +2,7 @@
 
 use tf2kcc_core::model::diff::{Diff, Effect, ObjectDiff};
 
-use super::{advice, by_urgency, fate, headline, label, releases, shown};
+use super::{advice, by_urgency, fate, field_label, headline, rehearsed, releases, shown};
 use crate::markdown::escape::{code, prose};
 use crate::markdown::{CUT, MOST_BYTES};
 
@@ -29,11 +29,15 @@ fn object(object: &ObjectDiff) -> String {
         let prediction = &field.prediction;
         let [path, old, new] =
             [field.path.clone(), shown(&field.old), shown(&field.new)].map(|it| code(&it));
-        lines.push(format!("- **{}** {path}: {old} → {new}", label(prediction)));
+        lines.push(format!("- **{}** {path}: {old} → {new}", field_label(field)));
         if !prediction.is_clean() || prediction.effect == Effect::Unknown {
             lines.push(format!("  - Cause: {}", prose(&prediction.cause)));
             lines.extend(prediction.fix.iter().map(|fix| format!("  - Fix: {}", prose(fix))));
         }
+    }
+    if let Some((outcome, writes)) = rehearsed(object) {
+        lines.push(format!("- **{outcome}**"));
+        lines.extend(writes.iter().map(|it| format!("  - {}", code(it))));
     }
     for finding in &object.findings {
         let field = finding.field.as_ref().map(|it| format!(" {}", code(it))).unwrap_or_default();

@@ -8,7 +8,9 @@ pub mod terminal;
 
 use serde_json::Value;
 use tf2kcc_core::diff::codes;
-use tf2kcc_core::model::diff::{Action, Basis, Diff, Effect, FieldEdit, ObjectDiff, Prediction};
+use tf2kcc_core::model::diff::{
+    Action, Basis, Diff, Effect, FieldEdit, FieldWrite, ObjectDiff, Prediction,
+};
 use tf2kcc_core::model::finding::{Finding, Location, Severity};
 
 use super::causes::abridged;
@@ -67,9 +69,33 @@ fn label(prediction: &Prediction) -> String {
     let remark = match prediction.basis {
         _ if prediction.harmless => ", harmless",
         Basis::Rule => ", by rule",
+        Basis::Rehearsed => ", rehearsed",
         _ => "",
     };
     format!("{}{remark}", prediction.effect.name())
+}
+
+/// With the prediction, where a rehearsal has overturned it.
+fn field_label(field: &FieldEdit) -> String {
+    let overturned = field.predicted.filter(|it| *it != field.prediction.effect);
+    label(&field.prediction)
+        + &overturned.map(|it| format!(", predicted {}", it.name())).unwrap_or_default()
+}
+
+/// What a rehearsal has shown: a sentence, and a line for each write.
+fn rehearsed(object: &ObjectDiff) -> Option<(String, Vec<String>)> {
+    let seen = object.rehearsal.as_ref()?;
+    let line = |start: &str, write: &FieldWrite| {
+        let [live, sent] = [&write.live, &write.sent]
+            .map(|it| shown(&Some(it.clone()).filter(|it| !it.is_null())));
+        format!("{start} {}: {live} -> {sent}", write.path)
+    };
+    let writes = seen
+        .writes
+        .iter()
+        .map(|it| line("writes", it))
+        .chain(seen.drift.iter().map(|it| line("drift", it)));
+    Some((format!("Rehearsed: {}.", seen.outcome.name()), writes.collect()))
 }
 
 fn severity(prediction: &Prediction) -> Severity {
@@ -82,7 +108,7 @@ fn severity(prediction: &Prediction) -> Severity {
 
 /// Its findings, and one for each edit that is not simply applied.
 fn remarks(object: &ObjectDiff) -> Vec<Finding> {
-    let of_field = |FieldEdit { path, old, new, prediction, line }: &FieldEdit| {
+    let of_field = |FieldEdit { path, old, new, prediction, line, .. }: &FieldEdit| {
         let code = match prediction.effect {
             _ if prediction.harmless => return None,
             Effect::Applied => return None,

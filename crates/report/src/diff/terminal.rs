@@ -4,7 +4,7 @@ use anstyle::{AnsiColor, Style};
 use tf2kcc_core::model::diff::{Action, Diff, Effect, ObjectDiff};
 use tf2kcc_core::model::finding::Severity;
 
-use super::{advice, fate, headline, label, releases, severity, shown};
+use super::{advice, fate, field_label, headline, rehearsed, releases, severity, shown};
 use crate::terminal::plain;
 
 const BOLD: Style = Style::new().bold();
@@ -36,11 +36,15 @@ fn object(object: &ObjectDiff, verbose: bool) -> Vec<String> {
     for field in &object.fields {
         let (prediction, style) = (&field.prediction, style(severity(&field.prediction)));
         let values = format!("{}: {} -> {}", field.path, shown(&field.old), shown(&field.new));
-        lines.push(format!("    {}  {style}[{}]{style:#}", plain(&values), label(prediction)));
+        lines.push(format!("    {}  {style}[{}]{style:#}", plain(&values), field_label(field)));
         if verbose || !prediction.is_clean() || prediction.effect == Effect::Unknown {
             lines.push(format!("      {}", plain(&prediction.cause)));
             lines.extend(prediction.fix.iter().map(|fix| format!("      fix: {}", plain(fix))));
         }
+    }
+    if let Some((outcome, writes)) = rehearsed(object) {
+        lines.push(format!("    {outcome}"));
+        lines.extend(writes.iter().map(|it| format!("      {}", plain(it))));
     }
     for finding in &object.findings {
         let field = finding.field.as_ref().map(|it| format!("{it}: ")).unwrap_or_default();

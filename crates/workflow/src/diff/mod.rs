@@ -1,7 +1,7 @@
 //! `diff`: two trees of manifests, from files, folders, standard input or Git.
 
+mod rehearsal;
 mod revisions;
-mod trees;
 
 use std::path::{Path, PathBuf};
 
@@ -11,13 +11,16 @@ use tf2kcc_catalog::Catalog;
 use tf2kcc_core::diff::{self, Side, Tree};
 use tf2kcc_core::hint::hinted;
 use tf2kcc_core::model::diff::Diff;
+use tf2kcc_core::output::secret_file;
 
-use crate::Project;
+use crate::staging::{Staging, StagingRequest};
+use crate::{Project, trees};
 
 pub struct DiffRequest {
     pub old: Option<String>,
     pub new: Option<String>,
     pub from_kcc_version: Option<Version>,
+    pub rehearsal: Option<StagingRequest>,
 }
 
 enum Origin {
@@ -100,5 +103,15 @@ pub fn diff(project: &Project, request: &DiffRequest) -> Result<Diff> {
         version: old_version,
         catalog: older.as_ref().unwrap_or(new.catalog),
     };
-    diff::compare(old, new, &criteria.settings.secret_marks)
+    let mut diff = diff::compare(old, new, &criteria.settings.secret_marks)?;
+    if let Some(request) = request.rehearsal.as_ref().filter(|_| !diff.objects.is_empty()) {
+        let secrets = [secret_file::objects(&folder)?, secret_file::objects(path)?].concat();
+        rehearsal::add(
+            &mut diff,
+            &Staging::new(project, request)?,
+            ([old.tree, new.tree], secrets),
+            &criteria,
+        )?;
+    }
+    Ok(diff)
 }

@@ -7,7 +7,7 @@ use tf2kcc_core::diff::Tree;
 use tf2kcc_core::hint::hinted;
 use tf2kcc_core::{files, git};
 
-use super::trees;
+use crate::trees;
 
 /// The variables in which GitHub Actions, GitLab and Cloud Build name a pull request's base branch.
 const BASE_VARIABLES: [&str; 3] =

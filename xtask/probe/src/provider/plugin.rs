@@ -90,7 +90,7 @@ impl Plugin {
         let quiet = [("TF_LOG_SDK", "off"), ("TF_LOG_PROVIDER", "off")];
         let mut environment = proxy.to_vec();
         environment.extend(own.into_iter().chain(quiet).map(|(name, value)| (name, value.into())));
-        let mut program = Tethered::start(program, &[], &environment, folder)?;
+        let mut program = Tethered::start(&[], program, &[], &environment, folder)?;
         let socket = loop {
             program.check()?;
             let log = std::fs::read_to_string(program.log())?;
