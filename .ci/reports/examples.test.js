@@ -32,11 +32,39 @@ test("actionlint passes the workflow, with the action where it is copied to", ()
 test("the action writes the summary, and then fails on a blocked resource", () => {
   const { run, file } = checkout(".tf2kcc");
   const step = ["-eo", "pipefail", "-c", example("github/actions/tf2kcc/action.yml").runs.steps.at(-1).run];
-  const variables = { HOME: file(""), REPORTS: "reports", GITHUB_STEP_SUMMARY: file("summary") };
+  const variables = { HOME: file(""), COMMAND: "migrate", REPORTS: "reports", GITHUB_STEP_SUMMARY: file("summary") };
   assert.equal(run("bash", step, { ...variables, ARGUMENTS: "--check" }).status, 1);
   assert.match(fs.readFileSync(file("summary"), "utf8"), /### blocked/);
   assert.equal(run("bash", step, { ...variables, ARGUMENTS: "--exclude\n*.retries\n" }).status, 0);
   assert.equal(run("bash", step, { ...variables, ARGUMENTS: "" }).status, 1);
+});
+
+/** A checkout on a branch that changes an immutable field, with `main` in its origin. @param {string} root */
+function pullRequest(root) {
+  const made = checkout(root);
+  const git = "git -c user.name=test -c user.email=test@example.com";
+  const script = `echo '.tf2kcc*' >.gitignore; git init -qb main; git add .; ${git} commit -qm first; git checkout -qb edit
+    sed -i 's/resourceID: /resourceID: other-/' "$(grep -rl 'kind: PubSubTopic$' kcc/manifests | head -n 1)"
+    ${git} commit -qam edit; git remote add origin "file://$PWD"`;
+  assert.equal(made.run("bash", ["-ec", script]).status, 0);
+  return made;
+}
+
+test("each job runs diff, and fails on an edit that is refused", () => {
+  const action = example("github/actions/tf2kcc/action.yml").runs.steps.at(-1).run;
+  const [, , diff, , verdict] = example("cloudbuild.yaml").steps;
+  for (const [root, script, summary] of [
+    [".tf2kcc", action, "summary"],
+    [".tf2kcc-bin", `set -e\n${example("gitlab-ci.yml")["tf2kcc-diff"].script.join("\n")}`, "tf2kcc-diff/diff.md"],
+    [".tf2kcc-bin", `${diff.script}\n${verdict.script}`, "tf2kcc-reports/diff.md"],
+  ]) {
+    const { run, file } = pullRequest(root);
+    const ofGitHub = { HOME: file(""), COMMAND: "diff", ARGUMENTS: "", REPORTS: "reports", GITHUB_STEP_SUMMARY: file("summary") };
+    const bases = { GITHUB_BASE_REF: "main", CI_MERGE_REQUEST_DIFF_BASE_SHA: run("git", ["rev-parse", "main"]).stdout.trim(), _BASE_BRANCH: "main" };
+    const result = run("bash", ["-c", script], { ...ofGitHub, ...bases });
+    assert.equal(result.status, 1, result.stderr);
+    assert.match(fs.readFileSync(file(summary), "utf8"), /^## tf2kcc diff.*\*\*refused\*\* `spec.resourceID`/s);
+  }
 });
 
 test("the GitLab job writes its credentials and the artifact that it names", () => {
@@ -51,7 +79,7 @@ test("the GitLab job writes its credentials and the artifact that it names", () 
 
 test("Cloud Build fails only after the reports are kept", () => {
   const { run, file } = checkout(".tf2kcc-bin");
-  const [, dryRun, , verdict] = example("cloudbuild.yaml").steps;
+  const [, dryRun, , , verdict] = example("cloudbuild.yaml").steps;
   assert.equal(run("bash", ["-c", dryRun.script]).status, 0);
   assert.ok(fs.existsSync(file("tf2kcc-reports/report.html")));
   assert.equal(run("bash", ["-c", verdict.script]).status, 1);

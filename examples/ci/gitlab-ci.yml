@@ -1,4 +1,5 @@
 # Add to .gitlab-ci.yml, and set the four CI/CD variables. See docs/ci.md.
+# Remove this job when Terraform has no Google resource left.
 tf2kcc:
   image: rust:1.95
   rules:
@@ -41,3 +42,37 @@ tf2kcc:
     paths: [tf2kcc-reports/]
     reports:
       junit: tf2kcc-reports/junit.xml
+
+# It needs no credentials. With a project access token in TF2KCC_COMMENT_TOKEN it also comments.
+tf2kcc-diff:
+  image: rust:1.95
+  rules:
+    - if: $CI_PIPELINE_SOURCE == "merge_request_event"
+  cache:
+    key: tf2kcc-$TF2KCC_GIT_REV
+    paths: [.tf2kcc-bin]
+    when: always
+  script:
+    - |
+      test -x .tf2kcc-bin/bin/tf2kcc ||
+        cargo install --locked --root .tf2kcc-bin --git "$TF2KCC_GIT_URL" --rev "$TF2KCC_GIT_REV" tf2kcc
+    - git fetch --quiet origin "$CI_MERGE_REQUEST_DIFF_BASE_SHA"
+    - >-
+      .tf2kcc-bin/bin/tf2kcc diff "$CI_MERGE_REQUEST_DIFF_BASE_SHA"
+      --report junit=tf2kcc-diff/junit.xml
+      --report html=tf2kcc-diff/diff.html
+      --report markdown=tf2kcc-diff/diff.md
+  after_script:
+    - |
+      if [ -n "$TF2KCC_COMMENT_TOKEN" ] && [ -f tf2kcc-diff/diff.md ]; then
+        curl --fail --silent --output /dev/null --header "PRIVATE-TOKEN: $TF2KCC_COMMENT_TOKEN" \
+          --data-urlencode body@tf2kcc-diff/diff.md \
+          "$CI_API_V4_URL/projects/$CI_MERGE_REQUEST_PROJECT_ID/merge_requests/$CI_MERGE_REQUEST_IID/notes"
+      fi
+  artifacts:
+    when: always
+    access: developer
+    expose_as: What the edit will do
+    paths: [tf2kcc-diff/]
+    reports:
+      junit: tf2kcc-diff/junit.xml

@@ -86,7 +86,10 @@ fn all_commands() -> Vec<Command> {
     let settle = |it: Command| it.term_width(100).mut_args(|flag| flag.hide_env_values(true));
     let mut top = settle(definition()).mut_subcommands(settle).disable_help_subcommand(true);
     top.build();
-    [top.clone()].into_iter().chain(top.get_subcommands().cloned()).collect()
+    [top.clone()]
+        .into_iter()
+        .chain(top.get_subcommands().filter(|it| !it.is_hide_set()).cloned())
+        .collect()
 }
 
 fn commands() -> String {

@@ -18,8 +18,8 @@ use super::sources::SourceArgs;
 use super::{Status, choices};
 
 /// What `-h` shows.
-const EVERYDAY_FLAGS: [&str; 8] =
-    ["out", "dry_run", "check", "namespace", "state", "refresh", "format", "terraform_dir"];
+const EVERYDAY_FLAGS: [&str; 7] =
+    ["out", "dry_run", "check", "namespace", "state", "refresh", "format"];
 
 /// Leaves the rest to `--help`.
 pub fn with_short_help(command: clap::Command) -> clap::Command {

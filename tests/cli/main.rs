@@ -5,6 +5,9 @@ mod support;
 
 mod acceptance;
 mod departures;
+mod diff_edits;
+mod diff_objects;
+mod diff_sides;
 mod estate;
 mod folder;
 mod hand_written;
@@ -49,4 +52,27 @@ fn subscription(name: &str, topic: &str) -> Value {
 /// A state of another stack than `support::state` gives.
 fn other_state(resources: &[(&str, Value)]) -> String {
     support::with(support::state(resources), json!({"lineage": "two"})).to_string()
+}
+
+/// A manifest as `migrate` would write it, for the project `acme`.
+fn manifest(kind: &str, name: &str, spec: Value) -> Value {
+    let catalog = tf2kcc_catalog::Catalog::load(None);
+    let annotations = json!({"cnrm.cloud.google.com/deletion-policy": "abandon", "cnrm.cloud.google.com/project-id": "acme"});
+    let metadata = json!({"name": name, "namespace": "shop", "annotations": annotations});
+    let api_version = &catalog.mappings_of_kind(kind).next().unwrap().api_version;
+    json!({"apiVersion": api_version, "kind": kind, "metadata": metadata, "spec": spec})
+}
+
+/// The exit status of `diff`, and its objects.
+fn diffed(old: &[Value], new: &[Value], flags: &[&str]) -> (i32, Value) {
+    let project = support::Project::of(&[]);
+    for (file, objects) in [("old.yaml", old), ("new.yaml", new)] {
+        project.write(file, Vec::from_iter(objects.iter().map(Value::to_string)).join("\n---\n"));
+    }
+    let mut report = project.report(&[&["diff", "old.yaml", "new.yaml"], flags].concat());
+    (report.status, report.json["objects"].take())
+}
+
+fn codes_of(object: &Value) -> Vec<&str> {
+    object["findings"].as_array().unwrap().iter().map(|it| it["code"].as_str().unwrap()).collect()
 }

@@ -7,8 +7,8 @@ use std::process::Command;
 use rayon::prelude::*;
 use serde_json::Value;
 
-use crate::rig::api_server::{API, other_release, text};
-use crate::rig::{Ran, folder_from_env, manifests_under};
+use crate::rig::api_server::{API, text};
+use crate::rig::{OlderRelease, Ran, folder_from_env, manifests_under};
 
 const NAMESPACE: &str = "corpus";
 
@@ -20,8 +20,9 @@ fn every_manifest_of_the_corpus_passes_a_strict_dry_run() {
         .into_iter()
         .flat_map(|folder| shared.join(folder).read_dir().unwrap());
     let cases = cases.map(|case| case.unwrap().path());
-    let states =
-        cases.flat_map(|case| (4..=7).map(move |major| case.join(format!("v{major}.tfstate"))));
+    let oldest = if OlderRelease::chosen().is_some() { 7 } else { 4 };
+    let states = cases
+        .flat_map(|case| (oldest..=7).map(move |major| case.join(format!("v{major}.tfstate"))));
     let states: Vec<PathBuf> = states.filter(|state| state.exists()).collect();
     // The providers mostly agree, and cases share dependencies.
     let objects: BTreeMap<String, (&PathBuf, Value)> = states
@@ -56,7 +57,9 @@ fn migrate(state: &Path) -> Vec<Value> {
     let out = tempfile::tempdir().unwrap();
     let mut command = Command::new(env!("CARGO_BIN_EXE_tf2kcc"));
     command.env_clear().args(["migrate", "--state"]).arg(state).arg("--out").arg(out.path());
-    let ran = Ran::of(command.args(other_release().map(|(it, _)| format!("--kcc-version={it}"))));
+    let ran = Ran::of(
+        command.args(OlderRelease::chosen().map(|it| format!("--kcc-version={}", it.version))),
+    );
     assert!(matches!(ran.status, 0 | 1), "{}: {}", state.display(), ran.text);
     manifests_under(&out.path().join("manifests"), NAMESPACE)
 }

@@ -22,6 +22,38 @@ fn there_and_back_with_opentofu() {
     there_and_back("tofu");
 }
 
+#[test]
+#[ignore = "needs kube-apiserver, etcd, terraform, TF2KCC_PLUGIN_DIR and TF2KCC_SHARED"]
+fn after_init_the_runbook_needs_no_folder_and_no_state() {
+    let world = World::new("runbook");
+    world.add_shop("shop/terraform.tfstate", &world.project);
+    world.init_shop("terraform");
+    let files =
+        || crate::support::scratch::files_under(&world.path(""), |name| !name.starts_with('.'));
+    let as_json = |command: &str| {
+        let ran = world.tf2kcc(&format!("{command} --format json")).exits(0);
+        assert!(serde_json::from_str::<Value>(&ran.stdout).is_ok(), "{command}: {}", ran.text);
+    };
+    let step = |command: &str| {
+        let before = (files(), world.objects().len());
+        as_json(&format!("{command} --dry-run"));
+        assert!(
+            (files(), world.objects().len()) == before,
+            "{command} --dry-run has changed something"
+        );
+        as_json(command);
+    };
+    ["init", "migrate", "plan --write-setup"].into_iter().for_each(step);
+    ["migrate --check", "release --preview"].into_iter().for_each(as_json);
+    ["handover --yes", "doctor --fix", "release --write"].into_iter().for_each(step);
+    world.run("terraform", "-chdir=shop apply -auto-approve").exits(0);
+    assert_eq!(google_resources(&world), NONE);
+    ["status", "migrate", "merge"].into_iter().for_each(as_json);
+    assert_eq!(world.in_phase("released"), SHOP);
+    step("rollback --yes");
+    assert_eq!(world.in_phase("generated"), SHOP);
+}
+
 fn there_and_back(tool: &str) {
     let world = World::new(tool);
     world.apply_shop(tool);

@@ -8,6 +8,7 @@
 mod adoption;
 mod corpus;
 mod doctor;
+mod downloads;
 mod estate;
 mod journey;
 mod killed;
@@ -15,6 +16,7 @@ mod needs_refresh;
 mod ownership;
 mod preflight;
 mod rehearsal;
+mod rehearsed_edits;
 mod rig;
 mod rollback;
 #[path = "../support/mod.rs"]

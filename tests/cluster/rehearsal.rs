@@ -1,94 +1,11 @@
 //! `rehearse`, with a real API server of its own, and stand-ins for the controller and GCP.
 
-use std::path::PathBuf;
-use std::process::{Child, Command, Stdio};
-use std::sync::{Arc, Mutex};
-
 use serde_json::{Value, json};
-use wiremock::{MockServer, Request, ResponseTemplate};
 
 use crate::rig::api_server::API;
+use crate::rig::theatre::{TOKEN, TOPICS, Theatre};
 use crate::rig::understudy::{Understudy, has_left, write_script};
 use crate::rig::{Ran, World, eventually, http};
-
-const TOKEN: &str = "the-users-own-token";
-const TOPICS: &str = "https://pubsub.googleapis.com/v1/projects/acme/topics";
-
-/// A folder with the manifests of some topics, GCP, and a server that stands for another host.
-struct Theatre {
-    folder: tempfile::TempDir,
-    gcp: MockServer,
-    elsewhere: MockServer,
-    /// Each request's server, method and path.
-    log: Arc<Mutex<Vec<String>>>,
-}
-
-impl Theatre {
-    fn with_topics(names: &[&str]) -> Self {
-        let log = Arc::<Mutex<Vec<String>>>::default();
-        let note = |server: &'static str| {
-            let log = log.clone();
-            move |request: &Request| {
-                log.lock().unwrap().push(format!(
-                    "{server} {} {}",
-                    request.method,
-                    request.url.path()
-                ))
-            }
-        };
-        let (other_note, gcp_note) = (note("elsewhere"), note("gcp"));
-        let elsewhere = http::serve(move |request: &Request| {
-            other_note(request);
-            ResponseTemplate::new(200)
-        });
-        let other = elsewhere.uri();
-        let gcp = http::serve(move |request: &Request| {
-            gcp_note(request);
-            let token = request.headers["authorization"].to_str().unwrap();
-            let error = json!({"error": {"message": format!("not with {token}")}});
-            match request.url.path().rsplit('/').next().unwrap() {
-                _ if !token.ends_with(TOKEN) => ResponseTemplate::new(401),
-                "moved" => ResponseTemplate::new(307).insert_header("location", &other),
-                "missing" => ResponseTemplate::new(404).set_body_json(error),
-                "denied" => ResponseTemplate::new(403).set_body_json(error),
-                _ => ResponseTemplate::new(200)
-                    .set_body_json(json!({"messageRetentionDuration": "600s"})),
-            }
-        });
-        let theatre = Self { folder: tempfile::tempdir().unwrap(), gcp, elsewhere, log };
-        let topic = |name: &&str| {
-            let attributes = json!({"id": format!("projects/acme/topics/{name}"), "name": name, "project": "acme"});
-            json!({
-                "mode": "managed", "type": "google_pubsub_topic", "name": name,
-                "provider": "provider[\"registry.terraform.io/hashicorp/google\"]",
-                "instances": [{"schema_version": 0, "attributes": attributes}],
-            })
-        };
-        let state = json!({"version": 4, "resources": Value::from_iter(names.iter().map(topic))});
-        std::fs::write(theatre.path("state.json"), state.to_string()).unwrap();
-        Ran::of(&mut theatre.tf2kcc("migrate --state state.json --out out")).exits(0);
-        Understudy::write(&theatre.path("manager"));
-        theatre
-    }
-
-    fn path(&self, file: &str) -> PathBuf {
-        self.folder.path().join(file)
-    }
-
-    fn tf2kcc(&self, arguments: &str) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_tf2kcc"));
-        command.args(arguments.split(' ')).args(["--endpoint", &self.gcp.uri()]);
-        command.current_dir(self.folder.path()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        command.env_clear().env("PATH", std::env::var_os("PATH").unwrap());
-        command.env("GOOGLE_OAUTH_ACCESS_TOKEN", TOKEN);
-        command
-    }
-
-    fn rehearse(&self) -> (Child, Understudy) {
-        let run = self.tf2kcc("rehearse out --controller ./manager --format json").spawn();
-        (run.unwrap(), Understudy::of(&self.path("manager")))
-    }
-}
 
 #[test]
 #[ignore = "needs kube-apiserver and etcd"]
@@ -277,4 +194,119 @@ fn handover_goes_by_the_rehearsal() {
     assert_ne!(edited, text);
     world.write(&format!("out/manifests/{file}"), &edited);
     handover("").exits(1).says("its rehearsal ended as `fails`");
+}
+
+#[test]
+#[ignore = "needs kube-apiserver and etcd"]
+fn of_grpc_only_reads_reach_gcp() {
+    const TABLE: &str = "projects/acme/instances/i/tables/orders";
+    let theatre = Theatre::with_topics(&["orders"]);
+    let (run, controller) = theatre.rehearse();
+    let message = |name: &str| {
+        [&[0, 0, 0, 0, name.len() as u8 + 2, 0x0a, name.len() as u8], name.as_bytes()].concat()
+    };
+    let call = |method: &str, body: Vec<u8>| {
+        let request = controller
+            .grpc
+            .post(format!("https://bigtableadmin.googleapis.com/google.bigtable.{method}"));
+        let request = request.header("content-type", "application/grpc").body(body);
+        http::wait_for(async move {
+            request.send().await.unwrap().bytes().await.unwrap_or_default().to_vec()
+        })
+    };
+    let admin = |method: &str| format!("admin.v2.BigtableTableAdmin/{method}");
+    assert_eq!(call(&admin("GetTable"), message(TABLE)), message("it"));
+    for (method, body) in [
+        (admin("DeleteTable"), message(TABLE)),
+        (admin("DropRowRange"), message(TABLE)),
+        (admin("GetTableAndMore"), message(TABLE)),
+        (admin("GetTable"), message(&format!("{TABLE}/../../../x"))),
+        (admin("GetTable"), message(TABLE).repeat(2)),
+        (admin("GetTable"), [&[1], &message(TABLE)[1..]].concat()),
+        ("v2.Bigtable/ReadRows".into(), message(TABLE)),
+        ("v2.Bigtable/MutateRows".into(), message(TABLE)),
+    ] {
+        assert_eq!(call(&method, body), [0; 0], "{method}");
+    }
+    controller.report("pubsub", "pubsubtopics", "orders", None);
+
+    Ran::from(run.wait_with_output().unwrap()).exits(1).says("(delete)").says("(dropRowRange)");
+    assert_eq!(
+        *theatre.log.lock().unwrap(),
+        [format!("gcp GET /bigtableadmin.googleapis.com/v2/{TABLE}")]
+    );
+}
+
+/// As Config Connector's two programs do, both listen on the port 23232, and the webhook on 443.
+#[test]
+#[ignore = "needs kube-apiserver, etcd, unshare and ip"]
+fn two_rehearsals_with_webhooks_share_a_machine() {
+    let listen = |client: u16| {
+        format!(
+            "etcd --data-dir data{client} --listen-peer-urls http://127.0.0.1:23232 --listen-client-urls http://127.0.0.1:{client} --advertise-client-urls http://127.0.0.1:{client}"
+        )
+    };
+    let start = |theatre: &Theatre| {
+        write_script(&theatre.path("webhook"), &format!("#!/bin/sh\nexec {}\n", listen(443)));
+        let script = std::fs::read_to_string(theatre.path("manager"))
+            .unwrap()
+            .replace("sleep 600", &listen(80));
+        write_script(&theatre.path("manager"), &script.replace("\nwait\n", "\nwait $!\n"));
+        theatre.rehearse()
+    };
+    let theatres = [(); 2].map(|()| Theatre::with_topics(&["orders"]));
+    for (run, controller) in theatres.each_ref().map(start) {
+        assert_eq!(http::send(controller.google.get(format!("{TOPICS}/orders"))).0, 200);
+        controller.report("pubsub", "pubsubtopics", "orders", None);
+        let ran =
+            Ran::from(run.wait_with_output().unwrap()).exits(0).says(r#""outcome": "untouched""#);
+        assert!(!ran.text.contains("The webhook does not run"), "{}", ran.text);
+    }
+}
+
+#[test]
+#[ignore = "needs kube-apiserver and etcd"]
+fn an_object_without_a_status_is_brought_up_again() {
+    let theatre = Theatre::with_topics(&["orders"]);
+    let (run, controller) = theatre.rehearse();
+    let cookie = || {
+        controller.get(&Understudy::topic("orders"))["metadata"]["annotations"]["test.cnrm.cloud.google.com/reconcile-cookie"].take()
+    };
+    eventually("the controller is reminded", || cookie().is_string());
+    controller.report("pubsub", "pubsubtopics", "orders", Some(&json!("late")));
+    Ran::from(run.wait_with_output().unwrap()).exits(1).says("late");
+}
+
+#[test]
+#[ignore = "needs kube-apiserver, etcd and TF2KCC_SHARED"]
+fn any_folder_is_rehearsed_with_the_clusters_namespace_and_context() {
+    let (world, theatre) = (World::new("copied"), Theatre::with_topics(&["orders"]));
+    let annotations = json!({"cnrm.cloud.google.com/project-id": "acme"});
+    API.must(
+        "PATCH",
+        "/api/v1/namespaces/copied",
+        Some(&json!({"metadata": {"annotations": annotations}})),
+    );
+    API.set_context("copied", json!({"stateIntoSpec": "Absent", "actuationMode": "Paused"}));
+    let metadata = json!({"name": "own", "namespace": "copied", "resourceVersion": "7"});
+    let topic = json!({"apiVersion": "pubsub.cnrm.cloud.google.com/v1beta1", "kind": "PubSubTopic", "metadata": metadata});
+    world.write("theirs/topic.json", topic.to_string());
+
+    let flags = format!(
+        "{} --kubeconfig {}",
+        world.path("theirs").display(),
+        world.path("kubeconfig").display()
+    );
+    let (run, mut controller) = theatre.start(&format!("rehearse {flags}"));
+    assert_eq!(controller.get("api/v1/namespaces/copied")["metadata"]["annotations"], annotations);
+    let contexts =
+        controller.get("apis/core.cnrm.cloud.google.com/v1beta1/configconnectorcontexts");
+    let spec = &contexts["items"][0]["spec"];
+    assert_eq!([&spec["stateIntoSpec"], &spec["actuationMode"]], [&json!("Absent"), &Value::Null]);
+    controller.namespace = "copied";
+    controller.report("pubsub", "pubsubtopics", "own", Some(&json!("no more")));
+    Ran::from(run.wait_with_output().unwrap())
+        .exits(1)
+        .says(r#""address": "PubSubTopic/own""#)
+        .says("no more");
 }

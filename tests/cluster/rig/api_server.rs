@@ -158,13 +158,11 @@ pub fn text(value: &Value) -> &str {
 /// The YAML of each of Config Connector's CRDs, by kind.
 static DEFINITIONS: LazyLock<BTreeMap<String, String>> = LazyLock::new(|| {
     let upstream = folder_from_env("TF2KCC_SHARED").join("upstream");
-    let crds = other_release().map_or(upstream.join("crds"), |(_, crds)| crds);
-    definitions_in(&[crds, upstream.join("operator-crds")]).unwrap()
+    let (crds, mut all) =
+        (upstream.join("crds"), definitions_in(&[upstream.join("operator-crds")]).unwrap());
+    all.extend(match super::OlderRelease::chosen() {
+        Some(release) => release.definitions(&crds),
+        None => definitions_in(&[crds]).unwrap(),
+    });
+    all
 });
-
-/// The number and the CRDs of the release whose checkout `TF2KCC_OTHER_RELEASE` names, if it is set.
-pub fn other_release() -> Option<(String, std::path::PathBuf)> {
-    let checkout = std::path::PathBuf::from(std::env::var_os("TF2KCC_OTHER_RELEASE")?);
-    let version = std::fs::read_to_string(checkout.join("version/VERSION")).unwrap();
-    Some((version.trim().to_owned(), checkout.join("config/crds/resources")))
-}

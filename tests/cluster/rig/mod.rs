@@ -4,7 +4,9 @@ pub mod api_server;
 mod controller;
 pub mod gcp;
 pub mod http;
+mod older_release;
 mod relay;
+pub mod theatre;
 pub mod understudy;
 mod world;
 
@@ -12,6 +14,7 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 pub use controller::Quirk;
+pub use older_release::OlderRelease;
 pub use relay::Moment;
 pub use world::{World, manifests_under};
 

@@ -29,6 +29,9 @@ pub struct Understudy {
     pub environment: BTreeMap<String, String>,
     /// It sends all that it can through the proxy, and follows redirects.
     pub google: Client,
+    pub grpc: Client,
+    /// Of the objects that it reports on.
+    pub namespace: &'static str,
     cluster: Client,
     server: String,
     token: String,
@@ -49,11 +52,15 @@ impl Understudy {
         let kubeconfig: Value =
             serde_json::from_slice(&std::fs::read(&environment["KUBECONFIG"]).unwrap()).unwrap();
         let cluster = &kubeconfig["clusters"][0]["cluster"];
-        let google = trusting(&environment["SSL_CERT_FILE"])
-            .proxy(reqwest::Proxy::all(&environment["HTTPS_PROXY"]).unwrap())
-            .user_agent("kcc/1.155.1 kcc/controller-manager/1.155.1");
+        let google = || {
+            trusting(&environment["SSL_CERT_FILE"])
+                .proxy(reqwest::Proxy::all(&environment["HTTPS_PROXY"]).unwrap())
+                .user_agent("kcc/1.155.1 kcc/controller-manager/1.155.1")
+        };
         Self {
-            google: google.build().unwrap(),
+            google: google().build().unwrap(),
+            grpc: google().http2_prior_knowledge().build().unwrap(),
+            namespace: "default",
             cluster: trusting(text(&cluster["certificate-authority"])).build().unwrap(),
             server: text(&cluster["server"]).to_owned(),
             token: text(&kubeconfig["users"][0]["user"]["token"]).to_owned(),
@@ -61,23 +68,35 @@ impl Understudy {
         }
     }
 
+    pub fn topic(name: &str) -> String {
+        format!("apis/pubsub.cnrm.cloud.google.com/v1beta1/namespaces/default/pubsubtopics/{name}")
+    }
+
+    pub fn get(&self, path: &str) -> Value {
+        http::send(self.cluster.get(format!("{}/{path}", self.server)).bearer_auth(&self.token)).1
+    }
+
     /// Sets an object's status once it is there: Ready, or failed with an error.
     pub fn report(&self, group: &str, plural: &str, name: &str, error: Option<&Value>) {
-        let url = format!(
-            "{}/apis/{group}.cnrm.cloud.google.com/v1beta1/namespaces/default/{plural}/{name}/status",
-            self.server
+        let path = format!(
+            "apis/{group}.cnrm.cloud.google.com/v1beta1/namespaces/{}/{plural}/{name}",
+            self.namespace
         );
+        let url = format!("{}/{path}/status", self.server);
         let (status, reason) =
             if error.is_some() { ("False", "UpdateFailed") } else { ("True", "UpToDate") };
         let message = error.map(Value::to_string).unwrap_or_default();
         let ready =
             json!({"type": "Ready", "status": status, "reason": reason, "message": message});
-        let patch = json!({"status": {"observedGeneration": 1, "conditions": [ready]}});
+        let patch = || json!({"status": {"observedGeneration": self.get(&path)["metadata"]["generation"], "conditions": [ready]}});
         let request = || -> RequestBuilder {
             let request = self.cluster.patch(&url).bearer_auth(&self.token);
-            request.header("content-type", "application/merge-patch+json").body(patch.to_string())
+            request.header("content-type", "application/merge-patch+json").body(patch().to_string())
         };
-        eventually("the object is applied", || http::send(request()).0 == 200);
+        eventually("the object is applied", || {
+            self.get(&path)["metadata"]["generation"].is_number()
+        });
+        assert_eq!(http::send(request()).0, 200);
     }
 }
 

@@ -107,9 +107,40 @@ impl Bench {
         );
         let verify = median(self.runs, || self.tf2kcc(&["verify", "out"]))?;
         row(&format!("`verify`, {what}"), verify, "");
+        row(&format!("`diff`, one edit among {what}"), self.diff()?, "");
         let with_code = self.migrate_with(self.runs, &["--terraform-dir", "."])?;
-        row(&format!("`migrate`, {what}, with a forecast of their release"), with_code, "");
+        row(
+            &format!("`migrate`, {what}, with a forecast of their release"),
+            with_code,
+            &format!(
+                "{:.0}% more time",
+                with_code.time.div_duration_f64(migrate.time) * 100.0 - 100.0
+            ),
+        );
         Ok(migrate)
+    }
+
+    /// Of two folders on the disk.
+    fn diff(&self) -> Result<Cost> {
+        self.tf2kcc(&["migrate", "--out", "edited"])?;
+        let edited = self.scratch.path().join("edited");
+        let is_topic =
+            |it: &walkdir::DirEntry| it.file_name().to_string_lossy().starts_with("pubsubtopic-");
+        let topic = walkdir::WalkDir::new(edited.join("manifests"))
+            .into_iter()
+            .flatten()
+            .find(is_topic)
+            .context("the state has no topic")?;
+        let text = std::fs::read_to_string(topic.path())?;
+        std::fs::write(
+            topic.path(),
+            text.replacen("  annotations:\n", "  annotations:\n    example.com/note: new\n", 1),
+        )?;
+        let cost = median(self.runs, || {
+            self.measure(Command::new(&self.binary).args(["diff", "out", "edited"]))
+        });
+        std::fs::remove_dir_all(edited)?;
+        cost
     }
 
     fn tenfold(

@@ -1,6 +1,6 @@
 # Copy this folder to .github/actions/tf2kcc in the repository that holds tf2kcc.toml.
-name: tf2kcc dry run
-description: Checks a migration to Config Connector, and writes its reports. It changes nothing.
+name: tf2kcc
+description: Checks a migration to Config Connector, or an edit of its manifests, and writes the reports. It changes nothing.
 
 inputs:
   git-url:
@@ -9,8 +9,11 @@ inputs:
   git-rev:
     description: The commit or tag to build. The binary is cached under it, so give no branch
     required: true
+  command:
+    description: Either `migrate`, which runs as a dry run, or `diff`
+    default: migrate
   arguments:
-    description: More arguments for `tf2kcc migrate`, one a line
+    description: More arguments for the command, one a line
     default: --check
   reports:
     description: The folder for summary.md, report.html, report.json, report.sarif and junit.xml
@@ -35,15 +38,17 @@ runs:
         rustup toolchain install 1.95 --profile minimal
         cargo +1.95 install --locked --root ~/.tf2kcc --git "$GIT_URL" --rev "$GIT_REV" tf2kcc
 
-    - name: Dry run
+    - name: Run tf2kcc
       shell: bash
       env:
         ARGUMENTS: ${{ inputs.arguments }}
+        COMMAND: ${{ inputs.command }}
         REPORTS: ${{ inputs.reports }}
       run: |
         mapfile -t arguments < <(grep . <<<"$ARGUMENTS")
+        if [ "$COMMAND" = migrate ]; then arguments+=(--dry-run); fi
         status=0
-        ~/.tf2kcc/bin/tf2kcc migrate --dry-run "${arguments[@]}" \
+        ~/.tf2kcc/bin/tf2kcc "$COMMAND" "${arguments[@]}" \
           --report "markdown=$REPORTS/summary.md" \
           --report "html=$REPORTS/report.html" \
           --report "json=$REPORTS/report.json" \
