@@ -6,24 +6,12 @@ import { test } from "node:test";
 
 import axe from "axe-core";
 
-import { browse, listed, manyShops } from "./page.js";
+import { browse, isOnScreen, line, listed, manyShops, opened } from "./page.js";
 import { BINARY, EXAMPLE, project } from "./support.js";
-/** @import { Locator, Page } from "playwright-core" */
 
 const PHONE = { viewport: { width: 390, height: 800 } };
 const large = manyShops(375).report("html", "--state", "big.json", "--dry-run");
 const example = project().report("html", "--state", EXAMPLE, "--dry-run");
-
-/** @param {Page} page @param {string} address */
-const line = (page, address) => page.locator("#list summary", { has: page.getByText(address, { exact: true }) });
-/** @param {Page} page */
-const opened = (page) => page.locator("#list .item[open] > summary > code").allTextContents();
-/** @param {Locator} locator */
-const isOnScreen = (locator) =>
-  locator.evaluate((element) => {
-    const { top, left, right, bottom } = element.getBoundingClientRect();
-    return top >= 0 && left >= 0 && right <= innerWidth && bottom <= innerHeight;
-  });
 
 /** A state of topics, each with an attribute that the catalog does not know. @param {string} owner @param {string[]} keys */
 function topics(owner, keys) {
@@ -154,13 +142,13 @@ test("states with a long common path are shown by what differs", () => {
   });
 });
 
-test("paper has every finding and every Secret", () => {
+test("on request, paper has every finding and every Secret", () => {
   const { report } = manyShops(15);
   const flags = ["--state", "big.json", "--dry-run"];
   /** @type {{resources: {findings: unknown[]}[], secrets: unknown[]}} */
   const { resources, secrets } = JSON.parse(report("json", ...flags));
   return browse(report("html", ...flags), async (page) => {
-    await page.pdf();
+    await page.check("#print-all");
     assert.equal(await page.locator(".finding:visible").count(), 0, "the screen stays as it was");
     await page.emulateMedia({ media: "print" });
     assert.equal(await page.locator(".finding:visible").count(), resources.flatMap((it) => it.findings).length);

@@ -6,7 +6,7 @@ import { after } from "node:test";
 import { pathToFileURL } from "node:url";
 
 import { launch, project } from "./support.js";
-/** @import { Page } from "playwright-core" */
+/** @import { Locator, Page } from "playwright-core" */
 
 const browser = await launch();
 after(() => browser.close());
@@ -37,6 +37,17 @@ export async function browse(html, check, options = {}) {
 
 /** @param {Page} page */
 export const listed = (page) => page.locator("#list .item > summary > code").allTextContents();
+
+/** @param {Page} page @param {string} address */
+export const line = (page, address) => page.locator("#list summary", { has: page.getByText(address, { exact: true }) });
+/** @param {Page} page */
+export const opened = (page) => page.locator("#list .item[open] > summary > code").allTextContents();
+/** @param {Locator} locator */
+export const isOnScreen = (locator) =>
+  locator.evaluate((element) => {
+    const { top, left, right, bottom } = element.getBoundingClientRect();
+    return top >= 0 && left >= 0 && right <= innerWidth && bottom <= innerHeight;
+  });
 
 /** A project whose `big.json` holds the shop's 8 resources so many times. @param {number} count */
 export function manyShops(count) {

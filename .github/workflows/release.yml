@@ -35,7 +35,7 @@ jobs:
         run: |
           name="tf2kcc-$GITHUB_REF_NAME-$TARGET"
           mkdir "$name" dist
-          cp LICENSE NOTICE README.md "$name"
+          cp -R LICENSE NOTICE README.md CHANGELOG.md CONTRIBUTING.md docs examples "$name"
           if [[ $RUNNER_OS == Windows ]]; then
             cp "target/$TARGET/release/tf2kcc.exe" "$name"
             7z a "dist/$name.zip" "$name"

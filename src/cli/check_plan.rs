@@ -30,7 +30,7 @@ pub struct CheckPlanArgs {
     folder: FolderArgs,
     #[command(flatten)]
     format: FormatArgs,
-    /// The state's name in the ledger, where the plan itself does not tell
+    /// The state's name in tf2kcc.lock, where the plan itself does not tell
     #[arg(long, value_name = "NAME")]
     source: Option<String>,
     /// Before the handover: take manifests/ as adopted. Such a plan must not be applied yet

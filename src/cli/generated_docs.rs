@@ -64,6 +64,27 @@ fn the_examples_use_only_commands_and_flags_that_exist() {
 }
 
 #[test]
+fn each_command_line_in_the_manual_is_valid() {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR"));
+    let files = root.join("docs").read_dir().unwrap().map(|it| it.unwrap().path());
+    let pages = files.chain([root.join("README.md")]).filter(|it| !it.ends_with("commands.md"));
+    let mut count = 0;
+    for page in pages.filter_map(|file| std::fs::read_to_string(file).ok()) {
+        let scripts = page.split("```sh\n").skip(1).filter_map(|it| it.split("```").next());
+        for typed in scripts
+            .flat_map(|it| it.split(['\n', '|']))
+            .map(str::trim)
+            .filter(|it| it.starts_with("tf2kcc "))
+        {
+            let parsed = definition().try_get_matches_from(shlex::split(typed).unwrap());
+            assert!(parsed.is_ok(), "{typed}: {}", parsed.unwrap_err());
+            count += 1;
+        }
+    }
+    assert!(count > 50);
+}
+
+#[test]
 fn the_commands_share_one_grammar() {
     let changing = [
         "init", "migrate", "plan", "merge", "rehearse", "handover", "release", "rollback",

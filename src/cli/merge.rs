@@ -17,10 +17,10 @@ Examples:
   git merge other-wave || tf2kcc merge
   tf2kcc merge kcc --prefer theirs
 
-It reads the folder and Git alone, and stages what it resolves. It also mends a ledger that was
+It reads the folder and Git alone, and stages what it resolves. It also repairs a tf2kcc.lock that was
 committed with conflict markers or repeated keys, and restores a deleted one.";
 
-/// Resolve a Git conflict in the ledger and the other files that tf2kcc writes
+/// Resolve a Git conflict in tf2kcc.lock and the other files that tf2kcc writes
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct MergeArgs {

@@ -90,7 +90,7 @@ struct OutputArgs {
     /// Go on although a state is older than the one that the folder was made from, empty, or another
     #[arg(long)]
     trust_state: bool,
-    /// This state of the ledger is gone for good: take it for an empty one (repeatable)
+    /// This state of tf2kcc.lock is gone for good: take it for an empty one (repeatable)
     #[arg(long, value_name = "NAME")]
     drop_state: Vec<String>,
     /// What matches has left its state on purpose, and stays with Config Connector (repeatable)

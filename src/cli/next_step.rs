@@ -48,7 +48,8 @@ pub fn handover_hint(report: &Report, folder: &Path) -> Option<Next> {
         .count();
     (waiting > 0).then(|| Next {
         why: format!(
-            "{waiting} ready in {}. To try them against your cluster:",
+            "{} ready in {}. To try the handover against your cluster:",
+            tf2kcc_report::text::counted(waiting, "resource"),
             folder.join("manifests").display()
         ),
         command: command([

@@ -34,7 +34,7 @@ pub struct RehearseArgs {
     /// This is the default for a folder that `migrate` did not write, or that has nothing left to hand over.
     #[arg(long, conflicts_with = "held_back")]
     all: bool,
-    /// Keep the outcomes out of the ledger
+    /// Keep the outcomes out of tf2kcc.lock
     #[arg(long)]
     dry_run: bool,
     /// Also try what is in review/ and blocked/

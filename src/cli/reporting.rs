@@ -31,7 +31,7 @@ pub struct ReportArgs {
     targets: TargetArgs,
     /// Where the .tf files are (repeatable)
     ///
-    /// Findings then point at them, `ignore_changes` counts, and the release is foretold.
+    /// Findings then point at them, `ignore_changes` counts, and the report says whether Terraform can forget each resource.
     #[arg(long, alias = "config", value_name = "[STATE=]TFDIR")]
     pub terraform_dir: Vec<TerraformDir>,
     /// Exit with status 1 from this verdict on [default: blocked]

@@ -81,7 +81,7 @@ pub fn run(args: &RollbackArgs, console: Console) -> Result<Status> {
     match outcome.ending {
         RollbackEnding::NothingToDo => console.message("Nothing to roll back: nothing that is selected has been handed over."),
         RollbackEnding::Restored => console.warning(
-            "the ledger shows none of these as handed over, so no object has been deleted. If a cluster still has them, restore tf2kcc.lock from after the handover, and run this again.",
+            "tf2kcc.lock shows none of these as handed over, so no object has been deleted. If a cluster still has them, restore that file from after the handover, and run this again.",
         ),
         RollbackEnding::Ran => {
             let (given_back, failed, gone) = (outcome.given_back, outcome.failed.len(), outcome.gone);

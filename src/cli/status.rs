@@ -29,7 +29,7 @@ pub struct StatusArgs {
     folder: FolderArgs,
     #[command(flatten)]
     format: FormatArgs,
-    /// Read this state, instead of those that the ledger records (repeatable)
+    /// Read this state, instead of those that tf2kcc.lock records (repeatable)
     #[arg(long, value_name = "STATE")]
     state: Vec<String>,
     /// Read no state

@@ -16,7 +16,7 @@ use super::sources::SourceArgs;
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
-  tf2kcc verify                      against the sources of tf2kcc.toml, or else of the ledger
+  tf2kcc verify                      against the sources of tf2kcc.toml, or else of tf2kcc.lock
   tf2kcc verify kcc --state terraform.tfstate
   terraform state pull | tf2kcc verify k8s/infra --state - --fail-on review
 

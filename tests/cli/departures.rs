@@ -205,7 +205,7 @@ fn the_status_counts_instances_as_migrate_does_and_its_command_runs() {
     let project = Project::of(&[("google_project_iam_binding.b", binding)]);
     project.migrate(&[]);
     let text = project.run(&["status", "out"]).stdout;
-    assert!(text.contains("settle 1 open resource\n"), "{text}");
+    assert!(text.contains("resolve the findings of 1 resource\n"), "{text}");
     let command = Vec::from_iter(text.lines().last().unwrap().split_whitespace().skip(1));
     assert!(project.run(&command).stdout.contains("1 review"));
     assert!(project.run(&["verify", "out"]).stdout.contains("1 review"));

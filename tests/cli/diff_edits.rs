@@ -89,6 +89,28 @@ fn to_remove_a_default_is_harmless() {
 }
 
 #[test]
+fn a_block_may_not_be_left_empty() {
+    let bucket = manifest("StorageBucket", "logs", json!({"versioning": {"enabled": true}}));
+    assert_eq!(effect(&bucket, |spec| spec["versioning"] = json!({})), (1, "refused".into()));
+}
+
+#[test]
+fn a_zero_that_the_controller_replaces_is_no_clean_edit() {
+    for (port, effect, codes) in [(80, "ignored", &[][..]), (8080, "applied", &["sends-default"])] {
+        let check = manifest(
+            "ComputeHealthCheck",
+            "ping",
+            json!({"location": "global", "tcpHealthCheck": {"port": port}}),
+        );
+        let (status, object) = edited(&check, |it| it["spec"]["tcpHealthCheck"]["port"] = 0.into());
+        assert_eq!(
+            (status, &object["fields"][0]["effect"], &codes_of(&object)[..]),
+            (1, &json!(effect), codes)
+        );
+    }
+}
+
+#[test]
 fn a_kind_without_a_terraform_type_still_has_its_immutable_fields() {
     let policy = |name: &str| {
         let spec =
@@ -201,8 +223,8 @@ fn no_format_shows_a_secret_or_takes_text_for_markup() {
         project.write(file, format!("{user}\n---\n{service}"));
     }
     for format in ["terminal", "json", "markdown", "junit", "sarif", "html"] {
-        let text =
-            project.run(&["diff", "old.yaml", "new.yaml", "--format", format]).says("app").text;
+        let text = project.run(&["diff", "old.yaml", "new.yaml", "--format", format]).text;
+        assert!(format == "sarif" || text.contains("spec.password"), "{text}");
         assert!(!text.contains("tulip") && !text.contains("daisy"), "{format}: {text}");
         assert!(!(["html", "junit"].contains(&format) && text.contains("<script>")), "{text}");
     }

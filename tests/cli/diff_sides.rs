@@ -77,7 +77,7 @@ fn without_sides_the_work_tree_is_compared_with_the_merge_base() {
 #[test]
 fn an_edit_of_a_kustomization_is_an_edit_of_what_it_builds() {
     let project = Project::of(&[]);
-    let patch = "patches:\n- target: {kind: PubSubTopic}\n  patch: '[{op: replace, path: /spec/messageRetentionDuration, value: 900s}]'\n";
+    let patch = "patches:\n- target: {kind: PubSubTopic}\n  patch: '- {op: replace, path: /spec/messageRetentionDuration, value: 900s}'\n";
     for (side, more) in [("old", ""), ("new", patch)] {
         project.write(&format!("{side}/topic.yaml"), TOPIC);
         project.write(

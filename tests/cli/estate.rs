@@ -122,7 +122,7 @@ fn a_manifest_that_is_gone_is_a_named_gap() {
 fn the_reports_have_the_plan_without_a_folder() {
     let project = estate(&CHAIN, "");
     let markdown = succeeds(&project, "migrate --out new --dry-run --format markdown").stdout;
-    assert!(markdown.contains("W2[\"Wave 2: 1 state, 4 ready\"] --> W3"), "{markdown}");
+    assert!(markdown.contains("W2[\"Wave 2: 1 state, 4 resources ready\"] --> W3"), "{markdown}");
     let html = succeeds(&project, "verify kcc --format html").stdout;
     assert!(html.contains("After net.state.") && html.contains("roles/pubsub.admin"));
 }

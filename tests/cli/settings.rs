@@ -105,13 +105,10 @@ fn a_mistake_names_its_line_and_the_way_out() {
 
 #[test]
 fn what_is_not_observed_can_be_held_back() {
-    // Its controller speaks gRPC, which no probe can follow.
-    let (observed, read) = ("google_pubsub_topic.a", "google_network_security_url_lists.a");
-    let list = json!({
-        "id": "projects/acme/locations/us-east1/urlLists/partners", "name": "partners",
-        "project": "acme", "location": "us-east1", "values": ["example.com"], "description": "",
-    });
-    let project = Project::of(&[(observed, topic("acme", "x")), (read, list)]);
+    // It has no read of its own, so no probe can stand for it.
+    let (observed, read) = ("google_pubsub_topic.a", "google_project_service_identity.a");
+    let agent = json!({"id": "projects/acme/services/pubsub.googleapis.com", "project": "acme", "service": "pubsub.googleapis.com"});
+    let project = Project::of(&[(observed, topic("acme", "x")), (read, agent)]);
     let report = project.migrate(&[]);
     assert_eq!([observed, read].map(|it| &report.entry(it)["evidence"]), ["observed", "read"]);
     report.expect(read, "equal", &[]);

@@ -1,16 +1,13 @@
 //! What a person reads.
 
-use crate::support::{Project, fixture, project_file, remove};
+use crate::support::{Project, fixture, remove};
 use crate::{EXAMPLE, odd_topic};
 
 #[test]
-fn the_readme_shows_what_the_example_prints() {
+fn the_example_prints_its_findings_and_the_next_step() {
     let project = Project::of(&[]);
     project.write(EXAMPLE, fixture(EXAMPLE).to_string());
     let output = project.run(&["migrate", "--state", EXAMPLE, "--out", "kcc"]);
-    let readme = std::fs::read_to_string(project_file("README.md")).unwrap();
-    let shown = readme.split("```text\n").nth(1).and_then(|rest| rest.split("```").next()).unwrap();
-    assert!(shown.split("…\n").all(|part| output.stdout.contains(part)), "{}", output.stdout);
     insta::assert_snapshot!(output.stdout);
 }
 

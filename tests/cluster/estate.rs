@@ -41,7 +41,7 @@ fn the_documented_commands_move_the_example() {
         };
         if arguments.contains("--include") {
             let status = world.tf2kcc("status kcc").exits(0);
-            status.says("Both tools own 1 resource").says("release kcc --config platform");
+            status.says("Both tools own 1 resource").says("release kcc --terraform-dir platform");
         }
     }
 

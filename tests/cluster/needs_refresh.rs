@@ -29,7 +29,7 @@ fn what_the_read_clears_is_adopted_from_review_and_the_rest_stays_there() {
             json!({"rule": [{"action": {"type": "Delete"}, "condition": condition}]});
     }
 
-    world.tf2kcc("migrate --state shop.tfstate --out out").exits(0).says("would settle 2");
+    world.tf2kcc("migrate --state shop.tfstate --out out").exits(0).says("would resolve 2");
     assert_eq!(world.files("out/review").len(), 2);
     world.tf2kcc("handover out --yes --without-gcp --dry-run").exits(0).says("adopt 4 resource");
 

@@ -27,7 +27,7 @@ fn a_read_settles_it_and_an_offline_run_keeps_that_while_the_state_stays() {
     report.expect(ADDRESS, "review", &["needs-refresh"]);
     assert!(report.file(ADDRESS).starts_with("review/"));
     let summary = project.run(&["migrate", "--state", "state.json"]).stdout;
-    assert!(summary.contains("Reading GCP would settle 1 in review"), "{summary}");
+    assert!(summary.contains("Reading GCP would resolve 1 in review"), "{summary}");
 
     let server = in_gcp(json!({"labels": {"team": "shop"}}));
     migrate(&project, &server, &REFRESH).expect(ADDRESS, "equal", &[]);

@@ -31,7 +31,7 @@ fn a_report_names_what_would_be_refused_wherever_the_code_is_known() {
     ] {
         estate.write(path, state(&topics).to_string());
         let printed = estate.tf2kcc(&format!("migrate --state {path} --out kcc{flag}")).ends(0);
-        let note = "can release 1 of the 2 instance(s) that are ready. 1 in the root module would be refused.";
+        let note = "cannot release all that is ready. 1 in the root module would be refused.";
         assert_eq!(printed.contains(note), is_known, "{printed}");
         let report: Value = serde_json::from_str(&estate.read("kcc/report.json")).unwrap();
         let is_refused =

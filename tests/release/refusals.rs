@@ -98,7 +98,7 @@ fn a_removed_block_that_destroys_is_not_relied_on() {
 #[test]
 fn the_state_must_be_the_one_that_was_migrated() {
     for (old, new, status, words) in [
-        ("\"first\"", "\"second\"", 2, "no state in the ledger has this state's lineage"),
+        ("\"first\"", "\"second\"", 2, "no state in tf2kcc.lock has this state's lineage"),
         ("\"id\":\"google_x.a\"", "\"id\":\"new\"", 1, "another object at its address"),
         ("\"name\":\"a\"", "\"name\":\"renamed\"", 1, "seems to be at google_x.renamed now"),
         ("\"instances\":[", "\"instances\":[{\"deposed\":\"1\"},", 1, "has a deposed object"),
@@ -114,7 +114,7 @@ fn an_unrelated_state_does_not_pass_for_one_that_has_forgotten() {
     let estate = single("", json!({}));
     estate.replace("kcc/tf2kcc.lock", "\"first\"", "null");
     estate.write("state.json", crate::estate::state(&[("google_x.other", json!({}))]).to_string());
-    assert!(refused(&estate, 2).contains("no state in the ledger is known to be this one"));
+    assert!(refused(&estate, 2).contains("no state in tf2kcc.lock is known to be this one"));
 }
 
 #[test]

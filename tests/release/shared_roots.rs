@@ -163,9 +163,7 @@ fn the_forecast_names_the_copy() {
     let code = "terraform {\n  backend \"gcs\" {}\n}\nresource \"google_pubsub_topic\" \"a\" {}\n";
     estate.write("infra/main.tf", code);
     let migrate = || estate.tf2kcc("migrate --state state.json --terraform-dir infra").ends(0);
-    assert!(
-        migrate().contains("1 of the 1 instance(s) that are ready. The state gets its own copy")
-    );
+    assert!(migrate().contains("can release all that is ready. The state gets its own copy"));
     estate.write("tf2kcc.toml", "version = 1\nown_roots = [\"infra\"]\n");
     assert!(!migrate().contains("own copy"));
 }
@@ -176,7 +174,10 @@ fn what_terragrunt_generates_is_not_edited() {
     let stack = "unit \"a\" {\n  source = \"../unit\"\n  path = \"infra\"\n  no_dot_terragrunt_stack = true\n}\n";
     estate.write("terragrunt.stack.hcl", stack);
     let before = estate.files();
-    estate.release(WRITE).exits(0).says("because Terragrunt generates the unit from a stack");
+    estate
+        .release(WRITE)
+        .exits(0)
+        .says("because Terragrunt generates the Terragrunt unit from a stack");
     assert_eq!(estate.files(), before);
 
     let mut estate = with_settings("");

@@ -232,6 +232,9 @@ fn a_unit_that_a_stack_generates_is_not_edited() {
     estate.directory = ".terragrunt-stack/app";
     estate.write(".terragrunt-stack/app/main.tf", CALL);
     estate.write(".terragrunt-stack/app/modules/m/main.tf", MODULE);
-    estate.release(WRITE).exits(0).says("because Terragrunt generates the unit from a stack");
+    estate
+        .release(WRITE)
+        .exits(0)
+        .says("because Terragrunt generates the Terragrunt unit from a stack");
     assert_eq!(estate.read(".terragrunt-stack/app/modules/m/main.tf"), MODULE);
 }

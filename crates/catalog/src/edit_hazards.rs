@@ -7,6 +7,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::condition::anywhere;
+use crate::value::is_blank;
 
 pub static EDIT_HAZARDS: LazyLock<EditHazards> = LazyLock::new(|| {
     serde_json::from_str(include_str!("../edit_hazards.json")).expect("a test reads it")
@@ -31,6 +32,7 @@ pub enum Harm {
     Restarts,
     NewRevision,
     Fails,
+    Ignored,
 }
 
 /// Its paths start below `spec`, and have no indexes.
@@ -43,6 +45,12 @@ pub struct EditHazard {
     /// It needs one of these to be `0`.
     #[serde(default)]
     zero: Vec<String>,
+    /// It needs one of these blocks to be there, and to hold no value.
+    #[serde(default)]
+    blank: Vec<String>,
+    /// It needs these to have these values.
+    #[serde(default)]
+    values: BTreeMap<String, Value>,
     /// It needs this to be stated, and to stay as it is.
     pub kept: Option<String>,
     /// Without this annotation the controller refuses the edit.
@@ -61,14 +69,22 @@ impl EditHazards {
 impl EditHazard {
     /// Whether it depends on the object's values, and not on the edit alone.
     pub fn is_latent(&self) -> bool {
-        !self.zero.is_empty() || self.kept.is_some()
+        !self.zero.is_empty() || !self.blank.is_empty() || self.kept.is_some()
+    }
+
+    pub fn is_possible_in(&self, spec: &Value) -> bool {
+        self.values.iter().all(|(path, wanted)| anywhere(spec, path, &|value| value == wanted))
     }
 
     /// The field of the spec that makes it hold.
     pub fn cause_in(&self, spec: &Value) -> Option<&str> {
         let zero = self.zero.iter().find(|path| anywhere(spec, path, &|value| *value == 0));
         let kept = self.kept.iter().find(|path| anywhere(spec, path, &|value| *value != ""));
-        zero.or(kept).map(String::as_str)
+        let blank = self
+            .blank
+            .iter()
+            .find(|path| anywhere(spec, path, &|value| value.is_object() && is_blank(value)));
+        zero.or(kept).or(blank).map(String::as_str)
     }
 }
 
@@ -82,9 +98,14 @@ mod tests {
         let catalog = Catalog::load(None);
         for (kind, hazards) in &EDIT_HAZARDS.kinds {
             let spec = &catalog.mappings_of_kind(kind).next().unwrap().spec;
-            for path in
-                hazards.iter().flat_map(|it| it.edited.iter().chain(&it.zero).chain(&it.kept))
-            {
+            for path in hazards.iter().flat_map(|it| {
+                it.edited
+                    .iter()
+                    .chain(&it.zero)
+                    .chain(&it.blank)
+                    .chain(it.values.keys())
+                    .chain(&it.kept)
+            }) {
                 assert!(
                     path.split('.').try_fold(spec, |it, name| it.field(name)).is_some(),
                     "{kind} {path}"

@@ -6,6 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use serde_json::value::RawValue;
 
 use crate::model::{Field, Mapping};
@@ -53,9 +54,13 @@ impl EditOutcome {
 pub struct KindEdits {
     /// The paths, by the initials of their three operations' outcomes. `-` is one not seen.
     fields: BTreeMap<String, BTreeSet<String>>,
-    /// By path: the other fields of the API that its write cleared.
+    /// By path: the other fields that the manifest stated and its write cleared.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub clears: BTreeMap<String, BTreeSet<String>>,
+    /// By path: what the controller sends in place of a zero, or of a value that is removed.
+    /// Null says that its write leaves the zero out.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub substitutes: BTreeMap<String, BTreeMap<Operation, Value>>,
     /// By the API's block that a write replaces whole: the top-level fields whose edit does that.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub replaces: BTreeMap<String, BTreeSet<String>>,
@@ -75,6 +80,10 @@ impl KindEdits {
         let (letters, _) = self.fields.iter().find(|(_, paths)| paths.contains(path))?;
         let letter = *letters.as_bytes().get(operation as usize)?;
         EditOutcome::ALL.into_iter().find(|outcome| outcome.letter() == letter)
+    }
+
+    pub fn substitute(&self, path: &str, operation: Operation) -> Option<&Value> {
+        self.substitutes.get(path)?.get(&operation)
     }
 
     /// Each path that has an outcome for the operation.

@@ -133,7 +133,8 @@ pub fn select(
             }
             named if named == recorded.collect() => None,
             _ => Some(
-                "its manifest no longer names the cloud resource that the ledger has for it".into(),
+                "its manifest no longer names the cloud resource that tf2kcc.lock has for it"
+                    .into(),
             ),
         };
         problems.extend(cause.map(|cause| (members.len(), Problem::new(cause, MIGRATE_AGAIN))));

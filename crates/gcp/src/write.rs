@@ -2,6 +2,7 @@
 
 use serde_json::{Map, Value, json};
 use tf2kcc_catalog::shapes::Shape;
+use tf2kcc_catalog::value::elements;
 
 use crate::call::ApiCall;
 
@@ -44,11 +45,31 @@ pub fn reach(write: &ApiCall, sent: &Value) -> Reach {
         (_, Some("setLabels")) => paths("labels"),
         (_, Some("setResourceLabels")) => paths("resourceLabels"),
         (_, Some("setIamPolicy")) => paths("bindings"),
+        // So does its update of a node pool.
+        _ if write.method == "PUT" && write.service() == "container" => Reach::Sent,
         _ if write.method == "PUT" => Reach::Whole,
         (_, Some(verb)) if sent.as_object().is_none_or(Map::is_empty) => action(verb),
         (_, Some(verb)) if verb.starts_with("set") => Reach::Members,
         _ => Reach::Sent,
     }
+}
+
+/// The part of a resource that a write is about: one rule of a policy, or else all of it.
+pub fn aim(write: &ApiCall, resource: Value) -> Value {
+    let priority = write.parameter("priority").and_then(|it| it.parse::<i64>().ok());
+    let rule = priority
+        .and_then(|wanted| elements(&resource["rules"]).iter().find(|it| it["priority"] == wanted));
+    rule.cloned().unwrap_or(resource)
+}
+
+/// Cloud DNS edits a record set by creating a change. This gives the same edit as a `PUT`, and what it replaces.
+pub fn as_replacement(write: &ApiCall) -> Option<(ApiCall, &Value)> {
+    let ([old], [new]) = (elements(&write.body["deletions"]), elements(&write.body["additions"]))
+    else {
+        return None;
+    };
+    let url = format!("{}/rrsets/name/type", write.address().strip_suffix("/changes")?);
+    Some((ApiCall { method: "PUT".into(), url, body: new.clone() }, old))
 }
 
 /// The resource in a request. Some APIs want it inside, beside its mask.

@@ -75,9 +75,9 @@ fn of_requests(
         (AdoptionOutcome::Waits(said), _) if !standing.is_cut_short() => {
             AdoptionOutcome::Fails(said)
         }
-        (AdoptionOutcome::Waits(said), _) => {
-            AdoptionOutcome::NotJudged(format!("it did not settle within --timeout: {said}"))
-        }
+        (AdoptionOutcome::Waits(said), _) => AdoptionOutcome::NotJudged(format!(
+            "the controller did not finish within --timeout: {said}"
+        )),
         (outcome, _) => outcome,
     }
 }

@@ -1,6 +1,7 @@
 //! What adoption would do to a resource, from the controller's requests and its last word.
 
 use serde::{Deserialize, Serialize};
+use tf2kcc_gcp::write;
 
 use super::effect::{self, FieldChange, ServerOwned};
 use super::proxy::UNINTERPRETED;
@@ -28,6 +29,9 @@ impl AdoptionOutcome {
         let (mut changes, mut has_written) = (Vec::<FieldChange>::new(), false);
         for exchange in exchanges {
             let Exchange::Write { call, live } = exchange else { continue };
+            let replacement = write::as_replacement(call);
+            let (call, live) =
+                replacement.as_ref().map_or((call, live.as_ref()), |(it, old)| (it, Some(old)));
             let Some(live) = live else {
                 return Self::Creates(format!("{} {}", call.method, call.key()));
             };
@@ -97,6 +101,11 @@ mod tests {
             call: ApiCall { method: "PATCH".into(), body, ..call.clone() },
             live,
         };
+        let dns = |deletions| {
+            let url = "https://dns.googleapis.com/dns/v1/projects/p/managedZones/z/changes".into();
+            let body = json!({"deletions": deletions, "additions": [{"ttl": 2}]});
+            Exchange::Write { call: ApiCall { method: "POST".into(), url, body }, live: None }
+        };
         let label = write(json!({"labels": {"managed-by-cnrm": "true"}}), Some(json!({})));
         for (standing, exchanges, expected) in [
             (ObjectStanding::Ready, vec![read.clone()], "untouched"),
@@ -110,6 +119,8 @@ mod tests {
                 "changes",
             ),
             (ObjectStanding::Failed("no".into()), vec![write(json!({}), None)], "creates"),
+            (ObjectStanding::Failed("no".into()), vec![dns(json!([{"ttl": 1}]))], "changes"),
+            (ObjectStanding::Failed("no".into()), vec![dns(json!([]))], "creates"),
             (ObjectStanding::Failed(format!("desc = {UNINTERPRETED}")), vec![], "not-judged"),
             (ObjectStanding::Waiting("DependencyNotFound".into()), vec![read], "waits"),
         ] {

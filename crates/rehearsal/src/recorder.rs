@@ -11,7 +11,7 @@ use super::refusals::{RefusalBook, RefusedRequest};
 use tf2kcc_gcp::call::{ApiCall, Reply};
 use tf2kcc_gcp::write::{self, also_an_operation, subject};
 
-const CREATES_NOTHING: &str = "a rehearsal creates nothing";
+pub const CREATES_NOTHING: &str = "a rehearsal creates nothing";
 /// The controller repeats it in the object's status, and then tries again.
 pub(crate) const STOPPED: &str = "a rehearsal stops each write until it knows whose it is";
 
@@ -154,6 +154,6 @@ impl<R: Reads> Recorder<R> {
             return known;
         }
         let reply = self.reads.read(&ApiCall::get(resource)).await;
-        (reply.status == 200).then_some(reply.body)
+        (reply.status == 200).then(|| write::aim(write, reply.body))
     }
 }

@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 
 use super::effect;
 use tf2kcc_gcp::call::ApiCall;
+use tf2kcc_gcp::write;
 
 const MARK: &str = "tf2kcc-refusal-";
 
@@ -55,6 +56,7 @@ impl RefusedRequest {
     /// The same for each try, although request IDs and the order of lists vary.
     fn gist(&self) -> String {
         let detail = match self {
+            Self::Write { call, .. } if write::as_replacement(call).is_some() => call.body.clone(),
             Self::Write { call, live } => {
                 json!(live.as_ref().map(|live| effect::changes(call, live, &|_, _| false)))
             }

@@ -1,6 +1,6 @@
 //! An estate's plan and status: the sentences that the formats share, and the terminal's layout.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
 
 use anstyle::Style;
@@ -8,20 +8,65 @@ use tf2kcc_core::files;
 use tf2kcc_core::model::plan::{
     Needs, Plan, PlannedState, UNKNOWN_ORGANIZATION, UNKNOWN_PLACE, WORKLOAD_IDENTITY_USER,
 };
+use tf2kcc_core::model::report::Report;
 use tf2kcc_core::plan::status::{EstateStatus, SourceStatus, Step};
 
+use crate::progress::Progress;
 use crate::text::{counted, visible};
 
 const BOLD: Style = Style::new().bold();
 /// Of a list that can be long, unless the output is verbose.
 const EXAMPLES: usize = 5;
+pub const ROLES_ON: &str = "Roles on";
 
-pub fn counts<'a>(states: impl IntoIterator<Item = &'a PlannedState> + Copy) -> String {
+/// What a plan's numbers count.
+#[derive(Clone, Copy)]
+pub enum Unit {
+    /// The entries of a report.
+    Resource,
+    /// The records of the ledger. One Terraform resource can be several, as a binding's grants are.
+    CloudResource,
+}
+
+pub fn counts<'a>(states: impl IntoIterator<Item = &'a PlannedState> + Copy, unit: Unit) -> String {
     let sum = |count: fn(&PlannedState) -> usize| states.into_iter().map(count).sum::<usize>();
-    let others = [(sum(|it| it.open), "open"), (sum(|it| it.handed_over), "handed over")];
+    let others = [
+        (sum(|it| it.open), "with unresolved findings"),
+        (sum(|it| it.handed_over), "handed over"),
+    ];
     let others =
         others.iter().filter(|it| it.0 > 0).map(|(count, word)| format!(", {count} {word}"));
-    format!("{} ready{}", sum(|it| it.ready), String::from_iter(others))
+    match (unit, sum(|it| it.ready + it.open + it.handed_over)) {
+        (Unit::Resource, 0) => "no resource of this run".into(),
+        (Unit::Resource, _) => format!(
+            "{} ready{}",
+            counted(sum(|it| it.ready), "resource"),
+            String::from_iter(others)
+        ),
+        (Unit::CloudResource, _) => format!(
+            "{} ready{}",
+            counted(sum(|it| it.ready), "cloud resource"),
+            String::from_iter(others)
+        ),
+    }
+}
+
+/// The states of each wave, counted as the rest of the report counts.
+pub fn counted_by(report: &Report, plan: &Plan) -> Vec<Vec<PlannedState>> {
+    let mut totals = HashMap::<&str, [usize; 3]>::new();
+    for entry in report.entries() {
+        totals.entry(&entry.source).or_default()[match Progress::of(entry) {
+            Progress::Equal | Progress::Accepted => 0,
+            Progress::Review | Progress::Blocked => 1,
+            Progress::HandedOver => 2,
+            Progress::Unsupported | Progress::Skipped => continue,
+        }] += 1;
+    }
+    let state = |state: &PlannedState| {
+        let [ready, open, handed_over] = totals.get(&*state.source).copied().unwrap_or_default();
+        PlannedState { ready, open, handed_over, ..state.clone() }
+    };
+    plan.waves.iter().map(|wave| wave.states.iter().map(state).collect()).collect()
 }
 
 /// What there is to say of a state besides its counts.
@@ -58,12 +103,7 @@ pub fn needs(needs: &Needs) -> Vec<(String, Vec<String>)> {
     let list = |names: &BTreeSet<String>| Vec::from_iter(names.iter().cloned());
     let mut rows = vec![("APIs".to_owned(), list(&needs.apis))];
     for (place, roles) in &needs.roles_by_place {
-        let place = match place.as_str() {
-            UNKNOWN_PLACE => "projects that no manifest names",
-            UNKNOWN_ORGANIZATION => "your organization",
-            place => place,
-        };
-        rows.push((format!("Roles on {place}"), list(roles)));
+        rows.push((format!("{ROLES_ON} {}", place_name(place)), list(roles)));
     }
     rows.push(("No role is known for".to_owned(), list(&needs.kinds_without_role)));
     rows.push(("Namespaces".to_owned(), list(&needs.namespaces)));
@@ -76,6 +116,14 @@ pub fn needs(needs: &Needs) -> Vec<(String, Vec<String>)> {
     rows.push(("Secrets".to_owned(), list(&needs.secrets)));
     rows.retain(|(_, names)| !names.is_empty());
     rows
+}
+
+pub fn place_name(place: &str) -> &str {
+    match place {
+        UNKNOWN_PLACE => "projects that no manifest names",
+        UNKNOWN_ORGANIZATION => "your organization",
+        place => place,
+    }
 }
 
 fn joined(names: &BTreeSet<String>) -> String {
@@ -107,9 +155,15 @@ fn needs_lines(depth: usize, of: &Needs) -> String {
 pub fn plan(plan: &Plan, folder: &Path, verbose: bool) -> String {
     let mut text = String::new();
     for (number, wave) in (1..).zip(&plan.waves) {
-        text += &format!("{BOLD}Wave {number}{BOLD:#}: {}\n", counts(&wave.states));
+        text += &format!(
+            "{BOLD}Wave {number}{BOLD:#}: {}\n",
+            counts(&wave.states, Unit::CloudResource)
+        );
         for state in &wave.states {
-            text += &indented(2, &format!("{}: {}", state.source, counts([state])));
+            text += &indented(
+                2,
+                &format!("{}: {}", state.source, counts([state], Unit::CloudResource)),
+            );
             text.extend(remarks(state).iter().map(|remark| indented(4, remark)));
         }
         if verbose && plan.waves.len() > 1 {
@@ -152,7 +206,7 @@ pub fn status(status: &EstateStatus, folder: &Path, verbose: bool) -> String {
             Step::Release if it.awaiting_apply == it.owned_by_both.len() => "apply".to_owned(),
             Step::Release => "release".to_owned(),
             Step::Verify => "verify".to_owned(),
-            Step::Settle => format!("settle {}", counted(it.open, "open resource")),
+            Step::Settle => format!("resolve the findings of {}", counted(it.open, "resource")),
             Step::Done => "nothing".to_owned(),
         };
         let SourceStatus { generated, applied, adopted, released, .. } = it;
@@ -179,7 +233,10 @@ pub fn status(status: &EstateStatus, folder: &Path, verbose: bool) -> String {
             );
         }
         if let Some(why) = it.unread {
-            text += &format!("\nOnly the ledger speaks for {name}: {}.\n", visible(why));
+            text += &format!(
+                "\nThe counts of {name} are those of tf2kcc.lock, because the state was not read: {}.\n",
+                visible(why)
+            );
         }
     }
     match next_step(status, folder) {
@@ -239,7 +296,7 @@ fn next_step(status: &EstateStatus, folder: &Path) -> Option<(String, Option<Str
         Step::Settle | Step::Verify => {
             let flags = state.iter().flat_map(|state| ["--state".to_owned(), state.clone()]);
             let verify = command("verify", folder, &Vec::from_iter(flags));
-            with_state("To see the open findings", "verify", verify)
+            with_state("To see the unresolved findings", "verify", verify)
         }
         Step::Done => return None,
     })

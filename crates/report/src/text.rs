@@ -61,7 +61,7 @@ pub fn refresh(report: &Report) -> Option<String> {
     let count = report.resources.iter().filter(|entry| entry.awaits_refresh()).count();
     (count > 0).then(|| {
         format!(
-            "Reading GCP would settle {count} in review: give --refresh, or let `tf2kcc handover` read it."
+            "Reading GCP would resolve {count} in review: give --refresh, or let `tf2kcc handover` read it."
         )
     })
 }

@@ -77,13 +77,13 @@ pub fn choose_source(
     let agrees = |name: &str| Some(ledger.sources.get(name)?.lineage.as_deref()? == lineage?);
     if overlaps.is_empty() {
         return Err(hinted(
-            "the ledger lists no resource from a Terraform state",
+            "tf2kcc.lock lists no resource from a Terraform state",
             "give the folder that `tf2kcc migrate --out` wrote",
         ));
     }
     if let Some(name) = named {
         return match overlaps.get(name) {
-            None => Err(refuse(format!("the ledger has no state named {name:?}"))),
+            None => Err(refuse(format!("tf2kcc.lock has no state named {name:?}"))),
             Some(0) if agrees(name) == Some(false) => {
                 Err(refuse(format!("this is another state than {name:?}")))
             }
@@ -96,12 +96,12 @@ pub fn choose_source(
     // A plan has no lineage. If it shares nothing with the only state, the plan check says so.
     match ranks[..] {
         [(best, _), (next, _), ..] if best == next => {
-            Err(refuse("several states in the ledger could be this one".into()))
+            Err(refuse("several states in tf2kcc.lock could be this one".into()))
         }
         [((None, 0), _), ..] if overlaps.len() > 1 || lineage.is_some() => {
-            Err(refuse("no state in the ledger is known to be this one".into()))
+            Err(refuse("no state in tf2kcc.lock is known to be this one".into()))
         }
         [(_, name), ..] => Ok(name.to_owned()),
-        [] => Err(refuse("no state in the ledger has this state's lineage".into())),
+        [] => Err(refuse("no state in tf2kcc.lock has this state's lineage".into())),
     }
 }

@@ -62,7 +62,7 @@ impl ModuleCopy {
         }
         let origin = origin(call);
         let caller = if call.address.0.is_empty() {
-            "this unit".into()
+            "this Terragrunt unit".into()
         } else {
             format!("`{}`", call.address)
         };

@@ -140,8 +140,8 @@ impl fmt::Display for Forecast {
         let fine = self.due - self.unread - refused.values().sum::<usize>();
         write!(
             out,
-            "Terraform can release {fine} of the {} instance(s) that are ready.",
-            self.due
+            "Terraform {} release all that is ready.",
+            if fine == self.due { "can" } else { "cannot" }
         )?;
         for (call, count) in refused {
             let place = if call.0.is_empty() { "the root module".into() } else { call.to_string() };

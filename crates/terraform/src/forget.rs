@@ -119,7 +119,7 @@ impl Release {
                 "`tf2kcc verify` shows what holds it back",
             ),
             false => hinted(
-                "the ledger shows nothing of this state as adopted",
+                "tf2kcc.lock shows nothing of this state as adopted",
                 "run `tf2kcc handover` first; if someone else has, pull their tf2kcc.lock. --preview needs no handover",
             ),
         }))
@@ -274,9 +274,9 @@ impl Release {
         }
         self.tool.validate()?;
         if self.tool.flavor == Flavor::Terragrunt {
-            let state = Snapshot::parse("the unit's state", &self.tool.pull_state()?);
-            let state = state.map_err(|_| anyhow!("the unit then finds no state"))?;
-            ensure!(state.lineage == self.lineage, "the unit then finds another state");
+            let state = Snapshot::parse("the Terragrunt unit's state", &self.tool.pull_state()?);
+            let state = state.map_err(|_| anyhow!("the Terragrunt unit then finds no state"))?;
+            ensure!(state.lineage == self.lineage, "the Terragrunt unit then finds another state");
         }
         Ok(())
     }

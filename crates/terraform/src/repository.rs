@@ -66,7 +66,7 @@ pub fn survey(top: &Path) -> Result<Survey> {
         let neighbours = neighbours.get_or_insert_with(|| Neighbours::around(&top));
         if neighbours.callers(&place).chain(neighbours.possible_callers(&place)).next().is_none() {
             doubts.entry(spelt(&module)).or_insert(
-                "it has a backend, but no unit runs it; if it is a root module, run `terraform init` there first".into(),
+                "it has a backend, but no Terragrunt unit runs it; if it is a root module, run `terraform init` there first".into(),
             );
         }
     }

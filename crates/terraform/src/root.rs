@@ -231,9 +231,9 @@ impl Root {
         if config.root.module.directory == config.directory() || !unit_file.is_file() {
             Some(why)
         } else if config.root.is_unread() {
-            Some("the unit's module has not been downloaded".into())
+            Some("the Terragrunt unit's module has not been downloaded".into())
         } else if states.any(|name| !config.directory().join(name).exists()) {
-            Some("the unit keeps its state in Terragrunt's cache, where a new source would not find it".into())
+            Some("the Terragrunt unit keeps its state in Terragrunt's cache, where a new source would not find it".into())
         } else {
             sharing.file_objection(&unit_file)
         }

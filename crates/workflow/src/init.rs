@@ -66,7 +66,7 @@ pub fn init(
 fn settings(found: &[FoundState], out: &str) -> String {
     let mut text = format!("version = 1\nout = {}\n", quoted(out));
     text +=
-        "# Read each resource from GCP, which settles what a state cannot show.\nrefresh = true\n";
+        "# Read each resource from GCP, which shows what a state cannot show.\nrefresh = true\n";
     if found.len() > 1 {
         text +=
             "# A folder for each state, which builds and syncs by itself.\nlayout = \"source\"\n";

@@ -150,7 +150,7 @@ impl MigrateRequest {
         if let Some(name) = self.dropped_states.iter().find(|it| !ledger.sources.contains_key(*it))
         {
             return Err(hinted(
-                format!("the ledger has no state named {name:?}"),
+                format!("tf2kcc.lock has no state named {name:?}"),
                 "`tf2kcc status` lists the names",
             ));
         }

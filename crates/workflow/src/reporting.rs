@@ -89,7 +89,7 @@ fn refuse_overwrites(reports: &[PathBuf], sources: &[Source], folder: &Path) -> 
         let relative = files::relative_to(file, folder);
         if taken.contains(&relative) || file.is_dir() {
             return Err(hinted(
-                format!("{} is a folder, a source, the ledger or another report", file.display()),
+                format!("{} is a folder, a source, tf2kcc.lock or another report", file.display()),
                 "give each report a file of its own",
             ));
         }

@@ -30,7 +30,7 @@ Examples:
   tf2kcc handover --include module:orders              Hand one wave over
   tf2kcc handover --no-apply --timeout 30m             Wait for what a GitOps tool applies
 
-The sources are those that the ledger records, unless flags name others.";
+The sources are those that tf2kcc.lock records, unless flags name others.";
 
 /// Have Config Connector adopt what is in manifests/, and confirm that nothing changed
 #[derive(clap::Args)]

@@ -69,7 +69,7 @@ fn subject(member: &WaveMember, ledger: &Ledger) -> String {
 fn unknown_objects(unknown: &[String], console: Console) {
     if let Some(first) = unknown.first() {
         console.warning(format_args!(
-            "the ledger does not know {} object(s) in manifests/, such as {}. They are left out; `tf2kcc migrate` records those that name a resource.",
+            "tf2kcc.lock does not know {} object(s) in manifests/, such as {}. They are left out; `tf2kcc migrate` records those that name a resource.",
             unknown.len(),
             plain(first)
         ));

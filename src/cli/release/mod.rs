@@ -25,7 +25,7 @@ Examples:
   tf2kcc release kcc --terraform-dir infra --write
 
 Without --terraform-dir it takes each state that has something to release, in the directory that
-tf2kcc.toml or the ledger has for it.";
+tf2kcc.toml or tf2kcc.lock has for it.";
 
 /// Make Terraform forget what Config Connector has adopted
 #[derive(clap::Args)]
@@ -76,7 +76,7 @@ pub struct TerraformArgs {
 /// How to release. `release` and `migrate --handover` flatten these.
 #[derive(clap::Args, Clone, Default)]
 pub struct ReleaseFlags {
-    /// The state's name in the ledger, where the state itself does not tell
+    /// The state's name in tf2kcc.lock, where the state itself does not tell
     #[arg(long, value_name = "NAME")]
     source: Option<String>,
     /// A module outside TFDIR that no other configuration calls, and that may be edited
@@ -182,7 +182,7 @@ fn narrate(
         [] => Ok(Status::of(outcome.states.iter().all(|state| state.fine))),
         failed => Err(hinted(
             format!("these failed: {}", failed.join(", ")),
-            "mend them, then run the command again",
+            "correct them, then run the command again",
         )),
     }
 }

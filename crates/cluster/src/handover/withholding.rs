@@ -109,10 +109,10 @@ impl Handover<'_> {
         let changes = engine::relocate(&holds, self.job(stored))?;
         changes.apply_moves(self.root, stored)?;
         let remark = match leaving {
-            0 => "Moved what is no longer held back to manifests/. Commit that with the ledger."
+            0 => "Moved what is no longer held back to manifests/. Commit that with tf2kcc.lock."
                 .to_owned(),
             _ => format!(
-                "Moved {leaving} object(s) that are held back to review/. Commit that with the ledger. A later handover brings back each that passes."
+                "Moved {leaving} object(s) that are held back to review/. Commit that with tf2kcc.lock. A later handover brings back each that passes."
             ),
         };
         operator.hear(HandoverEvent::Remark(&remark), &changes.ledger)?;

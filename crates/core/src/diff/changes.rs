@@ -20,6 +20,8 @@ pub struct Change<'a> {
     pub new: Option<&'a Value>,
     /// Whether the values are one entry of the map that `field` is.
     pub is_entry: bool,
+    /// Whether the block that holds it is left with no field.
+    pub empties_block: bool,
 }
 
 pub fn between<'a>(spec: Option<&'a Field>, old: &'a Value, new: &'a Value) -> Vec<Change<'a>> {
@@ -30,6 +32,7 @@ pub fn between<'a>(spec: Option<&'a Field>, old: &'a Value, new: &'a Value) -> V
         old: Some(old),
         new: Some(new),
         is_entry: false,
+        empties_block: false,
     };
     let mut changes = Vec::new();
     root.members().into_iter().for_each(|member| walk(member, &mut changes));
@@ -77,8 +80,15 @@ impl<'a> Change<'a> {
         let member = |key: &'a String| {
             let [old, new] =
                 [self.old, self.new].map(|side| side?.get(key).filter(|it| !it.is_null()));
-            let member = Self { old, new, ..self.below(Step::Key(key)) };
+            let empties_block = self.new.and_then(Value::as_object).is_some_and(|it| it.is_empty());
+            let member = Self { old, new, empties_block, ..self.below(Step::Key(key)) };
             match self.field {
+                Some(field)
+                    if let Some(block) =
+                        field.map_blocks().filter(|_| old.is_some() && new.is_some()) =>
+                {
+                    Self { path: format!("{}.*", self.path), field: Some(block), ..member }
+                }
                 Some(field) if field.shape == Shape::Map => Self { is_entry: true, ..member },
                 field => {
                     let path = [&*self.path, key].join(".").trim_start_matches('.').to_owned();

@@ -19,6 +19,9 @@ crate::model::finding::codes! {
     MAY_ERASE = "may-erase-setting", Note,
         "The write that carries the edit replaces a block that can hold settings for which the kind has no field.",
         "See whether the resource has one of them.";
+    SUBSTITUTES = "sends-default", Review,
+        "The controller takes a zero or an empty value for no value, and sends its default instead.",
+        "State another value.";
     RESTARTS = "restarts", Review,
         "The edit restarts the resource, or replaces its machines.",
         "Merge it at a time when that is acceptable.";
@@ -75,7 +78,7 @@ crate::model::finding::codes! {
         "Correct what the message names, and rehearse again.";
     UPGRADE_REFUSES = "upgrade-refuses", Blocked,
         "The new release refuses a manifest that the old one takes.",
-        "Mend the manifest before the upgrade.";
+        "Correct the manifest before the upgrade.";
     UPGRADE_DEFAULTS = "upgrade-defaults", Review,
         "The new release fills in a default for a field that the manifest omits.",
         "State the value that the resource has, before the upgrade.";

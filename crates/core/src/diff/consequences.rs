@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use tf2kcc_catalog::condition::anywhere;
 use tf2kcc_catalog::difference;
 use tf2kcc_catalog::edit_hazards::{EDIT_HAZARDS, Harm};
-use tf2kcc_catalog::edits::EditOutcome;
+use tf2kcc_catalog::edits::{EditOutcome, Operation};
 
 use super::changes::{Change, is_within};
 use super::codes;
@@ -23,7 +23,7 @@ fn is_sent(edit: &Predicted) -> bool {
 /// The catalog's hazards. One that makes an edit fail changes its prediction.
 pub fn of_hazards(new: &Object, edits: &mut [Predicted]) -> Vec<Finding> {
     let mut findings = Vec::new();
-    for hazard in EDIT_HAZARDS.of(new.kind()) {
+    for hazard in EDIT_HAZARDS.of(new.kind()).iter().filter(|it| it.is_possible_in(new.spec())) {
         let touches = |change: &Change, path: &str| {
             change.is_within(path) || change.leaves().iter().any(|it| it.is_within(path))
         };
@@ -48,6 +48,10 @@ pub fn of_hazards(new: &Object, edits: &mut [Predicted]) -> Vec<Finding> {
             match is_allowed {
                 _ if !is_sent(edit) && !is_stopped => continue,
                 _ if hazard.harm == Harm::Fails => edit.1 = fails(&hazard.message).fix(&hazard.fix),
+                _ if hazard.harm == Harm::Ignored => {
+                    edit.1 = Prediction::new(Effect::Ignored, Basis::Rule, &hazard.message)
+                        .fix(&hazard.fix)
+                }
                 Some((key, false)) => {
                     edit.1 = fails(
                         "The resource must be stopped for this, which the controller may not do.",
@@ -67,7 +71,7 @@ pub fn of_hazards(new: &Object, edits: &mut [Predicted]) -> Vec<Finding> {
             Harm::Erases => codes::ERASES,
             Harm::Restarts => codes::RESTARTS,
             Harm::NewRevision => codes::NEW_REVISION,
-            Harm::Fails => continue,
+            Harm::Fails | Harm::Ignored => continue,
         };
         let field = first.map(|first| cause.map_or(first, |path| format!("spec.{path}")));
         findings.extend(
@@ -122,6 +126,19 @@ pub fn of_writes(
             let message = format!("The controller was seen to leave {names} out of this write, although the manifest states it.");
             Finding::new(codes::ERASES, message).fix("Look at the resource once the edit is synced.").at(at())
         }));
+        if let Some(sent) = facts
+            .edits
+            .substitute(&change.path, Operation::Zero)
+            .filter(|it| !it.is_null() && change.operation() == Operation::Zero)
+        {
+            findings.push(
+                Finding::new(
+                    codes::SUBSTITUTES,
+                    format!("The controller sends {sent} in place of this value."),
+                )
+                .at(at()),
+            );
+        }
         if facts.edits.outcome(&change.path, change.operation()) == Some(EditOutcome::Creates)
             && !change.field.is_some_and(|it| it.identity)
         {

@@ -15,8 +15,8 @@ const REPLACE: &str =
 
 pub struct Predictor<'a> {
     pub facts: KindFacts<'a>,
-    /// Whether the object has the controller that the catalog describes.
-    pub has_usual_controller: bool,
+    /// What gives the object another controller than the one that the catalog describes.
+    pub selector: Option<&'a str>,
     /// Whether a new object takes the resource over, so that the cluster has no older one to compare with.
     pub is_new_object: bool,
 }
@@ -26,6 +26,12 @@ impl Predictor<'_> {
         let Some(field) = change.field else {
             return Prediction::harmless("The kind has no such field, so GCP never had it.");
         };
+        // The API server takes the elements of a list as they come.
+        if change.empties_block && !change.is_in_list() && !self.is_new_object {
+            let cause = "It leaves its block empty, which a server-side apply turns into a null that the CRD refuses.";
+            return Prediction::new(Effect::Refused, Basis::Schema, cause)
+                .fix("State the value that you want.");
+        }
         let same = means_the_same(change, field);
         if let Some(path) =
             self.immutable_part(change).filter(|_| !self.is_new_object || same.is_none())
@@ -37,12 +43,38 @@ impl Predictor<'_> {
         if let Some(cause) = same {
             return Prediction::harmless(cause);
         }
-        if !self.has_usual_controller {
+        // The probes that had such a field had its controller too.
+        if self
+            .selector
+            .is_some_and(|it| !it.strip_prefix("spec.").is_some_and(|path| change.is_within(path)))
+        {
             return Prediction::new(
                 Effect::Unknown,
                 Basis::None,
                 "The object has another controller than the one that was observed.",
             );
+        }
+        let substitute = self.facts.edits.substitute(&change.path, change.operation());
+        if substitute
+            .zip(change.old)
+            .is_some_and(|(it, old)| equivalent(&coerce(it, field.shape), old, None))
+        {
+            let cause =
+                "The controller puts its default in this value's place, and that is the old value.";
+            return Prediction {
+                harmless: change.new.is_none(),
+                ..Prediction::new(Effect::Ignored, Basis::Observed, cause)
+            };
+        }
+        // Where GCP's own default is zero, to leave a zero out is to send it.
+        if substitute.is_some_and(Value::is_null)
+            && let Some(default) =
+                field.default.as_ref().filter(|it| !is_zero(&coerce(it, field.shape)))
+        {
+            let cause = format!(
+                "The controller leaves this zero out of its write, so GCP keeps the old value or takes {default}."
+            );
+            return Prediction::new(Effect::Ignored, Basis::Observed, cause).fix(BY_OTHER_MEANS);
         }
         let prediction =
             self.observed(change, field).unwrap_or_else(|| self.by_rule(change, field));
@@ -75,7 +107,14 @@ impl Predictor<'_> {
             .iter()
             .find(|it| is_around(it) || (is_own(it) && (is_replaced || change.is_entry)));
         let is_iam = self.facts.mapping.controller == Controller::Iam;
-        let frozen = admission.frozen.iter().filter(|_| !change.is_in_list());
+        let is_seen_to_pass = |path: &str| {
+            self.facts
+                .edits
+                .outcome(path, Operation::Set)
+                .is_some_and(|it| it != EditOutcome::Refused)
+        };
+        let frozen =
+            admission.frozen.iter().filter(|it| !change.is_in_list() && !is_seen_to_pass(it));
         let is_frozen =
             |it: &&String| (is_own(it) && !(is_block && is_replaced)) || (is_iam && is_around(it));
         let frozen = frozen.clone().find(is_frozen).or_else(|| {
@@ -102,10 +141,7 @@ impl Predictor<'_> {
         let outcome = self.outcome(change, operation)?;
         // What the probe's block held decided that, and this one may hold other fields.
         let is_block = is_plain_block(field);
-        if is_block
-            && matches!(outcome, EditOutcome::Refused | EditOutcome::Fails)
-            && !field.immutable
-        {
+        if is_block && outcome == EditOutcome::Refused && !field.immutable {
             return None;
         }
         // The CRD's own demands are checked on this object, with its siblings.
@@ -266,11 +302,12 @@ impl Predictor<'_> {
             Operation::Remove if works(Operation::Set) => {
                 Some("State the value that you want.".into())
             }
-            _ => Some("Change it in GCP by other means, and keep this edit.".into()),
+            _ => Some(BY_OTHER_MEANS.into()),
         }
     }
 }
 
+const BY_OTHER_MEANS: &str = "Change it in GCP by other means, and keep this edit.";
 const SENDS: &str = "The controller sends it.";
 const KEEPS: &str =
     "The controller stops managing a field that is removed, and GCP keeps its value.";

@@ -42,7 +42,7 @@ impl Update<'_> {
         let [old_selector, new_selector] = [old, new].map(|it| facts?.selector(it));
         let predictor = facts.map(|facts| Predictor {
             facts,
-            has_usual_controller: new_selector.is_none(),
+            selector: new_selector.as_deref(),
             is_new_object: old.name() != new.name(),
         });
         let predict = |change| {

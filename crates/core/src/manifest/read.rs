@@ -48,7 +48,7 @@ pub fn objects(text: &str) -> Result<Vec<Object>> {
         .map_err(|error| {
             hinted(
                 format!("it is not valid YAML: {error}"),
-                "mend the file, or move it out of the folder",
+                "correct the file, or move it out of the folder",
             )
         })?;
     let mut objects = Vec::new();

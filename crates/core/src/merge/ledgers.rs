@@ -72,7 +72,7 @@ fn refusal(open: &[String], has_base: bool) -> anyhow::Error {
     let named = open[..open.len().min(MOST_NAMED)].join("\n  ");
     hinted(
         format!("{why} {} resource(s), and nothing was changed:\n  {named}", open.len()),
-        "see what the cluster and the state have; then keep the right line of each in the ledger, or run it again with --prefer ours or --prefer theirs",
+        "see what the cluster and the state have; then keep the right line of each in tf2kcc.lock, or run it again with --prefer ours or --prefer theirs",
     )
 }
 

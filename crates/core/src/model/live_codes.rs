@@ -6,10 +6,10 @@ crate::model::finding::codes! {
         "Check its name. If it is in a state, run `terraform apply -refresh-only`, then migrate again.";
     UNREAD = "unread", Blocked,
         "The read from GCP failed, so nothing is known of the resource's present values.",
-        "Mend what the message names, then migrate again.";
+        "Correct what the message names, then migrate again.";
     PARTLY_READ = "partly-read", Review,
         "A part of the resource could not be read from GCP.",
-        "Mend what the message names, or compare that part by hand.";
+        "Correct what the message names, or compare that part by hand.";
     NO_LIVE_READ = "no-live-read", Review,
         "tf2kcc cannot read this type from GCP, so its values are those of the state alone.",
         "See that `terraform plan` shows no change for it, then accept the finding.";

@@ -103,10 +103,10 @@ pub mod codes {
             "Check that the manifest's ID, location and project name a resource that exists. Then rehearse again.";
         FAILS = "rehearsal-fails", Blocked,
             "In a rehearsal, the object was refused, or the controller failed on it.",
-            "Mend what the message names, or leave the resource with Terraform. Then rehearse again.";
+            "Correct what the message names, or leave the resource with Terraform. Then rehearse again.";
         NOT_JUDGED = "rehearsal-not-judged", Review,
             "A rehearsal could not show what the controller would do.",
-            "Mend what the message names and rehearse again, or hand it over with `--accept-rehearsal not-judged`.";
+            "Correct what the message names and rehearse again, or hand it over with `--accept-rehearsal not-judged`.";
     }
 }
 

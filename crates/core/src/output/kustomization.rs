@@ -233,8 +233,9 @@ pub fn restate_namespaces(
         } else {
             String::new()
         };
-        remarks
-            .push(format!("Updated the namespaces in {first}{more}. Commit that with the ledger."));
+        remarks.push(format!(
+            "Updated the namespaces in {first}{more}. Commit that with tf2kcc.lock."
+        ));
     }
     super::authorship::record(ledger, &writes);
     Changes::rewrite(root, folder, &writes, ledger)?;

@@ -38,7 +38,7 @@ pub fn refresh(root: &Path, catalog: &Catalog) -> Result<Vec<String>> {
     }
     let refresh = |Stale { path, cause, fix, text }| match text {
         Some(text) => files::write(&root.join(&path), text).map(|()| {
-            format!("Updated {path}. Commit it with the ledger, and have your tool apply it.")
+            format!("Updated {path}. Commit it with tf2kcc.lock, and have your tool apply it.")
         }),
         None => Ok(format!("{cause} {fix}")),
     };
@@ -89,7 +89,7 @@ fn stale_ordering(tool: GitOpsTool, folder: &Folder, catalog: &Catalog) -> Optio
         Err(error) => stale(format!("cannot be read: {error}"), None),
         Ok(own) if order_in(&wanted).is_ok_and(|wanted| wanted == own) => None,
         Ok(_) => stale(
-            "no longer has the units, the order or the handovers of manifests/".into(),
+            "no longer has the folders, the order or the handovers of manifests/".into(),
             Some(wanted).filter(|_| is_own && url != UNKNOWN),
         ),
     }

@@ -3,7 +3,7 @@
 crate::model::finding::codes! {
     INVALID = "invalid-manifest", Blocked,
         "The API server would refuse the object.",
-        "Mend the field in the manifest. If the source lacks the value, read it with `--refresh`.";
+        "Correct the field in the manifest. If the source lacks the value, read it with `--refresh`.";
     KIND_NOT_INSTALLED = "kind-not-installed", Blocked,
         "The target release has no working kind for it, or the CRDs given with `--crds` do not have it.",
         "Install the CRD or upgrade Config Connector, or leave the resource with Terraform.";
@@ -120,7 +120,7 @@ crate::model::finding::codes! {
         "Restore its manifest from Git, write one with `tf2kcc migrate`, or leave it out with `--exclude`.";
     NO_SOURCE = "no-source", Review,
         "The object names no resource of the sources. If none exists, Config Connector would create it.",
-        "Give the source that has it, mend its ID, parent or location, or remove the object.";
+        "Give the source that has it, correct its ID, parent or location, or remove the object.";
     NEW_OBJECT = "new-object", Note,
         "The object was written by hand, and no source has its resource. Config Connector creates that, or takes it over if it exists.",
         "Nothing. If the resource exists, give its source, so that the object is compared with it.";
@@ -129,10 +129,10 @@ crate::model::finding::codes! {
         "Use an IAMPartialPolicy or an IAMPolicyMember.";
     UNKNOWN_KIND = "unknown-kind", Review,
         "The catalog does not have the object's kind, so its fields cannot be checked.",
-        "Mend the kind, or try the object with `kubectl apply --dry-run=server` and accept this.";
+        "Correct the kind, or try the object with `kubectl apply --dry-run=server` and accept this.";
     UNBUILDABLE = "unbuildable", Blocked,
         "The kustomizations do not build, or use something that tf2kcc cannot follow, so it is not known what would be synced.",
-        "Mend the file, or delete a kustomization to have it written again. For one of your own, verify what `kustomize build` prints.";
+        "Correct the file, or delete a kustomization to have it written again. For one of your own, verify what `kustomize build` prints.";
     NOT_BUILT = "not-built", Review,
         "A file in `manifests/` holds objects that the kustomizations leave out. It is `blocked` for what has been handed over, which a tool would prune.",
         "Run `tf2kcc migrate`. If you have edited the kustomization, list the file there yourself.";
@@ -140,18 +140,18 @@ crate::model::finding::codes! {
         "The kustomizations build an object into another namespace than it was handed over to. It is `review` for a new object that gets none.",
         "Run `tf2kcc migrate`, or state the namespace in the manifest or in the kustomization that you have edited.";
     STALE_SETUP = "stale-setup", Review,
-        "A file in `setup/` no longer has the units, the order, the handovers or the namespaces of the folder.",
+        "A file in `setup/` no longer has the folders, the order, the handovers or the namespaces of the folder.",
         "Write it again with `tf2kcc plan`.";
     HELD_BACK = "held-back", Review,
         "`handover --no-apply` has held the object back, and moved it out of `manifests/`.",
         "Run `tf2kcc handover` again. It says what is wrong, and brings the object back once nothing is.";
     UNREADABLE_MANIFEST = "unreadable-manifest", Blocked,
         "A file in the folder is not valid YAML or JSON.",
-        "Mend the file, or move it out of the folder.";
+        "Correct the file, or move it out of the folder.";
     EDITED = "edited", Note,
         "The file is not as tf2kcc wrote it, so it is verified and kept.",
         "Delete it to have it written again.";
     HELD_WITH = "held-with", Review,
         "The resource shares an object with another that is held back.",
-        "Mend or accept that one's findings.";
+        "Correct or accept that one's findings.";
 }

@@ -1,5 +1,7 @@
 //! Source and manifest side by side, for the reports that show them.
 
+use std::collections::HashMap;
+
 use serde_json::Value;
 use tf2kcc_catalog::value::{coerce, is_zero};
 
@@ -46,8 +48,17 @@ pub fn build(
                 RowOutcome::NotExpressible,
             )
         });
-    let mut rows: Vec<FieldRow> =
-        labels.chain(leaves.iter().filter_map(of_leaf)).chain(lost).collect();
+    let mut rows: Vec<FieldRow> = labels.chain(leaves.iter().filter_map(of_leaf)).collect();
+    // The manifest may state a field that its controller does not read.
+    let positions = HashMap::<_, _>::from_iter(
+        rows.iter().enumerate().map(|(at, it)| (it.attribute.clone(), at)),
+    );
+    for lost in lost {
+        match positions.get(&lost.attribute).filter(|_| !lost.attribute.is_empty()) {
+            Some(at) => rows[*at].outcome = lost.outcome,
+            None => rows.push(lost),
+        }
+    }
     for row in &mut rows {
         vault.redact_sides(&row.field, [&mut row.source_value, &mut row.manifest_value]);
     }

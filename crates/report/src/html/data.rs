@@ -121,7 +121,7 @@ impl<'a> Data<'a> {
             causes: causes.iter().map(describe).collect(),
             resources,
             secrets: report.secrets.iter().map(secret).collect(),
-            plan: report.plan.as_ref().map(PlanData::new),
+            plan: report.plan.as_ref().map(|plan| PlanData::new(report, plan)),
             texts: texts.into_iter().map(|(text, _)| text).collect(),
         }
     }

@@ -12,14 +12,16 @@ use tf2kcc_core::model::places::Places;
 const PAGE: &str = include_str!("report.html");
 pub(crate) const STYLE: &str = include_str!("report.css");
 /// They become one module, so each comes after those that it uses while it loads.
-const SCRIPTS: [&str; 9] = [
+const SCRIPTS: [&str; 11] = [
     include_str!("script/data.js"),
     include_str!("script/elements.js"),
+    include_str!("script/view.js"),
     include_str!("script/overview.js"),
     include_str!("script/findings.js"),
     include_str!("script/plan.js"),
     include_str!("script/resource.js"),
     include_str!("script/search.js"),
+    include_str!("script/filters.js"),
     include_str!("script/navigation.js"),
     include_str!("script/main.js"),
 ];

@@ -114,7 +114,7 @@ fn consequence(severity: Severity) -> &'static str {
     match severity {
         Severity::Note => "note: it holds nothing back.",
         Severity::Review => {
-            "review: the object stays in review/ until this is mended, or accepted in tf2kcc.toml."
+            "review: the object stays in review/ until this is corrected, or accepted in tf2kcc.toml."
         }
         Severity::Blocked => "blocked: the object stays in blocked/. It cannot be accepted.",
     }

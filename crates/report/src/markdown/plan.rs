@@ -4,25 +4,30 @@ use tf2kcc_core::model::plan::{Plan, PlannedState};
 
 use super::escape::{code, prose};
 use super::{MarkdownPage, folded, section};
-use crate::estate;
+use crate::estate::{self, Unit};
 use crate::text::counted;
 
 impl MarkdownPage<'_> {
     pub(super) fn plan(&self, plan: &Plan) -> String {
         let state = |state: &PlannedState| {
             let remarks = prose(&estate::remarks(state).join(" "));
-            let item = format!("{}: {}. {remarks}", code(&state.source), estate::counts([state]));
+            let item = format!(
+                "{}: {}. {remarks}",
+                code(&state.source),
+                estate::counts([state], Unit::Resource)
+            );
             item.trim_end().to_owned()
         };
-        let shown = (1..).zip(&plan.waves).take(self.most);
+        let counted_waves = estate::counted_by(self.report, plan);
+        let shown = (1..).zip(&counted_waves).take(self.most);
         let waves = shown.clone().map(|(number, wave)| {
-            let title = format!("Wave {number}: {}", estate::counts(&wave.states));
-            folded(&title, &self.list(wave.states.iter(), state))
+            let title = format!("Wave {number}: {}", estate::counts(wave, Unit::Resource));
+            folded(&title, &self.list(wave.iter(), state))
         });
         // The picture has no user's text, so it needs no escapes.
         let boxes = Vec::from_iter(shown.map(|(number, wave)| {
             let (states, counts) =
-                (counted(wave.states.len(), "state"), estate::counts(&wave.states));
+                (counted(wave.len(), "state"), estate::counts(wave, Unit::Resource));
             format!("W{number}[\"Wave {number}: {states}, {counts}\"]")
         }));
         let picture = match boxes.len() {

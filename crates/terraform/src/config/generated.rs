@@ -19,7 +19,7 @@ pub fn directory_objection(directory: &Path) -> Option<&'static str> {
         folder.join(STACK_MANIFEST).exists() || (folder != directory && places(folder, directory))
     };
     if is_below(STACK_FOLDER) || in_repository(directory).any(is_stacked) {
-        Some("Terragrunt generates the unit from a stack")
+        Some("Terragrunt generates the Terragrunt unit from a stack")
     } else {
         is_below(".terragrunt-cache").then_some("it is Terragrunt's cache")
     }

@@ -196,7 +196,7 @@ impl OtherStates<'_> {
         let file =
             generated::settings_files(self.config.directory()).into_iter().find(computes_it)?;
         Some(format!(
-            "{} may take the backend from the environment (if the unit has one state, pass --own-root)",
+            "{} may take the backend from the environment (if the Terragrunt unit has one state, pass --own-root)",
             self.shown(&file)
         ))
     }

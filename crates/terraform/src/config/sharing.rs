@@ -39,7 +39,7 @@ impl<'a> Sharing<'a> {
         let directory = &call.module.directory;
         let name = match call.address.0.is_empty() {
             true if directory == self.base => "TFDIR".into(),
-            true => "the unit's module".into(),
+            true => "the Terragrunt unit's module".into(),
             false => call.address.to_string(),
         };
         // The directory itself cannot be copied, so there a link counts for its file alone.

@@ -84,7 +84,7 @@ impl Adviser<'_> {
             ),
             Obstacle::Generated(file) => (
                 format!("Terragrunt generates {file}, and would undo an edit of it"),
-                vec![format!("Move the code of {file} out of its `generate` block, into a file of the unit.")],
+                vec![format!("Move the code of {file} out of its `generate` block, into a file of the Terragrunt unit.")],
             ),
             Obstacle::NotInstalled(module) => (
                 format!("`terraform init` has not installed the code of {module}"),

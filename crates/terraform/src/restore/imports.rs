@@ -148,7 +148,7 @@ impl Restoration {
         let is_helper = helpers::is_helper(instance.terraform_type()) && !instance.is_claimed;
         if is_helper {
             self.warnings.push(format!(
-                "{address} is a helper, and an import does not bring back all of its arguments. See that the plan replaces nothing that depends on it"
+                "{address} is no Google resource, and an import does not bring back all of its arguments. See that the plan replaces nothing that depends on it"
             ));
         }
         let has_id = !is_helper || helpers::is_importable(instance, secrets);

@@ -39,7 +39,7 @@ pub fn find(project: &Project, request: &ReleaseRequest) -> Result<Targets> {
             }
             false => Err(hinted(
                 "--state, --source and --forget are about one state, and --terraform-dir names a tree of Terragrunt units",
-                "give --terraform-dir the directory of that unit",
+                "give --terraform-dir the directory of that Terragrunt unit",
             )),
         };
     }
@@ -70,7 +70,7 @@ pub fn find(project: &Project, request: &ReleaseRequest) -> Result<Targets> {
     match due[..] {
         [only] => of_state(only).map(Targets::One),
         [_, _, ..] if is_for_one => Err(hinted(
-            "--state and --forget are about one state, and the ledger has several",
+            "--state and --forget are about one state, and tf2kcc.lock has several",
             "name it with --source, or its directory with --terraform-dir",
         )),
         _ => Ok(Targets::Several(

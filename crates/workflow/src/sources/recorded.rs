@@ -37,7 +37,7 @@ impl Project<'_> {
                 }
                 None => {
                     return Err(hinted(
-                        format!("the ledger cannot tell where to read {name:?} again"),
+                        format!("tf2kcc.lock cannot tell where to read {name:?} again"),
                         "name the sources as you did for `migrate`, with --state or --assets",
                     ));
                 }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tf2kcc_catalog::edits::Operation;
 use tf2kcc_catalog::model::{Field, Shape};
-use tf2kcc_catalog::value::is_zero;
+use tf2kcc_catalog::value::{elements, is_zero};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Edit {
@@ -22,6 +22,10 @@ pub struct Edit {
 }
 
 impl Edit {
+    pub fn is_of_block(&self) -> bool {
+        elements(&self.old).first().is_some_and(Value::is_object)
+    }
+
     pub fn of(&self, object: &Value) -> Value {
         let mut edited = object.clone();
         if let Some(Value::Object(holder)) = edited.pointer_mut(&self.holder) {

@@ -11,7 +11,9 @@ use futures::{StreamExt, TryStreamExt};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tf2kcc_catalog::Catalog;
-use tf2kcc_catalog::edits::{EditOutcome, KindEdits};
+use tf2kcc_catalog::condition::anywhere;
+use tf2kcc_catalog::edits::{EditOutcome, KindEdits, Operation};
+use tf2kcc_catalog::value::is_blank;
 use tf2kcc_rehearsal::editing::Editor;
 use tf2kcc_rehearsal::recorder::Recorder;
 use tf2kcc_rehearsal::settling::ObjectStanding;
@@ -49,8 +51,23 @@ pub async fn observe(
 ) -> Result<BTreeMap<String, KindEdits>> {
     let mut kinds = BTreeMap::<&str, Vec<_>>::new();
     trials.iter().for_each(|trial| kinds.entry(&trial.probe.kind).or_default().push(trial));
-    let mut due = Vec::from_iter(kinds.values().flat_map(|trials| originals(catalog, trials)));
     let (mut observed, mut details) = (BTreeMap::<String, KindEdits>::new(), String::new());
+    let first = kinds.values().flat_map(|trials| originals(catalog, trials, None)).collect();
+    try_all(first, (catalog, adopter), &mut observed, &mut details).await?;
+    let second = kinds
+        .iter()
+        .flat_map(|(kind, trials)| Some(originals(catalog, trials, Some(observed.get(*kind)?))));
+    try_all(second.flatten().collect(), (catalog, adopter), &mut observed, &mut details).await?;
+    std::fs::write(adopter.work.join("edits.jsonl"), details)?;
+    Ok(observed)
+}
+
+async fn try_all(
+    mut due: Vec<EditedCopy>,
+    (catalog, adopter): (&Catalog, &Adopter<'_>),
+    observed: &mut BTreeMap<String, KindEdits>,
+    details: &mut String,
+) -> Result<()> {
     let cache = adopter.cache()?;
     for size in ROUNDS {
         let copies = Vec::from_iter(due.drain(..).flat_map(|it| it.copies(size)));
@@ -63,26 +80,52 @@ pub async fn observe(
         }
         for mut copy in copies {
             let reactions = cache.get::<Vec<Reaction>>(&copy).unwrap_or_default();
+            let (mut again, mut has_moved) = (Vec::new(), false);
             for (edit, reaction) in copy.edits.drain(..reactions.len()).zip(reactions) {
-                let outcome = reaction.outcome(&edit);
-                details +=
-                    &format!("{}\n", serde_json::json!([copy.probe.kind, outcome, edit, reaction]));
-                let Some(outcome) = outcome else { continue };
-                let own = observed.entry(copy.probe.kind.clone()).or_default();
-                own.record(&edit.path, edit.operation, outcome);
+                // Once an object has named another resource, the controller may never take it back.
+                if has_moved && matches!(reaction.standing, ObjectStanding::Failed(_)) {
+                    again.push(edit);
+                    continue;
+                }
                 let top = edit.path.split('.').next().unwrap_or_default();
-                for block in reaction.replaced.iter().filter(|_| outcome == EditOutcome::Applied) {
-                    own.replaces.entry(block.clone()).or_default().insert(top.into());
-                }
-                for cleared in reaction.cleared(&edit) {
-                    own.clears.entry(edit.path.clone()).or_default().insert(cleared.into());
-                }
+                let is_identity = catalog
+                    .mapping(&copy.probe.mapping)
+                    .and_then(|it| it.spec.field(top))
+                    .is_some_and(|it| it.identity);
+                has_moved |=
+                    is_identity && !matches!(reaction.standing, ObjectStanding::Refused(_));
+                *details += &format!(
+                    "{}\n",
+                    serde_json::json!([copy.probe.kind, reaction.outcome(&edit), edit, reaction])
+                );
+                record(
+                    observed.entry(copy.probe.kind.clone()).or_default(),
+                    &edit,
+                    &reaction,
+                    &copy.object,
+                );
             }
+            copy.edits.extend(again);
             due.push(copy);
         }
     }
-    std::fs::write(adopter.work.join("edits.jsonl"), details)?;
-    Ok(observed)
+    Ok(())
+}
+
+fn record(own: &mut KindEdits, edit: &Edit, reaction: &Reaction, object: &Value) {
+    let Some(outcome) = reaction.outcome(edit) else { return };
+    own.record(&edit.path, edit.operation, outcome);
+    let top = edit.path.split('.').next().unwrap_or_default();
+    for block in reaction.replaced.iter().filter(|_| outcome == EditOutcome::Applied) {
+        own.replaces.entry(block.clone()).or_default().insert(top.into());
+    }
+    let is_stated = |path: &&str| anywhere(&object["spec"], path, &|value| !is_blank(value));
+    for cleared in reaction.cleared(edit).into_iter().filter(is_stated) {
+        own.clears.entry(edit.path.clone()).or_default().insert(cleared.into());
+    }
+    if let Some(sent) = reaction.substitute(edit) {
+        own.substitutes.entry(edit.path.clone()).or_default().insert(edit.operation, sent.clone());
+    }
 }
 
 async fn edit_all(batch: &[&EditedCopy], adopter: &Adopter<'_>, cache: &ResultCache) -> Result<()> {
@@ -118,7 +161,10 @@ impl EditedCopy {
 }
 
 /// Each edit of a kind is tried once, on the first probe that was adopted cleanly and allows it.
-fn originals(catalog: &Catalog, trials: &[&Trial]) -> Vec<EditedCopy> {
+///
+/// A neighbour in a full probe can make a field seem stuck, as Autoclass does a bucket's class. So
+/// the fields that `earlier` could not set are tried again on the least probe, which then decides.
+fn originals(catalog: &Catalog, trials: &[&Trial], earlier: Option<&KindEdits>) -> Vec<EditedCopy> {
     let adopted = trials.iter().filter_map(|trial| {
         let conversion = trial.attempts.iter().rev().find(|it| it.bears_out())?.conversion;
         let object = conversion.objects.iter().find(|it| it["kind"] == *trial.probe.kind)?;
@@ -142,7 +188,16 @@ fn originals(catalog: &Catalog, trials: &[&Trial]) -> Vec<EditedCopy> {
     let (mut tried, mut copies) = (BTreeSet::new(), Vec::new());
     for (probe, spec, object, secrets) in adopted {
         let mut edits = choice::all(spec, object, &known);
-        edits.retain(|edit| tried.insert((edit.path.clone(), edit.operation)));
+        edits.retain(|edit| {
+            let is_first = tried.insert((edit.path.clone(), edit.operation));
+            earlier.map_or(is_first, |it| {
+                let is_stuck = matches!(
+                    it.outcome(&edit.path, Operation::Set),
+                    Some(EditOutcome::Ignored | EditOutcome::Fails)
+                );
+                is_stuck && !is_first && probe.name == "least"
+            })
+        });
         copies.push(EditedCopy {
             probe: probe.clone(),
             object: object.clone(),

@@ -11,19 +11,20 @@ use tf2kcc_catalog::value::{is_blank, lookup};
 use tf2kcc_gcp::call::ApiCall;
 use tf2kcc_gcp::write::{self, Reach};
 use tf2kcc_rehearsal::effect::{self, FieldChange, ServerOwned};
-use tf2kcc_rehearsal::recorder::Exchange;
+use tf2kcc_rehearsal::recorder::{CREATES_NOTHING, Exchange};
 use tf2kcc_rehearsal::settling::ObjectStanding;
 
 use super::choice::Edit;
 
 /// How the CRDs, the webhook and the controllers say that a field cannot change.
-const IMMUTABLE: [&str; 6] = [
+const IMMUTABLE: [&str; 7] = [
     "mmutable",
     "infeasible",
     "cannot change",
     "cannot be changed",
     "cannot be updated",
     "not supported",
+    "changed, expect",
 ];
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -48,6 +49,9 @@ impl Reaction {
         };
         for exchange in exchanges {
             let Exchange::Write { call, live } = exchange else { continue };
+            let replacement = write::as_replacement(call);
+            let (call, live) =
+                replacement.as_ref().map_or((call, live.as_ref()), |(it, old)| (it, Some(*old)));
             reaction.has_written = true;
             reaction.has_created |= live.is_none();
             let changes = live.iter().flat_map(|live| effect::changes(call, live, is_owned));
@@ -62,9 +66,26 @@ impl Reaction {
         let said = self.standing.said();
         let is_guessed =
             edit.operation == Operation::Set && !edit.new.is_number() && !edit.new.is_boolean();
-        let is_telling = !is_guessed || IMMUTABLE.iter().any(|words| said.contains(words));
+        let says_immutable = IMMUTABLE.iter().any(|words| said.contains(words));
+        let is_telling = !is_guessed || says_immutable;
         match &self.standing {
-            ObjectStanding::Refused(_) if said.contains("conflict") => None,
+            // A server-side apply refuses a block that has become empty, whichever field was its last.
+            ObjectStanding::Refused(_)
+                if said.contains("conflict") || said.contains("must be of type") =>
+            {
+                None
+            }
+            // What this block holds is the cause, and another may hold other fields.
+            ObjectStanding::Failed(_)
+                if edit.is_of_block() && says_immutable && !self.has_written =>
+            {
+                None
+            }
+            ObjectStanding::Failed(_)
+                if !self.has_created && said.contains(CREATES_NOTHING) && self.has_written =>
+            {
+                Some(EditOutcome::Applied)
+            }
             ObjectStanding::Refused(_) => is_telling.then_some(EditOutcome::Refused),
             _ if self.has_created => Some(EditOutcome::Creates),
             ObjectStanding::Failed(_) if self.has_written || said.contains("Error 404") => None,
@@ -91,6 +112,19 @@ impl Reaction {
             is_blank(&it.sent) && !is_blank(&it.live) && it.path != carrier.path
         };
         self.changes.iter().filter(is_cleared).map(|it| it.path.as_str()).collect()
+    }
+
+    /// What the controller sent in place of a value that was zeroed or removed. Null is a
+    /// `0` or `false` that a write of the whole resource leaves to the server.
+    pub fn substitute(&self, edit: &Edit) -> Option<&Value> {
+        let is_scalar = !edit.old.is_array() && !edit.old.is_object();
+        let sent =
+            &self.carrier(edit).filter(|_| is_scalar && edit.operation != Operation::Set)?.sent;
+        let is_left_out = sent.is_null()
+            && (edit.new.is_number() || edit.new.is_boolean())
+            && self.replaced.contains(WHOLE_RESOURCE);
+        (is_left_out || !is_blank(sent) && !["0", "0s"].iter().any(|zero| sent == zero))
+            .then_some(sent)
     }
 
     /// Whether a write names the edited value, or the edited block.

@@ -83,7 +83,7 @@ pub fn plan(
     let mut warnings = dangling_references(&ledger, &wanted, job);
     warnings.extend(given_up.iter().map(|(_, Record { kind, name, .. })| {
         format!(
-            "{kind} {name} has lost a resource in its state and in the folder, so the ledger drops that. Make the same change in the cluster, or Config Connector brings the resource back."
+            "{kind} {name} has lost a resource in its state and in the folder, so tf2kcc.lock drops that. Make the same change in the cluster, or Config Connector brings the resource back."
         )
     }));
     let listed = applied_files(&ledger, &wanted, existing, job);

@@ -92,6 +92,7 @@ fn every_kind_is_valid_and_comes_back_equal() {
         "secret-needed",
         "unchecked-controller",
         "name-overwrites",
+        "damaged-by-edit",
         "needs-refresh",
         "changed-elsewhere",
         "seen-to-go-wrong",

@@ -9,7 +9,7 @@
  * @typedef {{source: string, address: string, module: string, service: string, progress: string,
  *   cloud_names: string[], phase: string | null, evidence: string | null, declared_at: string | null,
  *   rehearsal?: string, selection: string | null, objects: Manifest[], findings: Finding[]}} Resource
- * @typedef {[string, string[]][]} Needs
+ * @typedef {{lists: [string, string[]][], roles: [string, string[]][]}} Needs
  * @typedef {{name: string, counts: string, shares: number[], remarks: string[]}} PlannedState
  * @typedef {{counts: string, states: PlannedState[], needs: Needs}} Wave
  * @typedef {{version: string, kcc_version: string, sources: {name: string, notes: string[]}[],
@@ -29,6 +29,16 @@ export const VERDICTS = {
   blocked: "Adoption would change it, or fail",
   unsupported: "No working kind; stays with Terraform",
   skipped: "Left out, and not counted",
+};
+/** What a phase and an evidence mean. @type {Record<string, string>} */
+export const MEANINGS = {
+  generated: "Its manifest is written, and it has not been handed over.",
+  applied: "Its object is in the cluster, and the adoption is not confirmed yet.",
+  adopted: "Config Connector has adopted it, and Terraform has not forgotten it yet.",
+  released: "Only Config Connector manages it.",
+  observed: "Config Connector's real controller was seen to adopt this kind without changing it.",
+  read: "The verdict rests on the controller's source code. The controller has not been run on this kind.",
+  unread: "The controller's code for this kind has not been studied, so the verdict is at best review.",
 };
 export const DONE = ["handed-over", "equal", "accepted"];
 

@@ -2,12 +2,12 @@
 
 import { causeName, data, stateName } from "./data.js";
 import { badge, byId, code, counted, element, facts, grouped, item, muted, paged, prose, value } from "./elements.js";
-import { linkTo } from "./navigation.js";
+import { addressed, isInView, linkTo, viewOf } from "./view.js";
 /** @import { Finding, Resource } from "./data.js" */
 /** @import { Child } from "./elements.js" */
 
 /** @param {Resource} resource @param {string} text */
-export const linkToResource = (resource, text) => linkTo({ state: resource.source, address: resource.address }, code(text));
+export const linkToResource = (resource, text) => linkTo(viewOf(resource), code(text));
 
 /** @param {Resource} resource */
 export function resourceLink(resource) {
@@ -54,7 +54,8 @@ function causeItem(cases, isWhole) {
     paged(element("div", {}), cases, isWhole ? Infinity : 10, (it) => findingCard(it.resource, it.finding, resourceLink(it.resource))),
     !isWhole && linkTo({ finding: causeName(cause) }, "List the resources with this finding"),
   ];
-  return item([badge(cause.label), title, muted(count)], body, isWhole);
+  const name = { cause: causeName(cause) };
+  return addressed(item([badge(cause.label), title, muted(count)], body, isWhole || isInView(name)), name);
 }
 
 /** Acceptances are also told apart by their reasons. @param {string} section @param {string[]} labels @param {boolean} isWhole */
@@ -75,18 +76,27 @@ function secretList(isWhole) {
   });
 }
 
-/** On paper nothing can be opened, so it gets lists of its own, with nothing folded. @param {"screen" | "paper"} medium */
-export function showFindings(medium) {
-  const isWhole = medium === "paper";
-  const lists = {
-    findings: causeList("findings", ["blocked", "review"], isWhole),
-    accepted: causeList("accepted", ["accepted"], isWhole),
-    secrets: secretList(isWhole),
-    notes: causeList("notes", ["note"], isWhole),
-  };
-  for (const [section, list] of Object.entries(lists)) {
-    list.classList.add(medium);
+/** @param {boolean} isWhole */
+const lists = (isWhole) => ({
+  findings: causeList("findings", ["blocked", "review"], isWhole),
+  accepted: causeList("accepted", ["accepted"], isWhole),
+  secrets: secretList(isWhole),
+  notes: causeList("notes", ["note"], isWhole),
+});
+
+export function showFindings() {
+  for (const [section, list] of Object.entries(lists(false))) {
+    list.classList.add("screen");
     byId(section).append(list);
     byId(section).hidden = list.childElementCount === 0;
   }
+  const everything = /** @type {HTMLInputElement} */ (byId("print-all"));
+  // On paper nothing can be opened, so all findings need lists of their own, with nothing folded.
+  everything.addEventListener("change", () => {
+    document.querySelectorAll(".paper").forEach((list) => list.remove());
+    for (const [section, list] of Object.entries(everything.checked ? lists(true) : {})) {
+      list.classList.add("paper");
+      byId(section).append(list);
+    }
+  });
 }

@@ -7,8 +7,7 @@ import { showPlan } from "./plan.js";
 
 showOverview();
 showNotices();
-showFindings("screen");
+showFindings();
 showPlan();
 showSections();
 showResources();
-addEventListener("beforeprint", () => showFindings("paper"), { once: true });

@@ -1,83 +1,54 @@
-// The list of resources and its history. The URL's fragment holds the view: the search, the
-// filters and the resource that was opened last.
+// The list of resources, the sections, and the history of both.
 
-import { FACETS, data, shortener } from "./data.js";
-import { button, byId, counted, element, goTo, grouped, number, paged } from "./elements.js";
+import { byId, element, goTo, paged } from "./elements.js";
+import { explainMatches, listenToFilters, sayMissing, showFilters } from "./filters.js";
 import { resourceItem } from "./resource.js";
-import { selected } from "./search.js";
+import { linked, selected } from "./search.js";
+import { addressed, amendView, currentView, idOf, linkTo } from "./view.js";
 /** @import { Resource } from "./data.js" */
-/** @import { Child } from "./elements.js" */
 
 /**
  * An entry of the history, kept as it was left so that Back returns to it.
- * @typedef {{list: HTMLElement, count: number, isNarrowed: boolean, scroll: number, focus: Element | null}} Visit
+ * @typedef {{list: HTMLElement, scroll: number, focus: Element | null}} Visit
  */
 
 const FIRST_PAGE = 100;
-const search = /** @type {HTMLInputElement} */ (byId("search"));
-const currentView = () => new URLSearchParams(location.hash.slice(1));
 /** @type {Map<number, Visit>} */
 const visits = new Map();
 /** @type {Visit | undefined} */
 let shown;
 
-/** @param {URLSearchParams} view */
-const replaceView = (view) => history.replaceState(history.state, "", `#${view}`);
-/** @param {URLSearchParams} view @param {Resource} resource */
-const isOpenIn = (view, resource) => view.get("open") === resource.address && view.get("of") === resource.source;
-
-/** @param {URLSearchParams} view */
-function withNoneOpen(view) {
-  view.delete("open");
-  view.delete("of");
-  return view;
-}
-
-/** @param {Resource} resource @param {boolean} open */
-function listItem(resource, open) {
-  const details = resourceItem(resource, open);
-  // The click comes before the element opens, and also stands for Enter and Space.
-  details.firstElementChild?.addEventListener("click", () => {
-    const view = currentView();
-    if (!details.open) {
-      view.set("open", resource.address);
-      view.set("of", resource.source);
-      replaceView(view);
-    } else if (isOpenIn(view, resource)) replaceView(withNoneOpen(view));
-  });
-  return details;
-}
-
-/** @param {Visit} visit */
-function show(visit) {
+/** Lists what the address asks for, and gives the line of the resource that it has open. @param {Visit} [earlier] */
+function showView(earlier) {
   const view = currentView();
-  shown = visit;
-  search.value = view.get("search") ?? "";
-  for (const select of document.querySelectorAll("select")) select.value = view.get(select.name) ?? "";
-  byId("clear").hidden = !visit.isNarrowed;
-  byId("matches").textContent = `${number(visit.count)} of ${counted(data.resources.length, "resource")}, the worst first`;
-  byId("list").replaceChildren(visit.list);
-}
-
-/** Lists what the URL asks for, and gives the line of the resource that it has open. */
-function showView() {
-  const view = currentView();
-  const { matches, isNarrowed } = selected(view);
-  const opened = matches.findIndex((resource) => isOpenIn(view, resource));
-  const showOne = (/** @type {Resource} */ it) => listItem(it, matches.length === 1 || it === matches[opened]);
-  const list = paged(element("div", { class: "card" }), matches, Math.max(FIRST_PAGE, opened + 1), showOne);
-  const visit = { list, count: matches.length, isNarrowed, scroll: scrollY, focus: null };
+  const selection = selected(view);
+  const { matches } = selection;
+  const [open, address] = [view.get("open"), view.get("address")];
+  const wanted = open === null ? [] : linked(open, view.get("id") ?? "");
+  const opened = matches.findIndex((resource) => wanted.includes(resource));
+  const line = (/** @type {Resource} */ it) => addressed(resourceItem(it, matches.length === 1 || it === matches[opened]), { open: it.address, id: idOf(it) });
+  shown = earlier ?? { list: paged(element("div", { class: "card" }), matches, Math.max(FIRST_PAGE, opened + 1), line), scroll: scrollY, focus: null };
   // The history outlives a reload, so a counter would repeat its keys.
-  if (history.state === null) history.replaceState(Math.random(), "");
-  visits.set(history.state, visit);
-  show(visit);
-  return list.children[opened]?.querySelector("summary");
+  if (history.state === null) history.replaceState({ key: Math.random() }, "");
+  visits.set(history.state.key, shown);
+  byId("list").replaceChildren(shown.list);
+  document.body.classList.toggle("differences", view.has("differences"));
+  showFilters(view, selection);
+  explainMatches(view, selection, narrow);
+  if (address !== null && selection.searched.length === 0) sayMissing(address);
+  else if (open !== null && wanted.length === 0) sayMissing(open);
+  return shown.list.children[opened]?.querySelector("summary");
 }
 
 function arrive() {
   const opened = showView();
+  const view = currentView();
+  const section = [...document.querySelectorAll("section")].find((it) => it.id === view.get("section"));
+  const cause = view.has("cause") && document.querySelector(".screen > .item[open] > summary");
   if (opened) goTo(opened);
-  else goTo(byId("list"), byId("resources"));
+  else if (section) goTo(section);
+  else if (cause instanceof HTMLElement) goTo(cause);
+  else if (view.size > 0) goTo(byId("list"), byId("resources"));
 }
 
 function leave() {
@@ -86,56 +57,51 @@ function leave() {
 
 function travel() {
   leave();
-  const visit = visits.get(history.state);
+  const visit = visits.get(history.state?.key);
   if (!visit) return arrive();
-  show(visit);
+  showView(visit);
   if (visit.focus instanceof HTMLElement) visit.focus.focus({ preventScroll: true });
   scrollTo(0, visit.scroll);
 }
 
-/** @param {string} name @param {string} wanted */
-function narrow(name, wanted) {
-  const view = withNoneOpen(currentView());
-  view.delete("address");
-  if (wanted) view.set(name, wanted);
-  else view.delete(name);
-  replaceView(view);
+/** @param {Record<string, string>} changes */
+function narrow(changes) {
+  amendView({ section: "", open: "", address: "", id: "", ...changes });
   showView();
 }
 
-/** @param {Record<string, string>} filters */
-export function jumpTo(filters) {
+/** @param {Record<string, string>} view */
+export function jumpTo(view) {
   leave();
-  history.pushState(null, "", `#${new URLSearchParams(filters)}`);
+  const fragment = `#${new URLSearchParams(view)}`;
+  if (fragment !== location.hash) history.pushState(null, "", fragment);
   arrive();
 }
 
-/** @param {Record<string, string>} filters @param {Child} text */
-export const linkTo = (filters, text) => element("a", { href: `#${new URLSearchParams(filters)}` }, text);
+/** The browser does nothing for a link to the address that it shows already. @param {MouseEvent} event */
+function followLink(event) {
+  const link = event.target instanceof Element && event.target.closest("a");
+  if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
+  event.preventDefault();
+  jumpTo(Object.fromEntries(new URLSearchParams(link.hash.slice(1))));
+}
 
 export function showResources() {
-  const { compare } = new Intl.Collator("en", { numeric: true });
-  for (const [name, facet] of Object.entries(FACETS)) {
-    const select = element("select", { name, "aria-label": name }, new Option(`Any ${name}`, ""));
-    const groups = [...grouped(data.resources, facet)].sort(([a], [b]) => compare(a, b));
-    if (name === "rehearsal" && groups.length === 0) continue;
-    const short = shortener(groups.map(([choice]) => choice));
-    for (const [choice, resources] of groups) select.add(new Option(`${short(choice)} · ${number(resources.length)}`, choice));
-    select.addEventListener("change", () => narrow(name, select.value));
-    byId("choices").append(select);
-  }
-  search.addEventListener("input", () => narrow("search", search.value));
-  byId("clear").addEventListener("click", () => jumpTo({}));
+  listenToFilters(narrow);
+  byId("clear").addEventListener("click", () => jumpTo({ section: "resources" }));
   // The browser would scroll before the list that was left is back.
   history.scrollRestoration = "manual";
   addEventListener("popstate", travel);
-  if (currentView().size > 0) arrive();
-  else showView();
+  addEventListener("click", followLink);
+  addEventListener("scrollend", () => history.replaceState({ ...history.state, scroll: scrollY }, ""));
+  const place = history.state?.scroll;
+  arrive();
+  if (place !== undefined) scrollTo(0, place);
 }
 
 export function showSections() {
   for (const section of document.querySelectorAll("section")) {
     const title = section.querySelector(":scope > h2")?.textContent ?? "Overview";
-    if (!section.hidden) byId("sections").append(button({ class: "link" }, () => goTo(section), title));
+    if (!section.hidden) byId("sections").append(linkTo({ section: section.id }, title));
   }
 }
