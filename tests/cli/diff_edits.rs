@@ -229,3 +229,39 @@ fn no_format_shows_a_secret_or_takes_text_for_markup() {
         assert!(!(["html", "junit"].contains(&format) && text.contains("<script>")), "{text}");
     }
 }
+
+#[test]
+fn what_the_controller_fills_in_decides_whether_a_removal_or_a_zero_changes_anything() {
+    let database = |settings: Value| {
+        let settings = with(json!({"tier": "db-f1-micro", "edition": "ENTERPRISE"}), settings);
+        let spec = json!({"databaseVersion": "POSTGRES_15", "region": "us", "settings": settings});
+        manifest("SQLInstance", "db", spec)
+    };
+    let network = |is_public: bool| {
+        let mode = "ALLOW_UNENCRYPTED_AND_ENCRYPTED";
+        database(json!({"ipConfiguration": {"ipv4Enabled": is_public, "sslMode": mode}}))
+    };
+    let no_block = |spec: &mut Value| remove(&mut spec["settings"], "ipConfiguration");
+    assert_eq!(effect(&network(true), no_block), (0, "ignored".into()));
+    // The instance gets a public address.
+    assert_eq!(effect(&network(false), no_block).1, "applied");
+    let no_field =
+        |spec: &mut Value| remove(&mut spec["settings"]["ipConfiguration"], "ipv4Enabled");
+    assert_eq!(effect(&network(false), no_field).1, "applied");
+
+    for (kept, expected) in [(7, "ignored"), (30, "applied")] {
+        let retention = json!({"backupRetentionSettings": {"retainedBackups": kept}});
+        let told = effect(&database(json!({"backupConfiguration": retention})), |spec| {
+            spec["settings"]["backupConfiguration"]["backupRetentionSettings"]["retainedBackups"] =
+                0.into();
+        });
+        assert_eq!(told.1, expected);
+    }
+}
+
+#[test]
+fn a_map_that_loses_its_last_entry_is_refused() {
+    let spec = json!({"location": "us", "clusterRef": {"external": "c"}, "nodeConfig": {"resourceLabels": {"a": "b"}}});
+    let pool = manifest("ContainerNodePool", "pool", spec);
+    assert_eq!(effect(&pool, |spec| spec["nodeConfig"]["resourceLabels"] = json!({})).1, "refused");
+}

@@ -7,6 +7,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::condition::anywhere;
+use crate::edits::Operation;
 use crate::value::is_blank;
 
 pub static EDIT_HAZARDS: LazyLock<EditHazards> = LazyLock::new(|| {
@@ -42,6 +43,11 @@ pub struct EditHazard {
     pub harm: Harm,
     /// An edit in one of these sets it off.
     pub edited: Vec<String>,
+    /// It needs this to be done to exactly one of those.
+    pub operation: Option<Operation>,
+    /// It needs these to have had these values before the edit.
+    #[serde(default)]
+    was: BTreeMap<String, Value>,
     /// It needs one of these to be `0`.
     #[serde(default)]
     zero: Vec<String>,
@@ -73,7 +79,11 @@ impl EditHazard {
     }
 
     pub fn is_possible_in(&self, spec: &Value) -> bool {
-        self.values.iter().all(|(path, wanted)| anywhere(spec, path, &|value| value == wanted))
+        has_all(spec, &self.values)
+    }
+
+    pub fn is_possible_after(&self, old_spec: &Value) -> bool {
+        has_all(old_spec, &self.was)
     }
 
     /// The field of the spec that makes it hold.
@@ -86,6 +96,10 @@ impl EditHazard {
             .find(|path| anywhere(spec, path, &|value| value.is_object() && is_blank(value)));
         zero.or(kept).or(blank).map(String::as_str)
     }
+}
+
+fn has_all(spec: &Value, values: &BTreeMap<String, Value>) -> bool {
+    values.iter().all(|(path, wanted)| anywhere(spec, path, &|value| value == wanted))
 }
 
 #[cfg(test)]
@@ -104,6 +118,7 @@ mod tests {
                     .chain(&it.zero)
                     .chain(&it.blank)
                     .chain(it.values.keys())
+                    .chain(it.was.keys())
                     .chain(&it.kept)
             }) {
                 assert!(

@@ -20,7 +20,7 @@ pub struct Change<'a> {
     pub new: Option<&'a Value>,
     /// Whether the values are one entry of the map that `field` is.
     pub is_entry: bool,
-    /// Whether the block that holds it is left with no field.
+    /// Whether the block that holds it is left with no field, or the map that it is with no entry.
     pub empties_block: bool,
 }
 
@@ -54,6 +54,9 @@ fn walk<'a>(change: Change<'a>, changes: &mut Vec<Change<'a>>) {
             let item =
                 |at| Change { old: old.get(at), new: new.get(at), ..change.below(Step::Index(at)) };
             (0..old.len()).map(item).collect()
+        }
+        Some((_, Value::Object(_))) if is_map => {
+            return changes.push(Change { empties_block: true, ..change });
         }
         _ => return changes.push(change),
     };

@@ -21,11 +21,13 @@ fn is_sent(edit: &Predicted) -> bool {
 }
 
 /// The catalog's hazards. One that makes an edit fail changes its prediction.
-pub fn of_hazards(new: &Object, edits: &mut [Predicted]) -> Vec<Finding> {
+pub fn of_hazards(old: &Object, new: &Object, edits: &mut [Predicted]) -> Vec<Finding> {
     let mut findings = Vec::new();
-    for hazard in EDIT_HAZARDS.of(new.kind()).iter().filter(|it| it.is_possible_in(new.spec())) {
-        let touches = |change: &Change, path: &str| {
-            change.is_within(path) || change.leaves().iter().any(|it| it.is_within(path))
+    let possible = EDIT_HAZARDS.of(new.kind()).iter().filter(|it| it.is_possible_in(new.spec()));
+    for hazard in possible.filter(|it| it.is_possible_after(old.spec())) {
+        let touches = |change: &Change, path: &str| match hazard.operation {
+            Some(operation) => change.path == path && change.operation() == operation,
+            None => change.is_within(path) || change.leaves().iter().any(|it| it.is_within(path)),
         };
         let is_defused = hazard
             .kept

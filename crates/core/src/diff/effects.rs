@@ -28,7 +28,7 @@ impl Predictor<'_> {
         };
         // The API server takes the elements of a list as they come.
         if change.empties_block && !change.is_in_list() && !self.is_new_object {
-            let cause = "It leaves its block empty, which a server-side apply turns into a null that the CRD refuses.";
+            let cause = "It leaves a block or a map empty, which a server-side apply turns into a null that the CRD refuses.";
             return Prediction::new(Effect::Refused, Basis::Schema, cause)
                 .fix("State the value that you want.");
         }
@@ -142,6 +142,22 @@ impl Predictor<'_> {
         // What the probe's block held decided that, and this one may hold other fields.
         let is_block = is_plain_block(field);
         if is_block && outcome == EditOutcome::Refused && !field.immutable {
+            return None;
+        }
+        let is_no_news = |leaf: &Change| self.predict(leaf).harmless;
+        if is_block
+            && !field.list
+            && (operation, outcome) == (Operation::Remove, EditOutcome::Applied)
+        {
+            let leaves = change.leaves();
+            if !leaves.is_empty() && leaves.iter().all(is_no_news) {
+                return Some(Prediction::harmless("It held only defaults, which GCP keeps."));
+            }
+        }
+        // A probe never removes a `false`, so it has removed the default.
+        let is_unlike_probe =
+            field.default == Some(true.into()) && change.old == Some(&false.into());
+        if operation == Operation::Remove && outcome == EditOutcome::Ignored && is_unlike_probe {
             return None;
         }
         // The CRD's own demands are checked on this object, with its siblings.

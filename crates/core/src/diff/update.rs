@@ -54,7 +54,7 @@ impl Update<'_> {
         };
         let mut edits: Vec<Predicted> =
             changes::between(spec, old.spec(), new.spec()).into_iter().map(predict).collect();
-        let mut of_writes = consequences::of_hazards(new, &mut edits);
+        let mut of_writes = consequences::of_hazards(old, new, &mut edits);
         of_writes.extend(
             facts.iter().flat_map(|it| consequences::of_writes(*it, new, &edits, self.unheld)),
         );

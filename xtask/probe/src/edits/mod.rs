@@ -81,7 +81,16 @@ async fn try_all(
         for mut copy in copies {
             let reactions = cache.get::<Vec<Reaction>>(&copy).unwrap_or_default();
             let (mut again, mut has_moved) = (Vec::new(), false);
+            let mut last_value = Value::Null;
             for (edit, reaction) in copy.edits.drain(..reactions.len()).zip(reactions) {
+                // That is a late answer to the edit before it.
+                let is_echo = reaction
+                    .substitute(&edit)
+                    .is_some_and(|it| it.is_string() && *it == last_value);
+                last_value = edit.new.clone();
+                if is_echo {
+                    continue;
+                }
                 // Once an object has named another resource, the controller may never take it back.
                 if has_moved && matches!(reaction.standing, ObjectStanding::Failed(_)) {
                     again.push(edit);
