@@ -79,10 +79,8 @@ fn no_module_of_the_core_imports_a_later_one() {
         rank.unwrap_or_else(|| panic!("give `{module}` its place in docs/architecture.md"))
     };
     let imports = imports(&order);
-    assert_eq!(
-        Vec::from_iter(imports.iter().filter(|(from, to)| rank(to) > rank(from))),
-        [&Default::default(); 0]
-    );
+    let upward = Vec::from_iter(imports.iter().filter(|(from, to)| rank(to) > rank(from)));
+    assert!(upward.is_empty(), "{upward:?}");
     // The proof must not share the converter's mistakes.
     assert!(imports.contains(&("verify".into(), "estate".into())));
     assert!(!imports.contains(&("verify".into(), "convert".into())));

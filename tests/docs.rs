@@ -132,13 +132,10 @@ fn the_readme_shows_real_output_and_the_catalogs_figures() {
     project.replace(BUCKET, "  versioning:\n    enabled: true\n", "");
     assert_shows(&project.run(&["diff", "old.yaml", BUCKET]).stdout, block("text", 1));
 
-    let kinds = project.report(&["kinds"]).json;
-    let kinds = kinds.as_array().unwrap();
-    let observed = kinds.iter().filter(|it| it["evidence"] == "observed").count();
-    assert_shows(
-        readme,
-        &format!("writes {} Config Connector kinds…adopt {observed} of them", kinds.len()),
-    );
+    let summary = Regex::new(r"(\d+) kinds for .* observed on (\d+) kinds").unwrap();
+    let kinds = project.run(&["kinds"]).text;
+    let (_, [all, observed]) = summary.captures(&kinds).unwrap().extract();
+    assert_shows(readme, &format!("writes {all} Config Connector kinds…adopt {observed} of them"));
     let measured = pages["docs/conformance.md"].clone() + &pages["docs/performance.md"];
     let figures = readme.split_once("## Figures").unwrap().1.split_once("## Limits").unwrap().0;
     for figure in Regex::new(r"[\d.]+(%| s\b| times)").unwrap().find_iter(figures) {

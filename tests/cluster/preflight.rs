@@ -226,7 +226,7 @@ fn a_secret_must_be_there_with_its_keys() {
         "provider": "provider.google",
         "instances": [{"attributes": attributes}],
     });
-    world.write("site.tfstate", &json!({"version": 4, "resources": [resource]}).to_string());
+    world.write("site.tfstate", json!({"version": 4, "resources": [resource]}).to_string());
     let migrate = "migrate --state site.tfstate --out out --format json";
     let report: Value = serde_json::from_str(&world.tf2kcc(migrate).exits(0).stdout).unwrap();
     let findings = report["resources"][0]["findings"].as_array().unwrap();
@@ -234,7 +234,7 @@ fn a_secret_must_be_there_with_its_keys() {
         findings.iter().filter_map(|finding| finding.get("fingerprint").cloned()).collect();
     let acceptance =
         format!("code = 'secret-needed'\nresources = ['*']\nvalues = {values}\nreason = 'known'");
-    world.write("tf2kcc.toml", &format!("version = 1\n[[accept]]\n{acceptance}\n"));
+    world.write("tf2kcc.toml", format!("version = 1\n[[accept]]\n{acceptance}\n"));
     world.tf2kcc(migrate).exits(0);
 
     let (flags, secrets) = ("--dry-run --without-gcp", "/api/v1/namespaces/secrets/secrets");
@@ -266,6 +266,6 @@ fn a_value_that_the_state_lacks_and_adoption_keeps_holds_back_only_an_edited_man
         .into_iter()
         .find(|(_, it)| it.contains("kind: PubSubSubscription"))
         .unwrap();
-    world.write(&format!("out/{file}"), &format!("{text}# edited\n"));
+    world.write(&format!("out/{file}"), format!("{text}# edited\n"));
     world.tf2kcc("handover out --dry-run").exits(1).says("not-stated");
 }

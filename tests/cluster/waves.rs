@@ -28,7 +28,7 @@ fn three_waves_from_two_states_with_equal_addresses() {
 
     wave(&format!("--state east.tfstate --include {TOPIC} --include '{ASSETS}'"));
     let edited = format!("out/{}", record("east", TOPIC)["file"].as_str().unwrap());
-    world.write(&edited, &format!("# Ask the orders team first.\n{}", world.read(&edited)));
+    world.write(&edited, format!("# Ask the orders team first.\n{}", world.read(&edited)));
     forget(&world, "east.tfstate", "google_pubsub_topic");
 
     wave(&format!("--state west.tfstate --include {TOPIC} --include {WEB}"));
@@ -67,7 +67,7 @@ fn what_could_not_be_released_is_held_back() {
     world.add_shop("shop.tfstate", &world.project);
     world.init_shop("terraform");
     let service = "google_compute_backend_service.web";
-    world.write("common.tf", &format!("output \"shared\" {{\n  value = {service}.id\n}}\n"));
+    world.write("common.tf", format!("output \"shared\" {{\n  value = {service}.id\n}}\n"));
     std::os::unix::fs::symlink("../common.tf", world.path("shop/common.tf")).unwrap();
     world.tf2kcc("migrate --state shop.tfstate --terraform-dir shop --out out").exits(0);
     // Neither a later run for another state nor a clone without the report loses the directory.

@@ -69,7 +69,7 @@ fn composer_is_private_in_either_spelling() {
     ] {
         let others = json!({"region": "europe-west1", "config": [config], "storage_config": [{"bucket": "dags"}]});
         let (report, spec) = migrated(address, regional("environments", others));
-        report.expect_once_read(address, "review", &["seen-to-go-wrong"]);
+        report.expect_once_read(address, "equal", &[]);
         assert_eq!(
             spec["config"]["privateEnvironmentConfig"]["enablePrivateEnvironment"],
             expected

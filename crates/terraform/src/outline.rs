@@ -200,9 +200,9 @@ impl EditedFile {
     fn lines_of(&self, edit: &Edit, starts: &[usize]) -> std::ops::Range<usize> {
         let (first, _) = place(starts, edit.span.start);
         let (last, column) = place(starts, edit.span.end);
-        let joins = !(edit.text.is_empty() && starts[first] == edit.span.start)
-            && !edit.text.ends_with('\n')
-            && edit.span.end < self.before.len();
+        let only_removes_lines = edit.text.is_empty() && starts[first] == edit.span.start;
+        let joins =
+            !only_removes_lines && !edit.text.ends_with('\n') && edit.span.end < self.before.len();
         first..last + usize::from(column > 0 || joins)
     }
 

@@ -84,13 +84,16 @@ impl<'a> Returning<'a> {
     }
 }
 
+/// An instance, and the ID to import it by.
+type Import = (Address, String);
+
 impl Restoration {
     /// Gives what comes back, and the imports that it takes.
     pub(super) fn imports(
         &mut self,
         returning: &Returning,
         secrets: &Secrets,
-    ) -> Result<(HashSet<Address>, Vec<(Address, String)>)> {
+    ) -> Result<(HashSet<Address>, Vec<Import>)> {
         let Returning { config, present, root, .. } = *returning;
         let comers = returning.comers();
         let (lacked, kept): (Vec<_>, Vec<_>) =

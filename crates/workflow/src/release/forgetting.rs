@@ -37,7 +37,7 @@ impl ReleaseRun<'_> {
             .and_then(|it| self.carry_out(&it, &request).map(|()| !it.leaving.is_empty()));
         match is_used {
             Ok(true) => (self.tell)(ReleaseEvent::CopyWritten(&copy))?,
-            _ => _ = copy.delete_if_unedited()?,
+            _ => copy.delete_if_unedited()?,
         }
         is_used.map(|_| Ok(()))
     }
