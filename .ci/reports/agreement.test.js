@@ -64,8 +64,9 @@ test("a link works twice, and Back and a reload keep the place", () =>
     await page.goBack();
     await page.waitForURL(/section=plan/);
     assert.ok(await isOnScreen(page.locator("#plan h2")));
-    await page.mouse.wheel(0, 130);
-    await page.waitForFunction(() => history.state.scroll === scrollY && (document.querySelector("#plan h2")?.getBoundingClientRect().top ?? 0) < 0);
+    const start = await page.evaluate(() => scrollY);
+    await page.mouse.wheel(0, -130);
+    await page.waitForFunction((from) => scrollY < from && history.state.scroll === scrollY, start);
     const place = await page.evaluate(() => scrollY);
     await page.reload();
     assert.equal(await page.evaluate(() => scrollY), place);

@@ -111,14 +111,22 @@ fn the_programs_are_announced_downloaded_once_and_run() {
 #[test]
 #[ignore = "needs crane, kube-apiserver and etcd"]
 fn an_image_with_a_wrong_digest_is_refused() {
-    let mirror = Mirror::start();
-    // The time in a gzip header is no part of what it holds, so only the digest can tell.
-    for blob in mirror.theatre.path("blobs/sha256").read_dir().unwrap().map(|it| it.unwrap().path())
-    {
-        let mut bytes = std::fs::read(&blob).unwrap();
+    let mut mirror = Mirror::start();
+    let image = format!("{}/controller:1.155.1", mirror.images);
+    let manifest = Ran::of(Command::new("crane").args(["manifest", &image])).exits(0).stdout;
+    let blobs = mirror.theatre.path("blobs/sha256");
+    // The real registry serves no blob that is damaged.
+    let damaging = http::serve(move |request: &wiremock::Request| {
+        let Some((_, digest)) = request.url.path().split_once("/blobs/sha256:") else {
+            let media_type = "application/vnd.oci.image.manifest.v1+json";
+            return ResponseTemplate::new(200).set_body_raw(manifest.clone(), media_type);
+        };
+        let mut bytes = std::fs::read(blobs.join(digest)).unwrap();
+        // The time in a gzip header is no part of what it holds, so only the digest can tell.
         bytes[4] ^= u8::from(bytes.starts_with(&[0x1f, 0x8b]));
-        std::fs::write(blob, bytes).unwrap();
-    }
+        ResponseTemplate::new(200).set_body_bytes(bytes)
+    });
+    mirror.images = format!("{}/cnrm", damaging.address());
     Ran::of(&mut mirror.rehearse(&mirror.envtest()))
         .exits(2)
         .says("cannot download")

@@ -43,7 +43,9 @@ fn after_init_the_runbook_needs_no_folder_and_no_state() {
         );
         as_json(command);
     };
-    ["init", "migrate", "plan --write-setup"].into_iter().for_each(step);
+    ["init --out out", "migrate", "plan --write-namespaces --namespace runbook"]
+        .into_iter()
+        .for_each(step);
     ["migrate --check", "release --preview"].into_iter().for_each(as_json);
     ["handover --yes", "doctor --fix", "release --write"].into_iter().for_each(step);
     world.run("terraform", "-chdir=shop apply -auto-approve").exits(0);

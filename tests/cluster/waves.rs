@@ -32,10 +32,11 @@ fn three_waves_from_two_states_with_equal_addresses() {
     forget(&world, "east.tfstate", "google_pubsub_topic");
 
     wave(&format!("--state west.tfstate --include {TOPIC} --include {WEB}"));
-    wave("--state east.tfstate --state west.tfstate");
+    wave(&format!("--state east.tfstate --state west.tfstate --mark-released {TOPIC}"));
 
     assert!(world.read(&edited).starts_with("# Ask the orders team first.\n"));
-    assert_eq!((world.in_phase("adopted").len(), world.objects().len()), (12, 12));
+    assert_eq!((world.in_phase("adopted").len(), world.objects().len()), (11, 12));
+    assert_eq!(world.in_phase("released"), [TOPIC]);
     assert_ne!(record("east", TOPIC)["name"], record("west", TOPIC)["name"]);
     for state in ["east", "west"] {
         let name = &record(state, SUBSCRIPTION)["name"];

@@ -37,7 +37,9 @@ fn three_waves(tool: &str) {
     estate.adopt(FIRST_WAVE);
     let first = estate.release("--write --plan").ends(0);
     assert!(first.contains("forgets 12 instance(s) and changes nothing else"), "{first}");
-    assert!(first.contains("as a literal: module.mixed.inner, inner, parent"), "{first}");
+    // `module.whole` stays if its output, which joins random IDs, happens to look like a secret.
+    let literals = first.replace("module.whole.summary, ", "");
+    assert!(literals.contains("as a literal: module.mixed.inner, inner, parent"), "{first}");
     // The second wave comes before the first is applied, and the third after.
     for wave in [SECOND_WAVE, THIRD_WAVE] {
         estate.adopt(wave);
