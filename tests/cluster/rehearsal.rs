@@ -247,7 +247,8 @@ fn two_rehearsals_with_webhooks_share_a_machine() {
         )
     };
     let start = |theatre: &Theatre| {
-        write_script(&theatre.path("webhook"), &format!("#!/bin/sh\nexec {}\n", listen(443)));
+        let webhook = format!("#!/bin/sh\nmkdir /tmp/cert && exec {}\n", listen(443));
+        write_script(&theatre.path("webhook"), &webhook);
         let script = std::fs::read_to_string(theatre.path("manager"))
             .unwrap()
             .replace("sleep 600", &listen(80));

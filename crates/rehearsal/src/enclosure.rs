@@ -1,7 +1,8 @@
-//! A network namespace for each of Config Connector's programs.
+//! A network namespace and a `/tmp/cert` for each of Config Connector's programs.
 //!
-//! They insist on the ports 443 and 23232 of every address. In a namespace of its own a program has
-//! those to itself, and reaches nothing but the ports of loopback that are relayed to it.
+//! They insist on the ports 443 and 23232 of every address, and the webhook serves whatever key it
+//! finds in `/tmp/cert`. In namespaces of its own a program has those to itself, and reaches
+//! nothing but the ports of loopback that are relayed to it.
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -19,16 +20,28 @@ pub const WEBHOOK_SOCKET: &str = "webhook.sock";
 const WEBHOOK_PORT: u16 = 443;
 const ESTABLISHED: &[u8] = b"HTTP/1.1 200 OK\r\n\r\n";
 
-/// What follows these words runs in a new namespace, as the same user.
-const UNSHARE: [&str; 9] = [
+/// The webhook deletes `/tmp/cert` and makes it anew, so that cannot be a mount point. It gets a new
+/// `/tmp`, with a link to each other entry of the real one.
+const PREPARATION: &str = r#"set -e
+ip link set lo up
+mount -n -t tmpfs none /var/tmp
+mkdir /var/tmp/.outer
+mount -n --rbind /tmp /var/tmp/.outer
+(cd /var/tmp && find .outer -mindepth 1 -maxdepth 1 ! -name cert -exec ln -s -t . {} +)
+mount -n --move /var/tmp /tmp
+exec "$@""#;
+
+/// What follows these words runs in new namespaces, as the same user.
+const UNSHARE: [&str; 10] = [
     "unshare",
     "--user",
     "--map-current-user",
     "--keep-caps",
     "--net",
+    "--mount",
     "sh",
     "-c",
-    r#"ip link set lo up && exec "$@""#,
+    PREPARATION,
     "sh",
 ];
 
