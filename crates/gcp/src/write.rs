@@ -45,8 +45,8 @@ pub fn reach(write: &ApiCall, sent: &Value) -> Reach {
         (_, Some("setLabels")) => paths("labels"),
         (_, Some("setResourceLabels")) => paths("resourceLabels"),
         (_, Some("setIamPolicy")) => paths("bindings"),
-        // So does its update of a node pool.
-        _ if write.method == "PUT" && write.service() == "container" => Reach::Sent,
+        // Its update of a node pool holds only the blocks that are to change.
+        _ if write.method == "PUT" && write.service() == "container" => Reach::Members,
         _ if write.method == "PUT" => Reach::Whole,
         (_, Some(verb)) if sent.as_object().is_none_or(Map::is_empty) => action(verb),
         (_, Some(verb)) if verb.starts_with("set") => Reach::Members,

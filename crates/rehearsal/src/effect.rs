@@ -48,6 +48,17 @@ mod tests {
         }
     }
 
+    #[test]
+    fn a_node_pools_update_replaces_the_blocks_that_it_sends_and_no_others() {
+        let url = "https://container.googleapis.com/v1beta1/projects/p/locations/l/clusters/c/nodePools/n";
+        let body = json!({"upgradeSettings": {"strategy": "SURGE"}});
+        let write = ApiCall { method: "PUT".into(), url: url.into(), body };
+        let live =
+            json!({"version": "1.33", "upgradeSettings": {"strategy": "SURGE", "maxSurge": 1}});
+        let paths = changes(&write, &live, &|_, _| false).into_iter().map(|it| it.path);
+        assert_eq!(Vec::from_iter(paths), ["upgradeSettings.maxSurge"]);
+    }
+
     const BACKENDS: &str =
         "compute.googleapis.com/compute/beta/projects/p/global/backendServices/b";
     const SERVICE: &str = "run.googleapis.com/v2/projects/p/locations/l/services/s";
