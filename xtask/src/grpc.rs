@@ -1,7 +1,5 @@
 //! `cargo xtask grpc`: protocol buffers in, `crates/catalog/grpc.json` out.
 
-use std::path::PathBuf;
-
 use anyhow::{Context, Result};
 use protox::prost_reflect::{
     DynamicMessage, FieldDescriptor, Kind, MessageDescriptor, MethodDescriptor, ReflectMessage,
@@ -11,18 +9,10 @@ use serde::Deserialize;
 use tf2kcc_catalog::grpc::{GrpcApis, GrpcMethod};
 use wildmatch::WildMatch;
 
+use crate::googleapis::GoogleapisArgs;
+
 /// Of the well-known types, those whose own JSON form would refuse what controllers and APIs send.
 const SPELT_OUT: [&str; 3] = ["Any", "Empty", "FieldMask"];
-
-#[derive(clap::Args)]
-pub struct GrpcArgs {
-    /// The files of googleapis/googleapis
-    #[arg(long, env = "TF2KCC_GOOGLEAPIS", value_name = "DIR")]
-    googleapis: PathBuf,
-    /// The commit that those files are from, for the record
-    #[arg(long, value_name = "COMMIT")]
-    googleapis_commit: String,
-}
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -30,7 +20,7 @@ struct GrpcRules {
     files: Vec<String>,
 }
 
-pub fn run(args: &GrpcArgs) -> Result<()> {
+pub fn run(args: &GoogleapisArgs) -> Result<()> {
     let folder = crate::project_root().join("crates/catalog");
     let rules: GrpcRules =
         toml::from_str(&std::fs::read_to_string(folder.join("rules/shapes/grpc.toml"))?)?;

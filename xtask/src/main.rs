@@ -3,6 +3,7 @@
 mod access;
 mod bench;
 mod catalog;
+mod googleapis;
 mod grpc;
 mod probe;
 mod shapes;
@@ -27,7 +28,7 @@ enum Task {
     /// Write crates/catalog/shapes.json from the APIs' discovery documents and protocol buffers
     Shapes(shapes::ShapesArgs),
     /// Write crates/catalog/grpc.json from the protocol buffers of the APIs that are called by gRPC
-    Grpc(grpc::GrpcArgs),
+    Grpc(googleapis::GoogleapisArgs),
     /// Have Config Connector's real controller adopt made-up resources of each kind
     Probe(probe::ProbeLaunchArgs),
 }

@@ -15,6 +15,7 @@ use tf2kcc_catalog::shapes::{ServiceShapes, service_and_path};
 use upstream::discovery::{self, ApiMethod, DiscoveryDocument};
 use upstream::protos::{self, Protos};
 
+use crate::googleapis::GoogleapisArgs;
 use types::TypeWalk;
 
 #[derive(clap::Args)]
@@ -22,12 +23,8 @@ pub struct ShapesArgs {
     /// A folder of discovery documents, each named SERVICE.VERSION.json
     #[arg(long, env = "TF2KCC_DISCOVERY", value_name = "DIR")]
     discovery: PathBuf,
-    /// The files of googleapis/googleapis
-    #[arg(long, env = "TF2KCC_GOOGLEAPIS", value_name = "DIR")]
-    googleapis: PathBuf,
-    /// The commit that those files are from, for the record
-    #[arg(long, value_name = "COMMIT")]
-    googleapis_commit: String,
+    #[command(flatten)]
+    source: GoogleapisArgs,
 }
 
 #[derive(Deserialize)]
@@ -42,11 +39,13 @@ pub fn run(args: &ShapesArgs) -> Result<()> {
     let folder = crate::project_root().join("crates/catalog");
     let rules: ShapeRules =
         toml::from_str(&std::fs::read_to_string(folder.join("rules/shapes/all.toml"))?)?;
-    let folders = protos::folders(&args.googleapis)?;
+    let folders = protos::folders(&args.source.googleapis)?;
     let describe = |(service, used): (String, BTreeSet<String>)| {
         let documents = documents(&args.discovery, &service, &used)?;
-        let protos =
-            Protos::read(Some(&args.googleapis), folders.get(&service).into_iter().flatten())?;
+        let protos = Protos::read(
+            Some(&args.source.googleapis),
+            folders.get(&service).into_iter().flatten(),
+        )?;
         let shapes = shapes_of(&service, &used, &documents, &protos, &rules);
         Ok((service, shapes))
     };
@@ -65,7 +64,7 @@ pub fn run(args: &ShapesArgs) -> Result<()> {
         });
         ensure!(found.is_some(), "the rules name {rule}, which no request has");
     }
-    let file = json!({"googleapis": args.googleapis_commit, "services": services});
+    let file = json!({"googleapis": args.source.googleapis_commit, "services": services});
     Ok(std::fs::write(folder.join("shapes.json"), lines(&file, 4) + "\n")?)
 }
 
