@@ -91,8 +91,12 @@ impl Catalog {
     }
 
     pub fn mapping(&self, name: &str) -> Option<&Mapping> {
+        let parsed = &self.mappings.get(name)?.parsed;
+        if let Some(mapping) = parsed.get() {
+            return Some(mapping);
+        }
         let raw = self.raw_mapping(name)?;
-        Some(self.mappings.get(name)?.parsed.get_or_init(|| {
+        Some(parsed.get_or_init(|| {
             let mut mapping: Mapping = parse(raw.get());
             if let Some(installed) = &self.installed {
                 installed.restrict(&mut mapping);

@@ -3,6 +3,8 @@
 
 use std::collections::{HashMap, HashSet};
 
+use rayon::prelude::*;
+
 use super::Job;
 use super::acceptance::accept;
 use super::verified::Verified;
@@ -47,12 +49,16 @@ impl Judgement {
             for &owner in &subject.owners {
                 let first = findings[owner].len();
                 located.extend((first..first + own.len()).map(|index| [owner, index, position]));
+                if first == 0 {
+                    // Most have one subject with one finding, and would get room for four.
+                    findings[owner].reserve_exact(own.len());
+                }
                 findings[owner].extend(own.iter().chain(&shared).chain(&held).cloned());
             }
         }
-        for (findings, member) in findings.iter_mut().zip(&estate.members) {
+        findings.par_iter_mut().zip(&estate.members).for_each(|(findings, member)| {
             findings.iter_mut().for_each(|finding| accept(finding, estate, member, job));
-        }
+        });
         let mut judgement = Self { findings, located };
         judgement.report_conflicts(estate, job);
         while judgement.hold_together(estate, outcomes) {}

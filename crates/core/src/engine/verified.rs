@@ -34,6 +34,8 @@ impl Verified {
         lines: &std::sync::OnceLock<crate::manifest::lines::Lines>,
     ) -> Self {
         let Checked { mut findings, rows, secrets } = checked;
+        // A run holds these until it ends, and a finding is large.
+        findings.shrink_to_fit();
         let line = locate(&mut findings, object, lines, text);
         let name = object.name();
         let summary = ObjectSummary {

@@ -5,6 +5,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use rayon::prelude::*;
 use serde_json::{Value, json};
 
 use super::kustomization;
@@ -87,7 +88,7 @@ pub fn record<'a>(ledger: &mut Ledger, files: impl IntoIterator<Item = (&'a Stri
         let of_rest = parsed.map(|parsed| authorship.digest(path, parsed, |_| true));
         (path, of_rest.unwrap_or_else(|| digest::of_text(text)))
     };
-    for (path, digest) in Vec::from_iter(files.into_iter().map(digest)) {
+    for (path, digest) in Vec::from_iter(files).into_par_iter().map(digest).collect::<Vec<_>>() {
         match path.as_str() {
             KUSTOMIZATION => ledger.kustomization_digest = digest,
             _ if digest.is_empty() => _ = ledger.scaffolding.digests.remove(path),

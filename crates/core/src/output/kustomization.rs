@@ -59,9 +59,12 @@ struct Place {
 impl NamespacePins {
     /// `files` has at least those that people have written or edited.
     pub fn of(ledger: &Ledger, files: &[File]) -> Self {
+        if !ledger.scaffolding.namespaces {
+            return Self(BTreeMap::new());
+        }
         let synced = ledger.resources.values().filter(|it| Area::of(&it.file) == Area::Manifests);
         let place = |record: &Record| {
-            let pin = pin(record).filter(|_| ledger.scaffolding.namespaces);
+            let pin = pin(record);
             let (file, kind, name) =
                 (record.file.clone(), record.kind.clone(), record.name.clone());
             let namespace = pin.or(record.namespace.as_deref()).map(str::to_owned);

@@ -68,9 +68,10 @@ impl Ledger {
         let resources = lines.collect::<Result<_>>()?;
         let stored =
             StoredLedger { version: VERSION, ledger: self, api_versions: &api_versions, resources };
+        let text = serde_json::to_string_pretty(&stored)? + "\n";
+        drop(stored);
         // Git joins the changes of two lines only if another line is between them.
-        let text = serde_json::to_string_pretty(&stored)?.replace("},\n    \"", "},\n\n    \"");
-        files::write(&folder.join(FILE_NAME), text + "\n")
+        files::write(&folder.join(FILE_NAME), text.replace("},\n    \"", "},\n\n    \""))
     }
 }
 
