@@ -5,7 +5,7 @@ mod bench;
 mod catalog;
 mod googleapis;
 mod grpc;
-mod probe;
+mod isolated;
 mod shapes;
 
 use std::path::{Path, PathBuf};
@@ -30,7 +30,9 @@ enum Task {
     /// Write crates/catalog/grpc.json from the protocol buffers of the APIs that are called by gRPC
     Grpc(googleapis::GoogleapisArgs),
     /// Have Config Connector's real controller adopt made-up resources of each kind
-    Probe(probe::ProbeLaunchArgs),
+    Probe(isolated::PassedArgs),
+    /// Take Terraform roots to the real controller and back, on a mock of GCP
+    Journey(isolated::PassedArgs),
 }
 
 fn main() -> anyhow::Result<()> {
@@ -42,7 +44,8 @@ fn main() -> anyhow::Result<()> {
         Task::Access(args) => access::run(&args),
         Task::Shapes(args) => shapes::run(&args),
         Task::Grpc(args) => grpc::run(&args),
-        Task::Probe(args) => probe::run(&args),
+        Task::Probe(args) => isolated::run("probe", &args),
+        Task::Journey(args) => isolated::run("journey", &args),
     }
 }
 

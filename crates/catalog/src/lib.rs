@@ -20,6 +20,7 @@ pub mod model;
 mod newer_fields;
 pub mod read;
 pub mod releases;
+pub mod restatement;
 mod restrict;
 pub mod shapes;
 mod target;

@@ -534,6 +534,8 @@ sparse! {
         /// Values besides zero that mean "not in use": the provider's and the server's defaults.
         /// A `*` beside other text stands for any text.
         idle: Vec<Value>,
+        /// If all of these hold, GCP sets it and nobody can choose it.
+        output_when: Vec<Condition>,
         /// Whether the provider's default is not zero, so that `0` or `false` is somebody's choice.
         zero_is_chosen: bool,
         /// Its paths in the API's answer below its block, parted by `|`, if that is not its name.

@@ -4,6 +4,14 @@ use std::borrow::Cow;
 
 use super::value::{last_segment, relative};
 
+/// Attributes that a relative name gives.
+pub const PLACES: [(&str, &str); 4] = [
+    ("project", "{@|after:projects}"),
+    ("location", "{@|after:locations}"),
+    ("region", "{@|after:regions}"),
+    ("zone", "{@|after:zones}"),
+];
+
 pub fn is_template(text: &str) -> bool {
     text.bytes().any(|byte| byte == b'{')
 }

@@ -45,10 +45,18 @@ fn collect(all: &[Attribute], block: &str, outputs: &mut Vec<String>, settings: 
                 outputs.push(path);
             } else {
                 collect(&attribute.attributes, &path, outputs, settings);
+                outputs.extend(server_defaults(attribute).map(|it| format!("{path}={it}")));
                 settings.push(path);
             }
         }
     }
+}
+
+/// Of a setting that no manifest can state, the values that the server puts back when a write
+/// leaves it out. The verdict excuses the same.
+fn server_defaults(attribute: &Attribute) -> impl Iterator<Item = &str> {
+    let idle = attribute.idle.iter().filter(|_| attribute.cleared && attribute.flatten.is_empty());
+    idle.filter_map(Value::as_str)
 }
 
 #[cfg(test)]
@@ -68,6 +76,8 @@ mod tests {
             ("settings.replicationLagMaxSeconds", json!(31536000), true),
             ("settings.replicationLagMaxSeconds", json!(300), false),
             ("settings.availabilityType", json!("REGIONAL"), false),
+            ("settings.ipConfiguration.serverCaMode", json!("GOOGLE_MANAGED_INTERNAL_CA"), true),
+            ("settings.ipConfiguration.serverCaMode", json!("GOOGLE_MANAGED_CAS_CA"), false),
             ("settings", json!({}), false),
         ] {
             assert_eq!(fields.hold(path, &value), is_held, "{path}");

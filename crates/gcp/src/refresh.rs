@@ -17,6 +17,7 @@ impl Reader<'_> {
         let wanted: Vec<_> =
             resources.filter(|it| !it.skipped && !it.attributes.is_empty()).collect();
         self.all(wanted.into_iter().map(|resource| async {
+            resource.normalize();
             let before = resource.clone();
             if let Err(failure) = self.refresh_one(resource).await {
                 resource.findings.push(failure.local()?.finding());

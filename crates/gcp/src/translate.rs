@@ -17,14 +17,6 @@ use super::leftovers::{self, Accounts};
 use super::name::Located;
 use super::select::{select, text};
 
-/// Attributes that a relative name gives, where its pattern has no variable for them.
-const PLACES: [(&str, &str); 4] = [
-    ("project", "{@|after:projects}"),
-    ("location", "{@|after:locations}"),
-    ("region", "{@|after:regions}"),
-    ("zone", "{@|after:zones}"),
-];
-
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum AnswerOrigin {
     Api,
@@ -96,7 +88,7 @@ pub fn add_name(located: &Located, attributes: &mut Attributes) {
     }
     let ruled = located.api.set.iter().map(|(name, template)| (name.as_str(), template.as_str()));
     let (id, others): (Vec<_>, Vec<_>) = ruled.partition(|(name, _)| *name == "id");
-    let places = PLACES.into_iter().filter(|(name, _)| is_known(name));
+    let places = template::PLACES.into_iter().filter(|(name, _)| is_known(name));
     for (name, template) in others.into_iter().chain(places).chain(id) {
         let is_ruled = located.api.set.get(name).is_some_and(|ruled| ruled == template);
         let variable = |name: &str| {

@@ -11,13 +11,15 @@ use serde_json::json;
 use super::api_server::ApiServer;
 use super::enclosure::{self, Enclosure};
 use super::programs::Programs;
-use super::proxy::Proxy;
-use super::recorder::Reads;
+use super::proxy::Gateway;
 use super::tether::Tethered;
 
 /// The kinds that the manager reads whichever objects it is given.
 pub const KINDS_ALWAYS_READ: [&str; 4] =
     ["ConfigConnector", "ConfigConnectorContext", "Folder", "Project"];
+
+/// In a checkout of Config Connector.
+pub const CRD_FOLDERS: [&str; 2] = ["config/crds/resources", "operator/config/crd/bases"];
 
 const NAMESPACE: &str = "cnrm-system";
 const LONGEST_WEBHOOK_START: Duration = Duration::from_secs(600);
@@ -46,10 +48,10 @@ impl ManagerLaunch {
 }
 
 impl RunningController {
-    pub async fn start<R: Reads>(
+    pub async fn start(
         programs: &Programs,
         server: &ApiServer,
-        proxy: &Proxy<R>,
+        gateway: &Gateway,
         folder: &Path,
     ) -> Result<Self> {
         let credentials = std::path::absolute(folder.join("credentials.json"))?;
@@ -57,14 +59,14 @@ impl RunningController {
             "type": "authorized_user", "client_id": "none", "client_secret": "none", "refresh_token": "none",
         });
         std::fs::write(&credentials, dummy.to_string())?;
-        let mut environment = proxy.environment();
+        let mut environment = gateway.environment.clone();
         environment.extend([
             ("GOOGLE_APPLICATION_CREDENTIALS", credentials.display().to_string()),
             ("KUBECONFIG", server.controller_kubeconfig.display().to_string()),
             ("NAMESPACE", NAMESPACE.to_owned()),
         ]);
         server.create_namespace(NAMESPACE, &json!({})).await?;
-        let open = |tf2kcc| Enclosure::open(tf2kcc, &[server.port, proxy.port()], folder);
+        let open = |tf2kcc| Enclosure::open(tf2kcc, &[server.port, gateway.port], folder);
         let enclosure = programs.encloser.as_deref().map(open).transpose()?;
         let turn = enclosure.is_none().then(take_turn).transpose()?;
         let launcher =

@@ -42,6 +42,25 @@ pub struct Proxy<R> {
     listening: JoinHandle<()>,
 }
 
+/// What leads a program to a proxy, for Google's APIs and for the metadata server.
+pub struct Gateway {
+    pub port: u16,
+    pub environment: Vec<(&'static str, String)>,
+}
+
+impl Gateway {
+    pub fn new(address: SocketAddr, url: String, certificate: &Path) -> Self {
+        let environment = vec![
+            ("HTTPS_PROXY", url.clone()),
+            ("HTTP_PROXY", url),
+            ("NO_PROXY", "127.0.0.1".to_owned()),
+            ("SSL_CERT_FILE", certificate.display().to_string()),
+            ("GCE_METADATA_HOST", address.to_string()),
+        ];
+        Self { port: address.port(), environment }
+    }
+}
+
 struct Tunnels<R> {
     authorization: String,
     authority: CertificateAuthority,
@@ -73,21 +92,9 @@ impl<R: Reads> Proxy<R> {
         Ok(Self { address, password, certificate, tunnels, listening })
     }
 
-    pub fn port(&self) -> u16 {
-        self.address.port()
-    }
-
-    /// What leads a program here, for Google's APIs and for the metadata server.
-    pub fn environment(&self) -> Vec<(&'static str, String)> {
+    pub fn gateway(&self) -> Gateway {
         let url = format!("http://{USER}:{}@{}", self.password, self.address);
-        let certificate = self.certificate.display().to_string();
-        vec![
-            ("HTTPS_PROXY", url.clone()),
-            ("HTTP_PROXY", url),
-            ("NO_PROXY", "127.0.0.1".to_owned()),
-            ("SSL_CERT_FILE", certificate),
-            ("GCE_METADATA_HOST", self.address.to_string()),
-        ]
+        Gateway::new(self.address, url, &self.certificate)
     }
 
     /// The release of Config Connector that a request's `User-Agent` has named.

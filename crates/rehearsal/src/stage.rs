@@ -89,7 +89,7 @@ impl Stage<'_> {
             Proxy::start(Recorder::tracing(passage, refusals.clone()), scratch.path()).await?;
         surroundings.create(&server, cast.namespaces()).await?;
         let controller =
-            RunningController::start(programs, &server, &proxy, scratch.path()).await?;
+            RunningController::start(programs, &server, &proxy.gateway(), scratch.path()).await?;
         let mut run = StageRun {
             cast,
             server: &server,

@@ -6,7 +6,7 @@ use std::path::Path;
 use anstyle::Style;
 use tf2kcc_core::files;
 use tf2kcc_core::model::plan::{
-    Needs, Plan, PlannedState, UNKNOWN_ORGANIZATION, UNKNOWN_PLACE, WORKLOAD_IDENTITY_USER,
+    Needs, Plan, PlannedState, Staying, UNKNOWN_ORGANIZATION, UNKNOWN_PLACE, WORKLOAD_IDENTITY_USER,
 };
 use tf2kcc_core::model::report::Report;
 use tf2kcc_core::plan::status::{EstateStatus, SourceStatus, Step};
@@ -78,7 +78,29 @@ pub fn remarks(state: &PlannedState) -> Vec<String> {
         None if state.ready > 0 => Some("No release preview: its code is not known.".to_owned()),
         None => None,
     };
-    lists.map(|(words, names)| format!("{words} {}.", joined(names))).chain(release).collect()
+    let lists = lists.map(|(words, names)| format!("{words} {}.", joined(names)));
+    lists.chain(release).chain(retirement(state)).collect()
+}
+
+fn retirement(state: &PlannedState) -> Option<String> {
+    let kept = state.kept_by.iter().map(|(name, count)| format!("{count} {name}"));
+    let read = (!state.read_by.is_empty())
+        .then(|| format!("the outputs read by {}", joined(&state.read_by)));
+    Some(match state.can_be_retired? {
+        true if state.open > 0 => {
+            "It can be retired once its findings are resolved and all is released.".into()
+        }
+        true => "It can be retired once all is released.".into(),
+        false => format!("It must stay, for {}.", Vec::from_iter(kept.chain(read)).join(", ")),
+    })
+}
+
+/// For each type that stays behind: its count with its name, and what to do.
+pub fn staying(plan: &Plan) -> impl ExactSizeIterator<Item = (String, String)> {
+    let row = |it: &Staying| {
+        (format!("{} {}", it.count, it.terraform_type), format!("{} {}", it.reason, it.way_out))
+    };
+    plan.staying.iter().map(row)
 }
 
 /// Cycles, and gaps in the plan, each with the way out.
@@ -170,6 +192,10 @@ pub fn plan(plan: &Plan, folder: &Path, verbose: bool) -> String {
             text += &format!("  Needs\n{}", needs_lines(4, &wave.needs));
         }
         text += "\n";
+    }
+    if !plan.staying.is_empty() {
+        let lines = staying(plan).map(|(what, advice)| indented(2, &format!("{what}: {advice}")));
+        text += &format!("{BOLD}Stays behind{BOLD:#}\n{}\n", String::from_iter(lines));
     }
     text += &format!("{BOLD}Needs{BOLD:#}\n{}", needs_lines(2, &plan.needs));
     text.extend(warnings(plan).iter().map(|it| format!("\n{}", indented(0, it))));

@@ -13,14 +13,14 @@ use walkdir::{DirEntry, WalkDir};
 use crate::config::syntax::{CodeFile, Item, Kind};
 use crate::config::unit::{self, UNIT_FILE};
 use crate::config::{COPIES, Call, Config, relative, resolve};
-use crate::directories::has_code;
+use crate::directories::{has_code, is_code};
 use crate::draft::CodeDraft;
 use crate::edit::{Edit, EditRole};
 use crate::layout;
 use crate::planner::literal::Literal;
 use crate::undo::EditedFile;
 
-const ORIGIN_FILE: &str = "TF2KCC_ORIGIN.md";
+pub const ORIGIN_FILE: &str = "TF2KCC_ORIGIN.md";
 const LICENCES: [&str; 4] = ["LICENSE", "LICENCE", "COPYING", "NOTICE"];
 const UNUSED_FOLDERS: [&str; 4] = ["docs", "examples", "test", "tests"];
 
@@ -33,6 +33,9 @@ pub struct ModuleCopy {
     /// Why the original must not be edited.
     #[serde(skip)]
     pub reason: String,
+    /// All that would let the call go whole.
+    #[serde(skip)]
+    pub remedies: Vec<String>,
     /// From TFDIR, like the paths below.
     pub directory: PathBuf,
     /// The edits that point the call at the copy.
@@ -82,7 +85,15 @@ impl ModuleCopy {
             |path: &PathBuf| (relative(path, base), draft.digest(path).unwrap_or_default());
         let digests = files.iter().map(digest).collect();
         let directory = relative(&directory, base);
-        Ok(Self { call: call.address.clone(), origin, reason, directory, callers, digests })
+        Ok(Self {
+            call: call.address.clone(),
+            origin,
+            reason,
+            remedies: Vec::new(),
+            directory,
+            callers,
+            digests,
+        })
     }
 
     /// Whether the call still leads to it.
@@ -148,8 +159,23 @@ fn copy_package(
     let mut ancestors = call.module.directory.ancestors();
     let top =
         ancestors.find(|top| modules.iter().all(|it| it.starts_with(top))).unwrap_or(Path::new(""));
+    // A unit's module runs in its own directory, so it can read files without `path.module`.
+    let mentions =
+        |call: &&Call, word: &str| call.module.files.iter().any(|it| it.text.contains(word));
+    let only_code = calls
+        .iter()
+        .filter(|it| !(call.address.0.is_empty() || reads_outside || mentions(it, "path.module")));
+    let only_code: BTreeSet<_> = only_code.map(|it| &*it.module.directory).collect();
     let is_needed = |entry: &DirEntry| {
         let name = entry.file_name().to_string_lossy();
+        let is_unread = match entry.path().parent().is_some_and(|it| only_code.contains(it)) {
+            true => !is_code(&name),
+            false => {
+                entry.depth() == 1
+                    && name.ends_with(".md")
+                    && !calls.iter().any(|it| mentions(it, &name))
+            }
+        };
         let is_other_code = entry.file_type().is_dir()
             && (UNUSED_FOLDERS.contains(&&*name) || has_code(entry.path()));
         // Terragrunt has put the unit's own files beside the module's.
@@ -157,7 +183,7 @@ fn copy_package(
             && entry.path().parent() == Some(&call.module.directory)
             && (base.join(&*name).is_file() || unit::is_generated(entry.path()));
         let is_private = name.starts_with('.') || name.contains(".tfstate") || name == UNIT_FILE;
-        entry.depth() == 0 || !(is_private || is_from_unit || is_other_code)
+        entry.depth() == 0 || !(is_private || is_from_unit || is_other_code || is_unread)
     };
     let mut files = BTreeSet::new();
     for entry in

@@ -11,6 +11,7 @@ use tf2kcc_core::state::address::Address;
 
 use crate::claims::{self, Claim};
 use crate::copy::ModuleCopy;
+use crate::copy_causes;
 use crate::earlier::{Standing, observe, reopen};
 use crate::history::{BACKUP, History, PLAN, STATE_RM};
 use crate::instance::{Instance, InstanceSet};
@@ -170,6 +171,7 @@ impl Release {
             _ => drafter.draft(&mut root, &mut draft)?,
         };
         refusals.append(&mut matching.refusals);
+        copy_causes::explain(&mut wave.copies, &root.instances[..in_state], &refusals, &secrets);
         let leaving = root.instances[..in_state].iter().filter(|instance| instance.leaves);
         let mut release = Self {
             leaving: leaving.map(|instance| instance.stored.clone()).collect(),

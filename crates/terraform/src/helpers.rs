@@ -2,16 +2,11 @@
 
 use std::collections::{HashMap, HashSet};
 
+pub use tf2kcc_core::model::source::is_helper;
 use tf2kcc_core::state::address::Address;
 
 use crate::instance::Instance;
 use crate::secrets::Secrets;
-
-/// Whether the type stands for nothing outside the state.
-pub fn is_helper(terraform_type: &str) -> bool {
-    matches!(terraform_type, "null_resource" | "terraform_data")
-        || ["random_", "time_"].iter().any(|start| terraform_type.starts_with(start))
-}
 
 /// The state may have the only copy of it.
 pub fn holds_secret(instance: &Instance, secrets: &Secrets) -> bool {

@@ -110,7 +110,8 @@ impl Scratch {
         change.discarded.iter().try_for_each(|file| write(file, None))?;
         let folders = change.changes().filter_map(|(file, _)| file.parent());
         folders.collect::<BTreeSet<_>>().into_iter().try_for_each(remove_unfinished)?;
-        change.discarded.iter().for_each(|file| remove_empty_folders(file));
+        let deleted = change.changes().filter(|(_, it)| it.after.is_none()).map(|(file, _)| file);
+        change.discarded.iter().chain(deleted).for_each(|file| remove_empty_folders(file));
         files::remove(&path)
     }
 

@@ -10,7 +10,7 @@ use tf2kcc_core::state::address::Address;
 use crate::blocks::{self, Block, RELEASED_FILE, RELEASED_HEADER};
 use crate::config::sharing::Sharing;
 use crate::config::syntax::CodeFile;
-use crate::config::{Config, MAX_DEPTH, Module, relative, resolve};
+use crate::config::{COPIES, Config, MAX_DEPTH, Module, relative, resolve};
 use crate::copy::ModuleCopy;
 use crate::draft::CodeDraft;
 use crate::evaluation::Evaluator;
@@ -23,6 +23,7 @@ use crate::planner::{EditSummary, Patch, Planner};
 use crate::root::Root;
 use crate::secrets::Secrets;
 use crate::settings::ReleaseSettings;
+use crate::uncalled;
 use crate::undo::EditedFile;
 use crate::value::schema::Schemas;
 use crate::{edit, git, helpers, layout};
@@ -110,7 +111,15 @@ impl WaveDrafter<'_> {
                 return Ok(DraftedWave { refusals: patch.refusals, ..DraftedWave::default() });
             };
             if patch.to_copy.is_empty() {
-                return self.write_down(patch, copies, &config, draft);
+                let deleted = uncalled::delete_copies(
+                    &config,
+                    &sharing,
+                    &patch.summary.deleted_calls,
+                    draft,
+                )?;
+                let mut drafted = self.write_down(patch, copies, &config, draft)?;
+                drafted.wave.files.extend(deleted);
+                return Ok(drafted);
             }
             for call in patch.to_copy.iter().filter_map(|address| config.call(address)) {
                 let reason = sharing.objection(call).unwrap_or_default();
@@ -248,8 +257,12 @@ impl ReleasedWave {
         let base = &root.home.directory;
         let read = |path: &Path| draft.read(&resolve(base, path)).ok().flatten();
         let present = blocks_in(draft, root)?;
+        let has_gone_with_its_copy = |path: &Path| {
+            path.iter().any(|it| it == COPIES)
+                && !resolve(base, path).parent().is_some_and(Path::exists)
+        };
         Ok(self.blocks.iter().all(|block| present.contains(block))
-            && self.created.iter().all(|path| read(path).is_some())
+            && self.created.iter().all(|path| read(path).is_some() || has_gone_with_its_copy(path))
             && self
                 .files
                 .iter()

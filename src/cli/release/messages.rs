@@ -93,6 +93,10 @@ pub fn restoration_steps(restoration: &Restoration, console: Console) -> Result<
 fn preview(release: &Release, console: Console) -> Result<()> {
     let calls: String = release.calls.iter().map(|call| format!("  {call}\n")).collect();
     console.print_raw(format!("Once manifests/ is adopted, in {:?}:\n{calls}", release.source))?;
+    for copy in release.copies.iter().filter(|copy| !copy.remedies.is_empty()) {
+        let (directory, remedies) = (copy.directory.display(), numbered(&copy.remedies));
+        console.print_raw(format!("To do without the copy in {directory}:\n{remedies}\n"))?;
+    }
     for refusal in &release.refusals {
         console.print_raw(refusal.to_string())?;
     }

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tf2kcc_cluster::object::text;
 use tf2kcc_rehearsal::api_server::{ApiServer, Plurals, definitions_in};
-use tf2kcc_rehearsal::controller::{KINDS_ALWAYS_READ, RunningController};
+use tf2kcc_rehearsal::controller::{CRD_FOLDERS, KINDS_ALWAYS_READ, RunningController};
 use tf2kcc_rehearsal::programs::Programs;
 use tf2kcc_rehearsal::proxy::Proxy;
 use tf2kcc_rehearsal::recorder::{Exchange, Recorder};
@@ -21,7 +21,6 @@ use crate::cache::ResultCache;
 use crate::conversion::Conversion;
 use crate::world::{self, MadeUpWorld};
 
-const CRD_FOLDERS: [&str; 2] = ["config/crds/resources", "operator/config/crd/bases"];
 /// With the CRDs of all kinds at once, two cores are too few for the programs to meet their deadlines.
 const BATCH: usize = 250;
 const TIME_FOR_A_RETRY: Duration = Duration::from_secs(8);
@@ -104,7 +103,8 @@ impl Adopter<'_> {
         let server = ApiServer::start(&self.programs.servers, folder, "").await?;
         let plurals = server.install(definitions.collect()).await?;
         let proxy = Proxy::start(Recorder::new(MadeUpWorld::of(probes)), folder).await?;
-        let controller = RunningController::start(&self.programs, &server, &proxy, folder).await?;
+        let controller =
+            RunningController::start(&self.programs, &server, &proxy.gateway(), folder).await?;
         for secret in secrets {
             settling::apply(&server, &plurals, secret).await?;
         }

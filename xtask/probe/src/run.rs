@@ -49,7 +49,7 @@ pub async fn probe(args: &ProbeArgs) -> Result<bool> {
 
     let server =
         Proxy::start(Recorder::new(MadeUpWorld::of(probes.iter().chain(&twins))), work).await?;
-    let proxy = &server.environment();
+    let proxy = &server.gateway().environment;
     let program = &provider_in(&args.plugins)?;
     let states = Importer { program, schemas, proxy, cache }.import_all(&twins).await?;
     step("imported them");

@@ -60,6 +60,13 @@ impl AttributeBuilder<'_> {
             role: self.role(&path, schema),
             sensitive: self.rules.lists(&path, |rule| &rule.sensitive) | schema.sensitive,
             idle,
+            output_when: self
+                .rules
+                .entries(&path, |rule| &rule.output_when)
+                .into_iter()
+                .flatten()
+                .cloned()
+                .collect(),
             zero_is_chosen: is_on_by_default
                 || schema
                     .default

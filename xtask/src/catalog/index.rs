@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Context, Result, ensure};
 use tf2kcc_catalog::model::{Controller, Field, Grants, Index, Mapping, TypeEntry};
+use tf2kcc_catalog::restatement::Restatement;
 use tf2kcc_catalog::template::variables;
 
 use super::upstream::squash;
@@ -22,7 +23,13 @@ pub fn build(inputs: &Inputs) -> Result<(Index, Vec<Mapping>)> {
     add_grants(inputs, &mut index, &mut mappings)?;
     for terraform_type in inputs.types.keys() {
         let rule = inputs.rules.get(terraform_type);
-        let entry = index.types.entry(terraform_type.clone()).or_default();
+        let restated = Restatement::of(terraform_type).map(|it| TypeEntry {
+            kind: index.types.get(&it.into).and_then(|into| into.kind.clone()),
+            mapping: Some(it.into.clone()),
+            ..TypeEntry::default()
+        });
+        let entry =
+            index.types.entry(terraform_type.clone()).or_insert(restated.unwrap_or_default());
         entry.fold = rule.and_then(|rule| rule.fold.clone());
         entry.adjusts = rule.and_then(|rule| rule.adjusts.clone());
         if entry.kind.is_none() {
@@ -74,6 +81,7 @@ fn pairs(inputs: &Inputs) -> Result<BTreeMap<String, String>> {
     }
     pairs.retain(|terraform_type, _| {
         inputs.rules.get(terraform_type).is_none_or(|rule| rule.reason.is_none())
+            && Restatement::of(terraform_type).is_none()
     });
     Ok(pairs)
 }

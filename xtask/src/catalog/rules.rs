@@ -8,7 +8,7 @@ use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 use tf2kcc_catalog::model::{
-    Adjustment, Controller, Field, Fold, Hazard, Omitted, Split, UsuallyIgnored,
+    Adjustment, Condition, Controller, Field, Fold, Hazard, Omitted, Split, UsuallyIgnored,
 };
 
 use super::upstream::provider::Types;
@@ -61,6 +61,7 @@ pub struct Rule {
 
     pub client: Vec<String>,
     pub output: Vec<String>,
+    pub output_when: BTreeMap<String, Vec<Condition>>,
     pub alias: Vec<String>,
     pub in_name: Vec<String>,
     pub sensitive: Vec<String>,
@@ -170,6 +171,7 @@ impl Rules {
             .flatten();
             let patterns = lists
                 .chain(rule.idle.keys())
+                .chain(rule.output_when.keys())
                 .chain(rule.fields.keys())
                 .cloned()
                 .chain([String::new()]);

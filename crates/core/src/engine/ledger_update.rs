@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use crate::estate::{Estate, Standing, Subject};
+use super::Job;
+use crate::estate::{Estate, Member, Standing, Subject};
 use crate::model::ledger::{Forgetting, Ledger, Owner, Phase, Record, SourceRecord};
 use crate::model::report::ObjectSummary;
 use crate::model::source::{RemoteRead, Source};
@@ -85,9 +86,9 @@ pub fn record(
     }
 }
 
-/// Records this run's sources, and forgets those that own nothing any more.
-pub fn record_sources(ledger: &mut Ledger, estate: &Estate) {
-    for source in &estate.sources {
+/// Records this run's sources, and forgets those that have nothing of Google's any more.
+pub fn record_sources(ledger: &mut Ledger, estate: &Estate, job: Job) {
+    for (source, staying) in estate.sources.iter().zip(staying(ledger, estate)) {
         // `show -json` has neither, and a later copy of the raw state is still held against them.
         let known = ledger.sources.get(&source.name).filter(|_| source.lineage.is_none());
         let record = SourceRecord {
@@ -100,6 +101,7 @@ pub fn record_sources(ledger: &mut Ledger, estate: &Estate) {
                 .release
                 .clone()
                 .or_else(|| ledger.sources.get(&source.name)?.release.clone()),
+            staying,
         };
         ledger.sources.insert(source.name.clone(), record);
     }
@@ -109,7 +111,31 @@ pub fn record_sources(ledger: &mut Ledger, estate: &Estate) {
         .flat_map(|record| &record.owners)
         .map(|owner| &owner.source)
         .collect();
-    ledger.sources.retain(|name, _| owning.contains(name));
+    let departures = &job.settings.departures;
+    let is_unsupported = |name: &str| job.catalog.entry(name).is_some_and(|it| it.kind.is_none());
+    ledger.sources.retain(|name, source| {
+        let mut types = source.staying.iter().flat_map(BTreeMap::keys);
+        let is_gone = departures.dropped.contains(name) || departures.expected.contains_key(name);
+        owning.contains(name) || (!is_gone && types.any(|it| is_unsupported(it)))
+    });
+}
+
+/// For each source that is a state, by type: how many of its instances own no record.
+fn staying(ledger: &Ledger, estate: &Estate) -> Vec<Option<BTreeMap<String, usize>>> {
+    let owners = ledger.resources.values().flat_map(|record| &record.owners);
+    let owners: HashSet<_> = owners.map(|it| (&it.source, &it.address)).collect();
+    let mut all = vec![Some(BTreeMap::new()); estate.sources.len()];
+    for Member { source, resource, .. } in &estate.members {
+        let owns = owners.contains(&(&estate.sources[*source].name, &resource.address));
+        match &mut all[*source] {
+            counts if resource.live => *counts = None,
+            Some(counts) if !owns => {
+                *counts.entry(resource.terraform_type.clone()).or_default() += 1
+            }
+            _ => {}
+        }
+    }
+    all
 }
 
 /// The source that is at that place, or else the only one with those outputs. Without either it is

@@ -16,6 +16,9 @@ crate::model::finding::codes! {
     BAD_POLICY = "bad-policy", Blocked,
         "The `policy_data` of an IAM policy resource cannot be read.",
         "Run `terraform apply -refresh-only`, then migrate again.";
+    NOT_RESTATED = "not-restated", Blocked,
+        "Terraform uses another version of the API than Config Connector, and the manifest lacks a setting that only the former's state shows.",
+        "Migrate with `--refresh`, which reads the resource in the version that Config Connector uses.";
     FOLDED = "folded", Note,
         "Config Connector knows the resource as a part of another, and that one's object holds it.",
         "Hand both over in the same wave.";

@@ -3,6 +3,7 @@
 use tf2kcc_catalog::condition::Circumstances;
 use tf2kcc_catalog::ignored::below;
 use tf2kcc_catalog::model::Mapping;
+use tf2kcc_catalog::restatement::Restatement;
 
 use super::Subject;
 use crate::model::ledger::Record;
@@ -39,7 +40,11 @@ pub fn mark(
         let inner = below(path, split.map_or("", |split| &split.list));
         inner.filter(|inner| !inner.is_empty()).map(str::to_owned)
     };
-    let from_code = resource.ignored.as_ref().map(|all| all.iter().filter_map(own).collect());
+    let from_code =
+        resource.ignored.as_ref().map(|all| match Restatement::of(&resource.terraform_type) {
+            Some(restatement) => all.iter().flat_map(|it| restatement.places_of(it)).collect(),
+            None => all.iter().filter_map(own).collect(),
+        });
     subject.ignored = match from_code.or_else(|| record?.ignored.clone()) {
         Some(attributes) => Ignored { attributes, is_from_code: true },
         None => {

@@ -120,13 +120,22 @@ impl<'c> Estate<'c> {
             .collect();
         let mut resources: Vec<Resource> =
             sources.iter_mut().flat_map(|source| std::mem::take(&mut source.resources)).collect();
+        resources.par_iter_mut().for_each(Resource::normalize);
         let vault = Arc::new(seal(&mut resources, catalog, settings));
         let refreshes = refreshes::KeptRefreshes::of(ledger);
         let admit = |(mut resource, source): (Resource, usize)| {
             let refresh = refreshes.exchange(&mut resource, catalog).map(Box::new);
             let Source { name, code, .. } = &sources[source];
             let is_stored = code.is_some() && !is_one_subject(&resource, catalog);
-            let stored = is_stored.then(|| resource.attributes.clone());
+            let stored = match resource.original.take() {
+                Some(original) => {
+                    let is_unread = refresh.is_none() && !resource.refreshed;
+                    let left_over = original.left_over.iter().filter(|_| is_unread);
+                    resource.findings.extend(left_over.map(|path| not_restated(path)));
+                    Some(original.attributes)
+                }
+                None => is_stored.then(|| resource.attributes.clone()),
+            };
             Member {
                 refresh,
                 stored,
@@ -287,6 +296,11 @@ impl Member {
             }
         }
     }
+}
+
+fn not_restated(path: &str) -> Finding {
+    let message = "Only GCP can tell what this is in the API that Config Connector uses.";
+    Finding::new(codes::NOT_RESTATED, message).at(path)
 }
 
 fn is_one_subject(resource: &Resource, catalog: &Catalog) -> bool {

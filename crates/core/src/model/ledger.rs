@@ -78,6 +78,9 @@ pub struct SourceRecord {
     pub reads: BTreeSet<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub release: Option<ReleaseOutlook>,
+    /// Of a state, by type: how many of its instances own no record.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub staying: Option<BTreeMap<String, usize>>,
 }
 
 /// What the last `migrate` foretold of a state's release.

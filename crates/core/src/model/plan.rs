@@ -13,6 +13,8 @@ pub struct Plan {
     /// Each holds states that depend on each other, and so share a wave.
     pub cycles: Vec<Vec<String>>,
     pub needs: Needs,
+    /// What no manifest holds, by its type.
+    pub staying: Vec<Staying>,
     /// Files that do not hold the object that the ledger has for them. The plan lacks what they refer to.
     pub unread: BTreeSet<String>,
 }
@@ -39,6 +41,26 @@ pub struct PlannedState {
     pub reads_elsewhere: BTreeSet<String>,
     /// None if its code is not known.
     pub release: Option<ReleaseOutlook>,
+    /// Whether nothing needs Terraform once all that can be handed over is released. None for a
+    /// reading of GCP, and for a state that was last migrated by an earlier version.
+    pub can_be_retired: Option<bool>,
+    /// By type: how many instances need Terraform.
+    pub kept_by: BTreeMap<String, usize>,
+    /// The states that stay, and read its outputs.
+    pub read_by: BTreeSet<String>,
+}
+
+/// The instances of one type that stay behind.
+#[derive(Debug, Serialize)]
+pub struct Staying {
+    #[serde(rename = "type")]
+    pub terraform_type: String,
+    pub count: usize,
+    pub sources: BTreeSet<String>,
+    pub reason: String,
+    pub way_out: String,
+    /// Whether it needs Terraform.
+    pub keeps_state: bool,
 }
 
 #[derive(Debug, Default, Serialize)]

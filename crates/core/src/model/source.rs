@@ -5,6 +5,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use serde_json::{Map, Value};
+use tf2kcc_catalog::restatement::{Restated, Restatement};
+use tf2kcc_catalog::template::{self, PLACES};
+use tf2kcc_catalog::value::is_zero;
 
 use crate::model::finding::{Finding, Location};
 use crate::model::ledger::ReleaseOutlook;
@@ -70,6 +73,8 @@ pub struct Resource {
     /// The Terraform type, for live resources too.
     pub terraform_type: String,
     pub attributes: Attributes,
+    /// What the state has, once `attributes` are those of another type.
+    pub original: Option<Box<Original>>,
     /// The attributes that the state marks as sensitive: dotted paths without list indexes.
     pub sensitive: Vec<String>,
     /// The text values at exactly those marks, of other providers' resources too. They are sealed with the rest.
@@ -87,6 +92,62 @@ pub struct Resource {
     pub skipped: bool,
     /// What the reader found. A resource with a finding and no attributes is not converted.
     pub findings: Vec<Finding>,
+}
+
+/// Of a resource whose type has a [`Restatement`].
+#[derive(Clone, Debug)]
+pub struct Original {
+    pub attributes: Attributes,
+    /// The paths of the settings that the other type's attributes lack.
+    pub left_over: Vec<String>,
+}
+
+impl Resource {
+    /// Gives a state's resource the attributes that its mapping reads. Doing it again changes nothing.
+    pub fn normalize(&mut self) {
+        if !self.skipped && !self.live {
+            self.take_places_from_id();
+            self.restate();
+        }
+    }
+
+    /// Some types store no place that was left to the provider's settings.
+    fn take_places_from_id(&mut self) {
+        for (name, template) in PLACES {
+            let is_blank = self.attributes.get(name).is_some_and(is_zero);
+            let id = self.attributes.get("id").and_then(Value::as_str).filter(|_| is_blank);
+            let place = id.and_then(|id| {
+                let in_path = template::render(template, |_| Some(id.into()));
+                in_path.or_else(|| short_zone(id).filter(|_| name == "zone"))
+            });
+            self.attributes.extend(place.map(|it| (name.to_owned(), it.into())));
+        }
+    }
+
+    fn restate(&mut self) {
+        let is_due = self.original.is_none() && !self.attributes.is_empty();
+        let Some(restatement) = Restatement::of(&self.terraform_type).filter(|_| is_due) else {
+            return;
+        };
+        let Restated { attributes, left_over } = restatement.apply(&self.attributes);
+        let attributes = std::mem::replace(&mut self.attributes, attributes);
+        self.original = Some(Box::new(Original { attributes, left_over }));
+        let marked = Vec::from_iter(self.sensitive.iter().flat_map(|it| restatement.places_of(it)));
+        self.sensitive.extend(marked);
+    }
+}
+
+/// Of an ID such as `acme/europe-west1-b/disk/policy`.
+fn short_zone(id: &str) -> Option<String> {
+    let zone = id.split('/').nth(1).filter(|_| !id.starts_with("projects/"))?;
+    let (region, letter) = zone.rsplit_once('-')?;
+    (letter.len() == 1 && region.ends_with(|it: char| it.is_ascii_digit())).then(|| zone.to_owned())
+}
+
+/// Whether the type stands for nothing outside the state.
+pub fn is_helper(terraform_type: &str) -> bool {
+    matches!(terraform_type, "null_resource" | "terraform_data")
+        || ["random_", "time_"].iter().any(|start| terraform_type.starts_with(start))
 }
 
 /// What tells a state's path from another's, in lower case: `envs/prod/terraform.tfstate` and

@@ -8,6 +8,7 @@ pub mod ordering;
 pub mod setup;
 pub mod setup_file;
 pub mod status;
+mod staying;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -23,7 +24,8 @@ use objects::FolderObject;
 pub fn of(folder: &Folder, catalog: &Catalog) -> Plan {
     let added = objects::added(folder);
     let objects = objects::of(folder, &added, catalog);
-    let states = states(&folder.ledger, &objects);
+    let mut states = states(&folder.ledger, &objects);
+    let staying = staying::of(&folder.ledger, catalog, &mut states);
     let positions: BTreeMap<&str, usize> = states.iter().map(|it| &*it.source).zip(0..).collect();
     let dependencies =
         |state: &PlannedState| state.after.iter().map(|it| positions[&**it]).collect();
@@ -51,7 +53,14 @@ pub fn of(folder: &Folder, catalog: &Catalog) -> Plan {
         waves[wave].states.push(state);
     }
     let unread = objects.iter().filter(|it| !it.is_read).map(|it| it.record().file.clone());
-    Plan { version: 1, waves, cycles, needs: needs::of(&objects), unread: unread.collect() }
+    Plan {
+        version: 1,
+        waves,
+        cycles,
+        needs: needs::of(&objects),
+        staying,
+        unread: unread.collect(),
+    }
 }
 
 /// In the order of their names.

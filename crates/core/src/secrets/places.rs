@@ -9,28 +9,48 @@ use super::chance::has_both_cases;
 use super::keys::{PUBLIC_PURPOSES, VARIANTS};
 
 /// Anywhere in a key, or on the line of a hexadecimal value.
-static DIGESTS: Words = LazyLock::new(|| words("checkout checksum checksums commit commitish crc digest etag fingerprint \
-    gpg hash hashes integrity keyserver md recv sha shasum sum thumbprint"));
+static DIGESTS: Words = LazyLock::new(|| {
+    words(
+        "checkout checksum checksums commit commitish crc digest etag fingerprint \
+    gpg hash hashes integrity keyserver md recv sha shasum sum thumbprint",
+    )
+});
 /// Anywhere in a key.
-static PUBLIC: Words = LazyLock::new(|| words("ca cert certificate certificates certs cipher ciphertext dkim encrypted \
-    jwks pub pubkey public publickey publishable sitekey verification wrapped"));
+static PUBLIC: Words = LazyLock::new(|| {
+    words(
+        "ca cert certificate certificates certs cipher ciphertext dkim encrypted \
+    jwks pub pubkey public publickey publishable sitekey verification wrapped",
+    )
+});
 /// At the end of a key. Their values may have any form.
-static IDS: Words = LazyLock::new(|| words("accountid aud audience author clientid doc document folder guid id identifier ids kid \
+static IDS: Words = LazyLock::new(|| {
+    words(
+        "accountid aud audience author clientid doc document folder guid id identifier ids kid \
     keyid modulus name names nonce projectid serial sheet sid spreadsheet tenantid uid ulid userid \
-    uuid"));
+    uuid",
+    )
+});
 /// At the end of a key. Their values are names only in one case, or if they start with the
 /// same word, as `run-…` does.
-static NAMES: Words = LazyLock::new(|| words("account branch bucket build channel cluster database dataset deployed \
+static NAMES: Words = LazyLock::new(|| {
+    words(
+        "account branch bucket build channel cluster database dataset deployed \
     deployment dir directory domain experiment file filename git head host hostname image index \
     instance job namespace org organization path pipeline pool prefix project queue ref region \
     release repo repository request rev revision run schema service source span subscription \
-    suffix table tag tags tenant topic trace user username version workspace zone"));
+    suffix table tag tags tenant topic trace user username version workspace zone",
+    )
+});
 /// At the end of the name of an attribute that takes any text. Each other one says what it holds.
-static FREE_TEXT: Words = LazyLock::new(|| words("args arguments blob body command comment config content contents data ddl \
+static FREE_TEXT: Words = LazyLock::new(|| {
+    words(
+        "args arguments blob body command comment config content contents data ddl \
     description documentation endpoint entrypoint env exact expr expression flags header headers \
     json match message metadata options overrides parameter parameters params path paths payload \
     plaintext properties query raw script scripts statement string text token uri uris url urls \
-    value values webhook"));
+    value values webhook",
+    )
+});
 /// Of the labels and annotations that Google's own tools set.
 const GOOGLE_KEY_STARTS: &[&str] = &["goog-", "gcb-", "run.googleapis.com/", "client.knative.dev/"];
 
@@ -62,7 +82,8 @@ pub fn speaks_of_a_digest(line: &str) -> bool {
 }
 
 fn is_digest(word: &str) -> bool {
-    DIGESTS.contains(without_number(word.strip_suffix("sum").unwrap_or(word))) || DIGESTS.contains(word)
+    DIGESTS.contains(without_number(word.strip_suffix("sum").unwrap_or(word)))
+        || DIGESTS.contains(word)
 }
 
 fn without_number(word: &str) -> &str {

@@ -221,7 +221,10 @@ fn walk(
         not_secret: marks.not_secret.iter().filter(applies).collect(),
     };
     let attributes = attributes_of(catalog, resource);
-    walk.block(&mut resource.attributes, attributes, Surroundings::default(), visit);
+    let original = resource.original.as_mut().map(|it| &mut it.attributes);
+    for block in [&mut resource.attributes].into_iter().chain(original) {
+        walk.block(block, attributes, Surroundings::default(), visit);
+    }
 }
 
 fn seal_own(resource: &mut Resource, catalog: &Catalog, marks: &SecretMarks) -> Haul {

@@ -25,9 +25,9 @@ crate::model::finding::codes! {
     EXTRA_GRANT = "extra-grant", Blocked,
         "The policy that holds this grant has another that no source has, or whose `memberFrom` cannot be followed. Adoption could grant it.",
         "Take it out until after the handover, or give its source too. Of `memberFrom`, only `serviceAccountRef` is followed.";
-    NAME_OVERWRITES = "name-overwrites", Blocked,
-        "Config Connector writes the object's name to an attribute that has another value now.",
-        "Rename the resource to a valid object name first.";
+    NAME_OVERWRITES = "name-overwrites", Review,
+        "Config Connector writes the object's name to the resource's display name, which is another now. The resource and its ID stay.",
+        "Accept the new display name, or give the resource that name in Terraform first.";
     UNRESOLVED_REFERENCE = "unresolved-reference", Review,
         "A reference by name cannot be followed, so its value cannot be checked.",
         "Add the target to `manifests/`, or use `external` with the source's value.";

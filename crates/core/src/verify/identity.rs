@@ -40,7 +40,9 @@ fn judge(subject: &Subject, leaf: &Leaf) -> Option<Finding> {
         Relation::Unresolved => leaf.finding(codes::UNRESOLVED_REFERENCE, "Its target is not among the verified objects that are applied with it."),
         Relation::Unpublished => leaf.finding(codes::NEVER_RESOLVES, "An adopted target never publishes what this name resolves from, so the object would wait for ever."),
         Relation::Differs if is_object_name && !leaf.identity => {
-            leaf.finding(codes::NAME_OVERWRITES, format!("`metadata.name` would overwrite `{}`.", leaf.attribute))
+            let (attribute, name) = (&leaf.attribute, leaf.manifest.clone().unwrap_or_default());
+            leaf.finding(codes::NAME_OVERWRITES, format!("Adoption changes `{attribute}` to the object's name, and nothing else."))
+                .fix(format!("Accept this, or set `{attribute} = {name}` in Terraform and apply that first."))
         }
         _ if !leaf.identity => return None,
         Relation::Differs if is_object_name => leaf

@@ -74,7 +74,7 @@ impl Verifier<'_> {
         findings.extend(of_policy);
         findings.extend(identity::check(subject, &comparison.leaves));
         let mut unseen = std::mem::take(&mut comparison.unseen);
-        let unaccounted = source_values::check(subject, &comparison, &mut unseen);
+        let unaccounted = source_values::check(subject, circumstances, &comparison, &mut unseen);
         let rows = if self.settings.side_by_side {
             rows::build(subject, object, &comparison.leaves, &unaccounted, self.vault)
         } else {

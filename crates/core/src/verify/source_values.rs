@@ -4,6 +4,7 @@
 use std::fmt::Write;
 
 use serde_json::Value;
+use tf2kcc_catalog::condition::Circumstances;
 use tf2kcc_catalog::model::{Attribute, Mapping, Reason, Role, Shape};
 use tf2kcc_catalog::value::{coerce, elements, equivalent, is_blank, is_zero, last_segment};
 
@@ -15,13 +16,26 @@ use crate::estate::Subject;
 use crate::manifest::MANAGED_LABEL;
 use crate::model::finding::Finding;
 
-pub fn check(subject: &Subject, comparison: &Comparison, unseen: &mut Unseen) -> Vec<Finding> {
+pub fn check(
+    subject: &Subject,
+    circumstances: Circumstances,
+    comparison: &Comparison,
+    unseen: &mut Unseen,
+) -> Vec<Finding> {
     let mapping = subject.mapping;
     let labels =
         mapping.labels.iter().filter_map(|path| subject.values.scope().get(path)).collect();
     let (path, in_cleared_list, findings) = Default::default();
-    let mut walk =
-        SourceWalk { subject, comparison, unseen, labels, path, in_cleared_list, findings };
+    let mut walk = SourceWalk {
+        subject,
+        circumstances,
+        comparison,
+        unseen,
+        labels,
+        path,
+        in_cleared_list,
+        findings,
+    };
     walk.block(&subject.values.attributes, &mapping.attributes);
     for leaf in comparison.leaves.iter().filter(|leaf| leaf.relation == Relation::Lost) {
         let finding = unheld(mapping, mapping.clears_unknown).at(&leaf.path);
@@ -44,6 +58,7 @@ fn unheld(mapping: &Mapping, is_cleared: bool) -> Finding {
 
 struct SourceWalk<'a> {
     subject: &'a Subject<'a>,
+    circumstances: Circumstances<'a>,
     comparison: &'a Comparison<'a>,
     unseen: &'a mut Unseen,
     /// The maps that the check of the labels accounts for.
@@ -87,6 +102,7 @@ impl SourceWalk<'_> {
         match (attribute.role, self.comparison.leaves_out(value)) {
             (Role::Output | Role::Client | Role::Alias, _) => {}
             (Role::Name, _) if self.is_in_name(value) => {}
+            _ if self.is_set_by_gcp(attribute, siblings) => {}
             _ if is_idle(attribute, value) || is_covered_by_effective_map(attribute, siblings) => {}
             (_, Some(reason)) => self.left_out(attribute, value, reason),
             // A block without attributes means something by being there.
@@ -130,6 +146,11 @@ impl SourceWalk<'_> {
             return Finding::new(codes::CLEARS_SETTING, message);
         }
         Finding::new(codes::UNKNOWN_ATTRIBUTE, "The catalog does not know this attribute.")
+    }
+
+    fn is_set_by_gcp(&self, attribute: &Attribute, siblings: &Value) -> bool {
+        let (conditions, scope) = (&attribute.output_when, self.subject.values.scope());
+        !conditions.is_empty() && self.circumstances.all_hold(conditions, scope.within(siblings))
     }
 
     fn is_in_name(&self, value: &Value) -> bool {

@@ -13,6 +13,7 @@ use crate::text::visible;
 pub struct PlanData {
     waves: Vec<WaveData>,
     warnings: Vec<String>,
+    staying: Vec<String>,
     needs: NeedsData,
 }
 
@@ -74,6 +75,9 @@ impl PlanData {
         Self {
             waves: plan.waves.iter().zip(estate::counted_by(report, plan)).map(wave).collect(),
             warnings: shown(estate::warnings(plan)),
+            staying: shown(
+                estate::staying(plan).map(|(what, advice)| format!("`{what}`: {advice}")).collect(),
+            ),
             needs: needs(&plan.needs),
         }
     }

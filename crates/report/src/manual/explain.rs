@@ -3,6 +3,7 @@
 use anyhow::Result;
 use tf2kcc_catalog::Catalog;
 use tf2kcc_catalog::model::{Mapping, TypeEntry};
+use tf2kcc_catalog::restatement::Restatement;
 use tf2kcc_core::hint::hinted;
 use tf2kcc_core::model::finding::{Code, Severity};
 
@@ -49,7 +50,8 @@ fn field(owner: &str, path: &str, catalog: &Catalog) -> Result<Vec<ManualPage>> 
     let Some(mapping) = catalog.mapping_of_type(&owner) else {
         return Ok(type_pages(&owner, entry, catalog));
     };
-    let attributes = fields::attributes(mapping);
+    let restated = Restatement::of(&owner).and_then(|it| it.places_of(path).into_iter().next());
+    let (path, attributes) = (restated.as_deref().unwrap_or(path), fields::attributes(mapping));
     match attributes.iter().find(|attribute| attribute.path.eq_ignore_ascii_case(path)) {
         Some(attribute) => Ok(attribute.explain(&owner, mapping)),
         // These are taken apart into single grants before any mapping sees them.
@@ -162,6 +164,11 @@ fn type_pages(name: &str, entry: &TypeEntry, catalog: &Catalog) -> Vec<ManualPag
     );
     if let Some(mapping) = catalog.mapping_of_type(name) {
         page.fact("Becomes", &mapping.kind).facts("Grants", entry.grants.map(wording::grants));
+        page.facts(
+            "Restated",
+            Restatement::of(name)
+                .map(|it| format!("Its attributes are read as those of {}.", it.into)),
+        );
         describe(&[mapping], &mut page);
         page.facts("No field for", fields::inexpressible(mapping));
         page.fact("More", format!("tf2kcc explain {name}.ATTRIBUTE"));

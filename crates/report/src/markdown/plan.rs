@@ -45,7 +45,14 @@ impl MarkdownPage<'_> {
         });
         let warnings = self.list(estate::warnings(plan).iter(), |it| prose(it));
         let warnings = if warnings.is_empty() { warnings } else { warnings + "\n" };
+        let staying = self.list(estate::staying(plan), |(what, advice)| {
+            format!("{}: {}", code(&what), prose(&advice))
+        });
+        let staying = if staying.is_empty() { staying } else { folded("Stays behind", &staying) };
         let waves = String::from_iter(waves);
-        section("### Plan", &[warnings, picture, waves, rest, folded("Needs", &needs)].concat())
+        section(
+            "### Plan",
+            &[warnings, picture, waves, rest, staying, folded("Needs", &needs)].concat(),
+        )
     }
 }

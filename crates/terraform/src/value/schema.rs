@@ -6,6 +6,7 @@ use std::collections::{BTreeMap, HashMap};
 use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
+use tf2kcc_catalog::restatement::Restatement;
 
 use super::{Provenance, Term, ValueType};
 use crate::config::references::{Paths, within};
@@ -77,6 +78,7 @@ impl<'a> Schemas<'a> {
             Some(schema) => ValueType::of_block(&schema["block"]),
             _ => {
                 let mapping = self.secrets.catalog.mapping_of_type(terraform_type);
+                let mapping = mapping.filter(|_| Restatement::of(terraform_type).is_none());
                 ValueType::of_attributes(mapping.map_or(&[], |mapping| &mapping.attributes))
             }
         }

@@ -67,6 +67,10 @@ impl ReleaseRun<'_> {
                     && release.script.is_none();
                 match can_plan {
                     _ if !outcome.fine && release.leaving.is_empty() => {}
+                    // A plan takes long, and a tree has many units that were released earlier.
+                    _ if self.has_several_states
+                        && release.leaving.is_empty()
+                        && release.diff.is_empty() => {}
                     true => self.check_plan(release, plans == Some(true), &mut outcome)?,
                     false => {
                         (self.tell)(ReleaseEvent::Unplanned { release, state_file, is_validated })?

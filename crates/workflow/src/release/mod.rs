@@ -78,6 +78,7 @@ struct ReleaseRun<'a> {
     lock: Option<&'a FolderLock>,
     tell: ReleaseListener<'a>,
     outcome: ReleaseOutcome,
+    has_several_states: bool,
 }
 
 /// `footing` is that of a handover in the same run, which holds the folder's lock.
@@ -94,9 +95,10 @@ pub fn release(
     let writes =
         matches!(request.stage, ReleaseStage::Write { .. } | ReleaseStage::Undo { writes: true });
     let lock = own.as_ref().or(footing.map(|it| &it.lock)).filter(|_| writes);
-    let mut run =
-        ReleaseRun { project, root, request, lock, tell, outcome: ReleaseOutcome::default() };
-    match targets::find(project, request)? {
+    let (targets, outcome) = (targets::find(project, request)?, ReleaseOutcome::default());
+    let has_several_states = matches!(targets, Targets::Several(_));
+    let mut run = ReleaseRun { project, root, request, lock, tell, outcome, has_several_states };
+    match targets {
         Targets::One(target) => run.work_in(&target)??,
         Targets::Several(targets) => run.work_in_each(targets)?,
     }

@@ -70,7 +70,7 @@ pub fn plan(
         ledger.resources.insert(identity, record);
     }
     moves.take_along(&mut ledger);
-    ledger_update::record_sources(&mut ledger, estate);
+    ledger_update::record_sources(&mut ledger, estate, job);
 
     let recorded: HashSet<&str> =
         ledger.resources.values().map(|record| record.file.as_str()).collect();

@@ -14,7 +14,7 @@
  * @typedef {{counts: string, states: PlannedState[], needs: Needs}} Wave
  * @typedef {{version: string, kcc_version: string, sources: {name: string, notes: string[]}[],
  *   outdated: string[], warnings?: string[], causes: Cause[], resources: Resource[], secrets: string[][],
- *   plan?: {waves: Wave[], warnings: string[], needs: Needs}, texts: string[]}} Data
+ *   plan?: {waves: Wave[], warnings: string[], staying: string[], needs: Needs}, texts: string[]}} Data
  */
 
 /** @type {Data} */

@@ -46,4 +46,7 @@ export function showPlan() {
     element("ol", { class: "waves" }, ...waves),
     element("div", { class: "card needs" }, element("h3", {}, "What Config Connector needs"), needsList(plan.needs)),
   );
+  if (plan.staying.length === 0) return;
+  const staying = paged(element("div", {}), plan.staying, 20, (text) => element("p", {}, prose(text)));
+  byId("plan").append(element("div", { class: "card needs" }, element("h3", {}, "What stays behind"), staying));
 }
