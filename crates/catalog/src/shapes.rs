@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 use std::sync::{LazyLock, OnceLock};
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use serde_json::value::RawValue;
 
 /// Paths are without the API's version. In them `*` is one segment, and `**` any number.
@@ -18,7 +19,7 @@ pub struct ServiceShapes {
     pub reads: Vec<String>,
     /// The type of the body that changes a resource, by its path.
     pub writes: BTreeMap<String, String>,
-    /// The fields of which something is known, each with words of [`Fact`] and `#Type`.
+    /// The fields of which something is known, each with words of [`Fact`], `=DEFAULT` and `#Type`.
     pub types: BTreeMap<String, BTreeMap<String, String>>,
     /// The names of each enum's values, in the order of their numbers. `-` is an unused number.
     pub enums: BTreeMap<String, String>,
@@ -96,9 +97,30 @@ impl Shape {
         Self { words: &self.words[start..], ..self }
     }
 
+    /// Whether a field with this value says the same as one that is left out.
+    pub fn is_as_absent(self, value: &Value) -> bool {
+        let is_unspecified = |name: &str| name.ends_with("_UNSPECIFIED");
+        match value {
+            Value::Null => true,
+            Value::Array(items) => items.is_empty(),
+            Value::String(text) if text.is_empty() || is_unspecified(text) => true,
+            Value::String(text) if self.default_text() == Some(text) => true,
+            _ if value == 0 && self.enum_name(0).is_some_and(is_unspecified) => true,
+            _ if !self.has(Fact::Zero) => false,
+            Value::String(text) => {
+                ["0", "0s", "false"].contains(&&**text) || self.enum_name(0) == Some(text)
+            }
+            _ => *value == false || value.as_f64() == Some(0.0),
+        }
+    }
+
     pub fn enum_name(self, number: u64) -> Option<&'static str> {
         let names = self.service?.enums.get(self.type_name()?)?;
         names.split(' ').nth(number.try_into().ok()?).filter(|name| *name != "-")
+    }
+
+    fn default_text(self) -> Option<&'static str> {
+        self.words.split(' ').find_map(|word| word.strip_prefix('='))
     }
 
     fn fields(self) -> Option<&'static BTreeMap<String, String>> {

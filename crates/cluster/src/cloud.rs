@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use anyhow::Result;
 use tf2kcc_catalog::Catalog;
+use tf2kcc_catalog::shapes::Shape;
 use tf2kcc_core::estate::Estate;
 use tf2kcc_core::hint::hinted;
 use tf2kcc_core::model::settings::Settings;
@@ -104,6 +105,8 @@ impl CloudAddress<'_> {
             return Ok(Reading::of_policy(&*reader.policy(&self.located).await?, &self.role));
         }
         // A part that cannot be read is a finding of the verification or, later, a change.
-        Ok(Reading::of_resource(&reader.answer(&self.located).await?.value))
+        let shape =
+            Shape::of_write(&self.located.render(&self.located.api.url).unwrap_or_default());
+        Ok(Reading::of_resource(&reader.answer(&self.located).await?.value, shape))
     }
 }

@@ -174,7 +174,7 @@ mod tests {
     fn remember(resource: &str, value: u32) -> JournalStep {
         JournalStep::Remember {
             resource: resource.into(),
-            before: Reading::of_resource(&json!({"a": value})),
+            before: Reading::of_resource(&json!({"a": value}), Default::default()),
         }
     }
 
@@ -192,7 +192,10 @@ mod tests {
             ])
             .unwrap();
         let readings = Journal::open(&lock).unwrap().1.readings;
-        assert_eq!(readings, [("a".into(), Reading::of_resource(&json!({"a": 2})))].into());
+        assert_eq!(
+            readings,
+            [("a".into(), Reading::of_resource(&json!({"a": 2}), Default::default()))].into()
+        );
     }
 
     #[test]

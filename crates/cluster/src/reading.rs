@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
+use tf2kcc_catalog::shapes::{Fact, Shape};
 use tf2kcc_core::manifest::MANAGED_LABEL;
 use wildmatch::WildMatch;
 
@@ -53,14 +54,18 @@ static GAUGES: LazyLock<[WildMatch; 12]> = LazyLock::new(|| {
     .map(WildMatch::new)
 });
 
+/// Starts the digest of a value that says the same as none. A write may add or drop it.
+const AS_ABSENT: char = '~';
+
 /// A digest of each value of an API's answer, by its path. The values may be secrets.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Reading(BTreeMap<String, String>);
 
 impl Reading {
-    pub fn of_resource(answer: &Value) -> Self {
+    /// `shape` is that of a write of the resource.
+    pub fn of_resource(answer: &Value, shape: Shape) -> Self {
         let mut reading = Self::default();
-        reading.add("", answer);
+        reading.add("", answer, shape);
         reading
     }
 
@@ -86,7 +91,7 @@ impl Reading {
         Self(sets.into_iter().map(|(path, set)| (path, digest(&Value::from_iter(set)))).collect())
     }
 
-    fn add(&mut self, path: &str, value: &Value) {
+    fn add(&mut self, path: &str, value: &Value, shape: Shape) {
         let is_label_map = LABEL_MAPS.contains(&path);
         match value {
             Value::Null => {}
@@ -94,20 +99,39 @@ impl Reading {
             _ if GAUGES.iter().any(|gauge| gauge.matches(path)) => {}
             // An empty block can switch a feature on; an empty map of labels is as good as none.
             Value::Object(object) if !object.is_empty() || is_label_map || path.is_empty() => {
+                let is_map = shape.has(Fact::Map) || shape.has(Fact::Data);
+                let has_fields = !is_map && (path.is_empty() || shape.is_message());
+                let separator = if path.is_empty() { "" } else { "." };
                 for (key, value) in fields(value) {
-                    if !(is_label_map && key == MANAGED_LABEL && value == "true") {
-                        let separator = if path.is_empty() { "" } else { "." };
-                        self.add(&format!("{path}{separator}{key}"), value);
+                    let path = format!("{path}{separator}{key}");
+                    let shape = if is_map { shape.element() } else { shape.field(key) };
+                    if has_fields
+                        && shape.is_as_absent(value)
+                        && !value.is_array()
+                        && !value.is_null()
+                    {
+                        self.0.insert(path, format!("{AS_ABSENT}{}", digest(value)));
+                    } else if !(is_label_map && key == MANAGED_LABEL && value == "true") {
+                        self.add(&path, value, shape);
                     }
                 }
             }
             Value::Array(elements) => {
-                for (index, element) in elements.iter().enumerate() {
-                    self.add(&format!("{path}[{index}]"), element);
+                let mut elements = Vec::from_iter(elements);
+                if shape.has(Fact::Set) {
+                    elements
+                        .sort_by_cached_key(|it| Self::of_resource(it, shape.element()).values());
+                }
+                for (index, element) in elements.into_iter().enumerate() {
+                    self.add(&format!("{path}[{index}]"), element, shape.element());
                 }
             }
             leaf => drop(self.0.insert(path.to_owned(), digest(leaf))),
         }
+    }
+
+    fn values(self) -> Vec<(String, String)> {
+        self.0.into_iter().filter(|(_, digest)| !digest.starts_with(AS_ABSENT)).collect()
     }
 
     /// The paths whose value is new, gone or different, but for those that a pattern matches.
@@ -115,11 +139,16 @@ impl Reading {
         let paths: BTreeSet<&String> = self.0.keys().chain(before.0.keys()).collect();
         paths
             .into_iter()
-            .filter(|path| self.0.get(*path) != before.0.get(*path))
+            .filter(|path| differ([self, before].map(|it| it.0.get(*path).map(String::as_str))))
             .filter(|path| !ignored.iter().any(|pattern| pattern.matches(path)))
             .cloned()
             .collect()
     }
+}
+
+fn differ(digests: [Option<&str>; 2]) -> bool {
+    let [now, before] = digests.map(|it| it.map(|it| it.trim_start_matches(AS_ABSENT)));
+    now != before && !digests.into_iter().flatten().all(|it| it.starts_with(AS_ABSENT))
 }
 
 fn digest(value: &Value) -> String {
@@ -131,7 +160,24 @@ mod tests {
     use super::*;
 
     fn changes(before: Value, after: Value) -> Vec<String> {
-        Reading::of_resource(&after).changes_since(&Reading::of_resource(&before), &[])
+        let dataset =
+            Shape::of_write("https://bigquery.googleapis.com/bigquery/v2/projects/p/datasets/d");
+        Reading::of_resource(&after, dataset)
+            .changes_since(&Reading::of_resource(&before, dataset), &[])
+    }
+
+    #[test]
+    fn a_whole_write_may_reorder_a_set_and_spell_out_what_is_unset() {
+        let (owner, reader) = (json!({"role": "OWNER"}), json!({"role": "READER"}));
+        let before = json!({"access": [reader, owner], "labels": {"team": ""}});
+        let after = json!({"access": [owner, reader], "labels": {"team": ""}, "friendlyName": "", "isCaseInsensitive": false, "maxTimeTravelHours": "168"});
+        assert_eq!(changes(before.clone(), after), [""; 0]);
+        let lost = json!({"access": [reader, owner], "maxTimeTravelHours": "0"});
+        assert_eq!(changes(before, lost), ["labels.team", "maxTimeTravelHours"]);
+        assert_eq!(
+            changes(json!({"description": "logs"}), json!({"description": ""})),
+            ["description"]
+        );
     }
 
     #[test]
@@ -174,6 +220,7 @@ mod tests {
         let reading = |value: &str| {
             Reading::of_resource(
                 &json!({"numRows": value, "numTotalLogicalBytes": value, "state": value, "name": value}),
+                Shape::default(),
             )
         };
         assert_eq!(reading("2").changes_since(&reading("1"), &[WildMatch::new("st*")]), ["name"]);
@@ -203,7 +250,8 @@ mod tests {
 
     #[test]
     fn a_reading_holds_no_value() {
-        let reading = Reading::of_resource(&json!({"env": [{"value": "hunter2"}]}));
+        let reading =
+            Reading::of_resource(&json!({"env": [{"value": "hunter2"}]}), Shape::default());
         assert!(!serde_json::to_string(&reading).unwrap().contains("hunter2"));
     }
 }

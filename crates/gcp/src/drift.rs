@@ -127,7 +127,9 @@ impl Merge<'_> {
             _ if is_same(attribute, old, new) => {}
             _ => {
                 let was = std::mem::replace(old, new.clone());
-                let is_default = was.is_null() && (is_blank(new) || attribute.idle.contains(new));
+                // The provider stores the default of some texts that GCP leaves out.
+                let is_default = (was.is_null() && (is_blank(new) || attribute.idle.contains(new)))
+                    || (*new == "" && attribute.idle.contains(&was));
                 if !is_default && !differ_in_project_number(&was, new) {
                     self.report(attribute, was, new.clone(), path);
                 }

@@ -118,7 +118,7 @@ impl<'a> Comparison<'a> {
             (Value::Array(live), Value::Array(sent)) if live.len() == sent.len() => {
                 self.elements(place, live, sent);
             }
-            (Value::Null, value) | (value, Value::Null) if is_as_absent(place.shape, value) => {}
+            (Value::Null, value) | (value, Value::Null) if place.shape.is_as_absent(value) => {}
             _ if !comes_or_goes && is_same_value(place, live, sent) => {}
             _ => self.differs(place, live, sent),
         }
@@ -176,21 +176,6 @@ impl<'a> Comparison<'a> {
         for (live, sent) in changed.into_iter().zip(unmatched) {
             self.walk(&place, live, sent, true);
         }
-    }
-}
-
-fn is_as_absent(shape: Shape, value: &Value) -> bool {
-    let is_unspecified = |name: &str| name.ends_with("_UNSPECIFIED");
-    let is_zero = || {
-        let text = spelling(value);
-        matches!(&*text, "0" | "0s" | "false") || shape.enum_name(0) == Some(&text)
-    };
-    match value {
-        Value::Null => true,
-        Value::Array(items) => items.is_empty(),
-        Value::String(text) if text.is_empty() || is_unspecified(text) => true,
-        _ if value == 0 && shape.enum_name(0).is_some_and(is_unspecified) => true,
-        _ => shape.has(Fact::Zero) && is_zero(),
     }
 }
 

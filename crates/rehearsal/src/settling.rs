@@ -229,7 +229,7 @@ pub(crate) async fn forget_status(
     server.cluster.merge(&served(plurals, object), &ObjectName::of(object), &patch).await.map(drop)
 }
 
-pub(crate) fn served(plurals: &Plurals, object: &Value) -> Served {
+pub fn served(plurals: &Plurals, object: &Value) -> Served {
     let kind = text(&object["kind"]);
     Served::new(text(&object["apiVersion"]), kind, plurals.get(kind).map_or("secrets", |it| it))
 }

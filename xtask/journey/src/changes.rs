@@ -22,6 +22,12 @@ const STAMPS: [&str; 12] = [
     "updated",
 ];
 
+/// Lists whose order says nothing.
+const SETS: [&str; 4] = ["access", "bindings", "databaseFlags", "members"];
+
+/// What holds while a field is unset, by the APIs' documents.
+const DEFAULTS: [(&str, &str); 2] = [("edition", "ENTERPRISE"), ("maxTimeTravelHours", "168")];
+
 /// Each is a path with its old and its new value. Config Connector's label is none.
 pub fn between(before: &Resources, after: &Resources) -> Vec<String> {
     let [before, after] =
@@ -34,18 +40,24 @@ pub fn between(before: &Resources, after: &Resources) -> Vec<String> {
     json_patch::diff(&before, &after).iter().map(describe).collect()
 }
 
-/// None for an object that holds nothing else than the label and stamps.
+/// None for an empty text, and for an object that holds nothing but such texts, defaults, the label and stamps.
 fn settings(value: &Value) -> Option<Value> {
     match value {
+        Value::String(text) if text.is_empty() => None,
         Value::Array(items) => {
             Some(items.iter().map(|it| settings(it).unwrap_or_default()).collect())
         }
         Value::Object(members) if !members.is_empty() => {
-            let own =
-                members.iter().filter(|(key, _)| *key != LABEL && !STAMPS.contains(&key.as_str()));
-            let own = Resources::from_iter(
+            let own = members.iter().filter(|(key, it)| {
+                let is_default = DEFAULTS.contains(&(key, it.as_str().unwrap_or_default()));
+                *key != LABEL && !STAMPS.contains(&key.as_str()) && !is_default
+            });
+            let mut own = Resources::from_iter(
                 own.filter_map(|(key, it)| Some((key.clone(), settings(it)?))),
             );
+            let sets = own.iter_mut().filter(|(key, _)| SETS.contains(&key.as_str()));
+            sets.filter_map(|it| it.1.as_array_mut())
+                .for_each(|it| it.sort_by_key(Value::to_string));
             (!own.is_empty()).then(|| own.into())
         }
         _ => Some(value.clone()),

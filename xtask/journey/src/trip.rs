@@ -4,26 +4,29 @@ use std::collections::BTreeSet;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use process_control::{ChildExt, Control};
 use serde_json::Value;
 use tf2kcc_catalog::Catalog;
 use tf2kcc_catalog::value::elements;
+use tf2kcc_cluster::object::ObjectName;
 use tf2kcc_core::{files, manifest};
 use tf2kcc_rehearsal::editing::Editor;
-use tf2kcc_rehearsal::settling::ObjectStanding;
+use tf2kcc_rehearsal::settling::{self, ObjectStanding};
 
 use crate::mock::Resources;
 use crate::rig::Rig;
 use crate::{JourneyArgs, changes, edit};
 
-const LONGEST_COMMAND: Duration = Duration::from_secs(150);
-const LONGEST_RECONCILE: Duration = Duration::from_secs(60);
+const LONGEST_COMMAND: Duration = Duration::from_secs(90);
+const LONGEST_RECONCILE: Duration = Duration::from_secs(40);
+const LONGEST_WRITE: Duration = Duration::from_secs(15);
 const LONGEST_REMARK: usize = 600;
 /// The two findings that every resource of their types has, and that a team decides once.
-const SETTINGS: &str = r#"out = "kcc"
+const SETTINGS: &str = r#"version = 1
+out = "kcc"
 states = ["infra/terraform.tfstate"]
 refresh = true
 
@@ -147,6 +150,7 @@ impl<'a> Trip<'a> {
         let remark = self.edit(&files, &objects, &applied).await?;
 
         self.stage = Stage::Rollback;
+        let _defender = self.rig.let_go(&objects);
         self.with_gcp(&["rollback", "--yes", "--removed-from-git", "--terraform-dir", "infra"])?;
         self.terraform(&["plan", "-out", "back.plan"])?;
         let plan: Value =
@@ -175,6 +179,7 @@ impl<'a> Trip<'a> {
             let holds = |it: &&Value| {
                 (it["severity"] != "note" && it["accepted"].is_null())
                     || it["code"] == "release-refused"
+                    || it["code"] == "no-way-back"
             };
             let findings = elements(&entry["findings"]).iter().filter(holds);
             open.extend(
@@ -200,14 +205,24 @@ impl<'a> Trip<'a> {
             edit::of(objects, &Catalog::load(None)).context("there is no object")?;
         self.run_program("cp", &["-R", "kcc", "unedited"])?;
         files::write(&paths[position], manifest::write::document(&[], &edited))?;
-        let diff =
-            self.tf2kcc(&["diff", "unedited", "kcc", "--format", "json", "--fail-on", "never"])?;
-        let diff: Value = serde_json::from_str(&diff)?;
+        // It fails for an edit that is not applied, and writes its report all the same.
+        let _ = self.tf2kcc(&["diff", "unedited", "kcc", "--report", "json=diff.json"]);
+        let diff: Value = serde_json::from_str(&files::read_text(&self.folder.join("diff.json"))?)?;
         let mut fields = elements(&diff["objects"]).iter().flat_map(|it| elements(&it["fields"]));
         let field = fields.find(|it| !it.is_null()).context("`diff` shows no field")?;
 
         let editor = Editor::new(&self.rig.server, &self.rig.plurals, &[&edited]);
+        // As `kubectl apply` does, which takes the field from the handover's manager.
+        let served = settling::served(&self.rig.plurals, &edited);
+        let _ = self.rig.server.cluster.merge(&served, &ObjectName::of(&edited), &edited).await;
         let standing = editor.apply(&edited, LONGEST_RECONCILE).await?;
+        // A new label is no new generation, so the status does not tell when it is written.
+        let began = Instant::now();
+        while began.elapsed() < LONGEST_WRITE
+            && changes::between(applied, &self.resources().await?).is_empty()
+        {
+            tokio::time::sleep(Duration::from_millis(300)).await;
+        }
         let changes = self.expect_as(applied, |change| change.contains(edit::MARK)).await?;
         let effect = match standing {
             ObjectStanding::Ready if changes.is_empty() => "ignored",

@@ -33,6 +33,7 @@ struct ShapeRules {
     reading_methods: Vec<String>,
     sets: Vec<String>,
     zeros: Vec<String>,
+    defaults: BTreeMap<String, String>,
 }
 
 pub fn run(args: &ShapesArgs) -> Result<()> {
@@ -57,7 +58,13 @@ pub fn run(args: &ShapesArgs) -> Result<()> {
         }
         !shapes.revisions.is_empty()
     });
-    for rule in rules.sets.iter().chain(&rules.zeros).filter(|rule| !rule.starts_with('*')) {
+    for rule in rules
+        .sets
+        .iter()
+        .chain(&rules.zeros)
+        .chain(rules.defaults.keys())
+        .filter(|rule| !rule.starts_with('*'))
+    {
         let found = rule.split_once(' ').and_then(|(service, field)| {
             let (owner, field) = field.split_once('.')?;
             services.get(service)?.types.get(owner)?.get(field)

@@ -110,6 +110,9 @@ impl TypeWalk<'_> {
         let mut words: Vec<String> =
             facts.iter().filter(|(_, holds)| *holds).map(|(it, _)| it.word().into()).collect();
 
+        let defaults = self.rules.defaults.iter().filter(|it| is_ruled(std::slice::from_ref(it.0)));
+        words.extend(defaults.map(|(_, value)| format!("={value}")));
+
         let type_name = match (&inner.reference, values) {
             _ if is_data => None,
             (Some(name), _) => {

@@ -19,6 +19,9 @@ crate::model::finding::codes! {
     NOT_RESTATED = "not-restated", Blocked,
         "Terraform uses another version of the API than Config Connector, and the manifest lacks a setting that only the former's state shows.",
         "Migrate with `--refresh`, which reads the resource in the version that Config Connector uses.";
+    NO_WAY_BACK = "no-way-back", Note,
+        "Terraform cannot import the type. Once its release is applied, only a new resource brings it back into a state.",
+        "Release it last, when you are sure that it stays with Config Connector.";
     FOLDED = "folded", Note,
         "Config Connector knows the resource as a part of another, and that one's object holds it.",
         "Hand both over in the same wave.";

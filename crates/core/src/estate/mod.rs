@@ -18,9 +18,9 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 use serde_json::Value;
-use tf2kcc_catalog::Catalog;
 use tf2kcc_catalog::model::{Attribute, Mapping};
 use tf2kcc_catalog::read::Values;
+use tf2kcc_catalog::{Catalog, import_ids};
 
 use crate::model::filter::{Candidate, Filter};
 use crate::model::finding::Finding;
@@ -283,6 +283,12 @@ impl Member {
                 grants::expand(&mut self.resource, attributes, position, (mapping, form), catalog)
             }
             (Some(mapping), None) => {
+                let has_importer =
+                    import_ids::templates(&self.resource.terraform_type) != Some(&[]);
+                if !has_importer && !self.resource.live && self.standing == Standing::Converted {
+                    let message = "After its release, `rollback` cannot give it back to Terraform.";
+                    self.resource.findings.push(Finding::new(codes::NO_WAY_BACK, message));
+                }
                 (vec![Subject::new(mapping, attributes.into(), position, self.resource.live)], None)
             }
             (None, _) => {
