@@ -287,3 +287,42 @@ fn kustomize_builds_each_unit_and_overlay_to_what_was_verified() {
         }
     }
 }
+
+#[test]
+fn the_plan_says_what_stays_behind_and_which_states_can_go() {
+    let project = Project::of(&[]);
+    let object =
+        ("google_storage_bucket_object.logo", json!({"id": "assets-logo.png", "name": "logo.png"}));
+    let key = json!({"id": "projects/p1/serviceAccounts/ci@p1.iam.gserviceaccount.com/keys/1", "service_account_id": "ci@p1.iam.gserviceaccount.com"});
+    let own = |name| ("google_pubsub_topic.own", topic("p1", name));
+    let mut reader = state(&[
+        own("app"),
+        ("google_service_account_key.ci", key),
+        ("helm_release.web", json!({"id": "web"})),
+    ]);
+    reader["resources"].as_array_mut().unwrap().push(json!({
+        "mode": "data", "type": "terraform_remote_state", "name": "net",
+        "instances": [{"attributes": {"backend": "local", "config": {"value": {"path": "net.tfstate"}}}}],
+    }));
+    for (name, mut state) in [
+        ("app", reader),
+        ("files", state(&[object])),
+        ("free", state(&[own("free"), ("random_id.suffix", json!({"id": "ab"}))])),
+        ("net", state(&[own("net")])),
+    ] {
+        state["lineage"] = name.into();
+        project.write(&format!("{name}.tfstate"), state.to_string());
+    }
+    project.write("tf2kcc.toml", "version = 1\nout = 'kcc'\nstates = ['*.tfstate']");
+    succeeds(&project, "migrate --fail-on never");
+    let plan = listing(&project, "plan");
+    let states =
+        plan["waves"].as_array().unwrap().iter().flat_map(|it| it["states"].as_array().unwrap());
+    let retired = states.filter(|it| it["can_be_retired"] == true).map(|it| &it["source"]);
+    assert_eq!(Vec::from_iter(retired), ["free.tfstate"]);
+    succeeds(&project, "plan")
+        .says("It must stay, for 1 google_service_account_key, 1 helm_release.")
+        .says("It must stay, for the outputs read by app.tfstate.")
+        .says("1 google_storage_bucket_object: Config Connector manages buckets, not the objects in them. Upload")
+        .says("1 helm_release: It is not a Google Cloud resource. Move it");
+}

@@ -155,3 +155,17 @@ fn a_user_is_named_by_its_host_too() {
     project.edit(&report, AUTHOR, |object| remove(&mut object["spec"], "host"));
     project.verify(&[]).expect(AUTHOR, "blocked", &["wrong-identity"]);
 }
+
+#[test]
+fn a_group_that_the_controller_may_not_find_is_held_back() {
+    const USER: &str = "google_sql_user.readers";
+    let attributes = json!({
+        "id": "readers@example.com//main", "name": "readers@example.com", "instance": "main", "project": "acme",
+        "type": "CLOUD_IAM_GROUP",
+    });
+    Project::of(&[(USER, attributes)]).migrate(&[]).expect_once_read(
+        USER,
+        "review",
+        &["group-not-found"],
+    );
+}

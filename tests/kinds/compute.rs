@@ -313,3 +313,23 @@ fn an_empty_group_with_per_instance_configs_is_blocked() {
     ]);
     project.migrate(&[]).expect(group, "blocked", &["group-size-held"]);
 }
+
+#[test]
+fn a_place_that_only_the_id_holds_is_stated() {
+    const ATTACHMENT: &str = "google_compute_disk_resource_policy_attachment.nightly";
+    const DISK: &str = "google_compute_disk.data";
+    let project = Project::of(&[
+        (
+            DISK,
+            json!({"id": "projects/acme/zones/europe-west1-b/disks/data", "name": "data", "project": null, "zone": null}),
+        ),
+        (
+            ATTACHMENT,
+            json!({"id": "acme/europe-west1-b/data/nightly", "name": "nightly", "disk": "data", "project": "acme", "zone": null}),
+        ),
+    ]);
+    let report = project.migrate(&[]);
+    let disk = project.spec(&report, DISK);
+    assert_eq!([&disk["location"], &disk["projectRef"]["external"]], ["europe-west1-b", "acme"]);
+    assert_eq!(project.spec(&report, ATTACHMENT)["zone"], "europe-west1-b");
+}

@@ -16,7 +16,8 @@ fn verdicts() {
                 report.expect_once_read(address, "blocked", &["never-adopts"])
             }
             "google_secret_manager_secret_version.db" => {
-                report.expect_once_read(address, "review", &["secret-version-payload"])
+                report.finding(address, "secret-version-payload");
+                report.expect_once_read(address, "equal", &[])
             }
             "google_cloud_run_v2_service.checkout" => {
                 report.expect_once_read(address, "review", &["run-service-template"])

@@ -94,3 +94,18 @@ fn the_relay_mode_that_provider_5_makes_up_is_left_out() {
     assert_eq!(relay_mode(disabled.clone()), "DISABLED");
     assert_eq!(relay_mode(with(disabled, json!({"enable_relay": false}))), Value::Null);
 }
+
+#[test]
+fn an_addon_that_autopilot_turns_on_is_nobodys_setting() {
+    let reports = |is_autopilot: bool| {
+        let mut cluster =
+            with(attributes(STATE, CLUSTER), json!({"enable_autopilot": is_autopilot}));
+        cluster["addons_config"] = json!([{"stateful_ha_config": [{"enabled": true}]}]);
+        let report = Project::of(&[(CLUSTER, cluster)]).migrate(&[]);
+        report
+            .findings(CLUSTER)
+            .iter()
+            .any(|it| it["field"] == "addons_config.stateful_ha_config.enabled")
+    };
+    assert_eq!([reports(true), reports(false)], [false, true]);
+}

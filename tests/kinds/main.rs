@@ -6,6 +6,7 @@ mod support;
 mod adoption;
 mod bigquery;
 mod cases;
+mod cloud_run;
 mod cloud_sql;
 mod compute;
 mod data_processing;

@@ -74,11 +74,15 @@ fn a_channels_object_name_overwrites_its_display_name() {
     assert_eq!(object["metadata"]["name"], "on-call");
     assert_eq!(object["metadata"]["labels"], json!({"team": "shop"}));
     assert_eq!(object["spec"]["resourceID"], "78");
-    channel(json!({"display_name": "On call"})).migrate(&[]).expect(
-        CHANNEL,
-        "blocked",
-        &["name-overwrites"],
-    );
+    let renamed = channel(json!({"display_name": "On call"}));
+    let report = renamed.migrate(&[]);
+    report.expect(CHANNEL, "review", &["name-overwrites"]);
+    let fix = report.finding(CHANNEL, "name-overwrites")["fix"].as_str().unwrap();
+    assert!(fix.contains("`display_name = \"on-call\"`"), "{fix}");
+    let accepted =
+        "[[accept]]\ncode = 'name-overwrites'\nselect = ['type:*']\nreason = 'Only a caption.'";
+    renamed.write("tf2kcc.toml", format!("version = 1\n{accepted}"));
+    assert!(renamed.migrate(&[]).file(CHANNEL).starts_with("manifests/"));
 }
 
 #[test]

@@ -188,3 +188,18 @@ fn a_feature_membership_names_its_membership_by_path() {
         assert_eq!(project.spec(&report, address)["membershipRef"]["external"], expected);
     }
 }
+
+#[test]
+fn what_terraform_cannot_take_back_says_so_before_the_handover() {
+    const ASSIGNMENT: &str = "google_bigquery_reservation_assignment.queries";
+    let path = "projects/acme/locations/eu/reservations/main";
+    let has_no_way_back = |reservation: &str| {
+        let attributes = json!({
+            "id": format!("{path}/assignments/7"), "name": "7", "project": "acme", "location": "eu",
+            "reservation": reservation, "assignee": "projects/acme", "job_type": "QUERY",
+        });
+        let report = Project::of(&[(ASSIGNMENT, attributes)]).migrate(&[]);
+        report.findings(ASSIGNMENT).iter().any(|it| it["code"] == "no-way-back")
+    };
+    assert_eq!([has_no_way_back(path), has_no_way_back("main")], [true, false]);
+}

@@ -183,3 +183,67 @@ fn what_the_provider_makes_of_an_answer_is_no_difference_from_it() {
         assert_eq!(report.findings(&address).iter().find(differs), None);
     }
 }
+
+#[test]
+fn a_service_of_cloud_runs_first_version_is_read_in_the_second() {
+    const SERVICE: &str = "google_cloud_run_service.web";
+    let annotations = json!({"run.googleapis.com/container-dependencies": "{}", "autoscaling.knative.dev/maxScale": "4"});
+    let stated = json!({
+        "id": "locations/europe-west1/namespaces/acme/services/web", "name": "web", "project": "acme", "location": "europe-west1",
+        "template": [{"metadata": [{"annotations": annotations}], "spec": [{"containers": [{"image": "web:1"}]}]}],
+    });
+    let container =
+        json!({"image": "web:1", "dependsOn": ["proxy"], "resources": {"cpuIdle": true}});
+    let live = json!({"template": {"scaling": {"maxInstanceCount": 4}, "containers": [container]}});
+    let server = serve(
+        json!({"run.googleapis.com/projects/acme/locations/europe-west1/services/web": live}),
+    );
+    let project = Project::of(&[(SERVICE, stated)]);
+    project.migrate(&[]).finding(SERVICE, "not-restated");
+    // The second run has only what the ledger has kept of the read.
+    for report in [migrate(&project, &server, &REFRESH), project.migrate(&[])] {
+        report.expect(SERVICE, "review", &["run-service-template"]);
+        assert_eq!(
+            project.spec(&report, SERVICE)["template"]["containers"][0]["dependsOn"],
+            json!(["proxy"])
+        );
+    }
+}
+
+#[test]
+fn a_default_that_the_provider_fills_in_is_no_drift() {
+    const INSTANCE: &str = "google_sql_database_instance.main";
+    let drifts = |edition: &str| {
+        let settings = json!([{"tier": "db-f1-micro", "edition": edition}]);
+        let stated = json!({"id": "main", "name": "main", "project": "acme", "settings": settings});
+        let live = json!({"name": "main", "settings": {"tier": "db-f1-micro"}});
+        let server = serve(json!({"sqladmin.googleapis.com/projects/acme/instances/main": live}));
+        let report = migrate(&Project::of(&[(INSTANCE, stated)]), &server, &REFRESH);
+        report
+            .findings(INSTANCE)
+            .iter()
+            .any(|it| it["code"] == "drift" && it["field"] == "settings.edition")
+    };
+    assert_eq!([drifts("ENTERPRISE"), drifts("ENTERPRISE_PLUS")], [false, true]);
+}
+
+#[test]
+fn a_set_whose_order_the_controller_minds_gets_the_order_of_gcp() {
+    let regions = |all: [&str; 2]| json!([{"allowed_persistence_regions": all}]);
+    let stated = json!({
+        "id": "projects/acme/topics/orders", "name": "orders", "project": "acme",
+        "message_storage_policy": regions(["europe-west1", "us-east1"]),
+    });
+    let project = Project::of(&[(ADDRESS, stated)]);
+    let unread = project.migrate(&[]);
+    let message = unread.finding(ADDRESS, "needs-refresh")["message"].as_str().unwrap();
+    assert!(message.contains("the order of spec.messageStoragePolicy.allowedPersistenceRegions"));
+    let policy = json!({"allowedPersistenceRegions": ["us-east1", "europe-west1"]});
+    let server = serve(
+        json!({&TOPIC[2..]: support::with(topic(), json!({"messageStoragePolicy": policy}))}),
+    );
+    for report in [migrate(&project, &server, &REFRESH), project.migrate(&[])] {
+        report.expect(ADDRESS, "equal", &[]);
+        assert_eq!(project.spec(&report, ADDRESS)["messageStoragePolicy"], policy);
+    }
+}

@@ -242,6 +242,9 @@ fn a_terragrunt_tree_is_released_in_order_and_keeps_its_outputs() {
         estate.assert_plan_is_empty();
         assert_eq!(estate.ids().len(), left);
     }
+    estate.directory = "live";
+    let again = estate.release("--write --plan").ends(0);
+    assert!(!again.contains("Planning in"), "{again}");
     estate.directory = "live/net";
     estate.release("--undo --write").ends(0);
     assert_eq!(estate.read("live/net/terragrunt.hcl"), include);

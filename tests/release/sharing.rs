@@ -156,7 +156,9 @@ fn with_registry_module() -> Estate {
     package("modules/m/more.tf", b"module \"part\" {\n  source = \"../part\"\n}\n\noutput \"a\" {\n  value = google_x.a\n}\n");
     package("modules/m/files/logo.png", b"\x89PNG\0");
     package("modules/m/examples/main.tf", b"");
+    package("modules/m/README.md", b"Usage");
     package("modules/part/main.tf", b"");
+    package("modules/part/metadata.yaml", b"");
     package("modules/unused/main.tf", b"");
     estate
 }
@@ -193,6 +195,42 @@ fn a_remote_module_is_copied_with_its_licence_and_what_it_needs() {
     assert_eq!(estate.files(), files);
     estate.release(&format!("{WRITE} --undo")).ends(0);
     assert_eq!(estate.files(), before);
+}
+
+#[test]
+fn the_preview_says_what_would_avoid_a_copy() {
+    with_registry_module().release("--state state.json --preview").exits(0).says("the call goes");
+    let estate = with_registry_module();
+    let ledger = estate.ledger().to_string().replace("manifests/", "review/");
+    estate.write("kcc/tf2kcc.lock", ledger);
+    estate.release("--state state.json --preview").exits(0).says(
+        "To do without the copy in tf2kcc_modules/m:\n  1. resolve or accept the findings of module.m.google_x.b,",
+    );
+}
+
+#[test]
+fn a_copy_goes_with_its_call_and_comes_back_with_it() {
+    for is_applied in [false, true] {
+        let estate = with_registry_module();
+        std::fs::remove_file(estate.path("infra/.terraform/modules/m/modules/m/files/logo.png"))
+            .unwrap();
+        let (before, whole) = (estate.code(), estate.read("state.json"));
+        estate.release(WRITE).exits(0);
+        let mut state: serde_json::Value = serde_json::from_str(&whole).unwrap();
+        estate.adopt_from("prod", &state, &["module.m"]);
+        if is_applied {
+            state["resources"].as_array_mut().unwrap().retain(|it| it["name"] != "a");
+            estate.write("state.json", state.to_string());
+        }
+        estate.release(WRITE).exits(0);
+        assert!(!estate.path("infra/tf2kcc_modules").exists());
+        let released = estate.files();
+        estate.release(WRITE).ends(0);
+        assert_eq!(estate.files(), released);
+        estate.write("state.json", whole);
+        estate.release(&format!("{WRITE} --undo")).exits(0);
+        assert_eq!(estate.code(), before);
+    }
 }
 
 #[test]

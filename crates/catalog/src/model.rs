@@ -286,6 +286,8 @@ sparse! {
         shape: Shape,
         list: bool,
         unordered: bool,
+        /// Whether the controller minds its order, although a state may have it as a set.
+        set_in_state: bool,
         required: bool,
         immutable: bool,
         /// Whether it decides which cloud resource the object names.
@@ -525,6 +527,8 @@ sparse! {
         shape: Shape,
         list: bool,
         unordered: bool,
+        /// Whether it is a set whose order the controller minds all the same.
+        order_counts: bool,
         role: Role,
         sensitive: bool,
         /// Whether no field holds it, and adoption clears it or fails on it.

@@ -105,11 +105,10 @@ impl Reading {
                 for (key, value) in fields(value) {
                     let path = format!("{path}{separator}{key}");
                     let shape = if is_map { shape.element() } else { shape.field(key) };
-                    if has_fields
-                        && shape.is_as_absent(value)
-                        && !value.is_array()
-                        && !value.is_null()
-                    {
+                    // Such as `sql#aclEntry`, which a write may add.
+                    let is_type = key == "kind" && text(value).contains('#');
+                    let is_plain = !value.is_array() && !value.is_null();
+                    if has_fields && is_plain && (is_type || shape.is_as_absent(value)) {
                         self.0.insert(path, format!("{AS_ABSENT}{}", digest(value)));
                     } else if !(is_label_map && key == MANAGED_LABEL && value == "true") {
                         self.add(&path, value, shape);
@@ -170,6 +169,7 @@ mod tests {
     fn a_whole_write_may_reorder_a_set_and_spell_out_what_is_unset() {
         let (owner, reader) = (json!({"role": "OWNER"}), json!({"role": "READER"}));
         let before = json!({"access": [reader, owner], "labels": {"team": ""}});
+        let owner = json!({"role": "OWNER", "kind": "bigquery#entry"});
         let after = json!({"access": [owner, reader], "labels": {"team": ""}, "friendlyName": "", "isCaseInsensitive": false, "maxTimeTravelHours": "168"});
         assert_eq!(changes(before.clone(), after), [""; 0]);
         let lost = json!({"access": [reader, owner], "maxTimeTravelHours": "0"});

@@ -124,7 +124,11 @@ impl Merge<'_> {
         }
         match (attribute.shape, new) {
             (Shape::Map, Value::Object(members)) => self.map(attribute, old, members, path),
-            _ if is_same(attribute, old, new) => {}
+            _ if is_same(attribute, old, new) => {
+                if attribute.order_counts {
+                    old.clone_from(new)
+                }
+            }
             _ => {
                 let was = std::mem::replace(old, new.clone());
                 // The provider stores the default of some texts that GCP leaves out.

@@ -28,6 +28,16 @@ const SETS: [&str; 4] = ["access", "bindings", "databaseFlags", "members"];
 /// What holds while a field is unset, by the APIs' documents.
 const DEFAULTS: [(&str, &str); 2] = [("edition", "ENTERPRISE"), ("maxTimeTravelHours", "168")];
 
+/// The flags that are off while they are unset.
+const OFF: [&str; 6] = [
+    "binaryLogEnabled",
+    "enableDataplexIntegration",
+    "enableGoogleMlIntegration",
+    "enablePrivatePathForGoogleCloudServices",
+    "pointInTimeRecoveryEnabled",
+    "replicationLogArchivingEnabled",
+];
+
 /// Each is a path with its old and its new value. Config Connector's label is none.
 pub fn between(before: &Resources, after: &Resources) -> Vec<String> {
     let [before, after] =
@@ -49,7 +59,9 @@ fn settings(value: &Value) -> Option<Value> {
         }
         Value::Object(members) if !members.is_empty() => {
             let own = members.iter().filter(|(key, it)| {
-                let is_default = DEFAULTS.contains(&(key, it.as_str().unwrap_or_default()));
+                let is_default = DEFAULTS.contains(&(key, it.as_str().unwrap_or_default()))
+                    || (**it == false && OFF.contains(&key.as_str()))
+                    || (*key == "kind" && it.is_string());
                 *key != LABEL && !STAMPS.contains(&key.as_str()) && !is_default
             });
             let mut own = Resources::from_iter(

@@ -49,6 +49,7 @@ pub fn build(inputs: &Inputs, kind: &str, terraform_type: &str) -> Result<Mappin
         rules.last(|rule| &rule.name_from).unwrap_or_else(|| readable_names(&context, &mapping));
     mapping.hazards.extend(immutable_labels(&context));
     losses::add(&context, &mut mapping);
+    super::order::add(&mut mapping);
     mapping.always_stored =
         stored::always_stored(&mapping, &context.resource_type.in_every_provider);
     for attribute in mapping.usually_ignored.iter().map(|it| &it.attribute) {

@@ -16,6 +16,7 @@ mod identity;
 mod index;
 mod losses;
 mod mapping;
+mod order;
 mod position;
 mod provenance;
 mod references;

@@ -20,7 +20,7 @@ crate::model::finding::codes! {
         "Terraform uses another version of the API than Config Connector, and the manifest lacks a setting that only the former's state shows.",
         "Migrate with `--refresh`, which reads the resource in the version that Config Connector uses.";
     NO_WAY_BACK = "no-way-back", Note,
-        "Terraform cannot import the type. Once its release is applied, only a new resource brings it back into a state.",
+        "Terraform cannot import the resource, or would replace it after the import. Once its release is applied, only a new resource brings it back into a state.",
         "Release it last, when you are sure that it stays with Config Connector.";
     FOLDED = "folded", Note,
         "Config Connector knows the resource as a part of another, and that one's object holds it.",

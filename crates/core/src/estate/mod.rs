@@ -42,6 +42,8 @@ pub struct Subject<'c> {
     pub live: bool,
     /// Whether this run has its values from GCP, as a live or a refreshed resource's.
     pub read_from_gcp: bool,
+    /// Whether its sets are in GCP's order, from this run's read or an earlier one.
+    pub has_order: bool,
     /// Whether it is still to be adopted, and no run has read it from GCP.
     pub is_from_state_alone: bool,
     pub ignored: ignored::Ignored,
@@ -58,6 +60,7 @@ impl<'c> Subject<'c> {
             owners: vec![owner],
             live,
             read_from_gcp: live,
+            has_order: live,
             is_from_state_alone: !live,
             ignored: ignored::Ignored::default(),
         }
@@ -160,6 +163,7 @@ impl<'c> Estate<'c> {
         for subject in &mut subjects {
             let Member { resource, refresh, .. } = &mut members[subject.owners[0]];
             subject.read_from_gcp |= resource.refreshed;
+            subject.has_order |= resource.refreshed || refresh.is_some();
             let record = ledger.resources.get(&subject.identity);
             subject.is_from_state_alone &= !resource.refreshed
                 && refresh.is_none()
@@ -283,13 +287,16 @@ impl Member {
                 grants::expand(&mut self.resource, attributes, position, (mapping, form), catalog)
             }
             (Some(mapping), None) => {
-                let has_importer =
-                    import_ids::templates(&self.resource.terraform_type) != Some(&[]);
-                if !has_importer && !self.resource.live && self.standing == Standing::Converted {
+                let subject =
+                    Subject::new(mapping, attributes.into(), position, self.resource.live);
+                let import_id = import_ids::templates(&self.resource.terraform_type);
+                let is_lost =
+                    import_id.is_some_and(|it| subject.values.scope().first(it).is_none());
+                if is_lost && !subject.live && self.standing == Standing::Converted {
                     let message = "After its release, `rollback` cannot give it back to Terraform.";
                     self.resource.findings.push(Finding::new(codes::NO_WAY_BACK, message));
                 }
-                (vec![Subject::new(mapping, attributes.into(), position, self.resource.live)], None)
+                (vec![subject], None)
             }
             (None, _) => {
                 if self.standing == Standing::Converted {
@@ -357,7 +364,7 @@ fn sort_sets(block: &mut Value, attributes: &[Attribute]) {
         let Some(items) = value.as_array_mut().filter(|items| !items.is_empty()) else { continue };
         let Some(attribute) = tf2kcc_catalog::attribute(attributes, name) else { continue };
         items.iter_mut().for_each(|item| sort_sets(item, &attribute.attributes));
-        if attribute.unordered && items.len() > 1 {
+        if attribute.unordered && !attribute.order_counts && items.len() > 1 {
             items.sort_by_cached_key(|item| (item["priority"].as_i64(), sort_key(item)));
         }
     }

@@ -19,10 +19,15 @@ impl<'a> FieldWalk<'a> {
         sources: &[Value],
         manifests: &[Value],
     ) {
+        let lacks_order = field.set_in_state && !self.has_order && sources.len() > 1;
+        if lacks_order {
+            self.found.unseen.add(&format!("the order of {}", self.at.path));
+        }
+        let is_set = field.unordered || lacks_order;
         let mut unpaired: Vec<&Value> = sources.iter().rev().collect();
         let mut tries = 0;
         let mut postponed = Vec::new();
-        if field.unordered && !field.is_block() && field.reference.is_none() {
+        if is_set && !field.is_block() && field.reference.is_none() {
             // Sets of plain values can be long, so they are put in the manifest's order by sorting.
             let (mut sorted, mut order): (Vec<_>, Vec<_>) =
                 (sources.iter().collect(), (0..manifests.len()).collect());
@@ -35,7 +40,7 @@ impl<'a> FieldWalk<'a> {
             tries = MOST_PAIRS_TRIED;
         }
         for (index, manifest) in manifests.iter().enumerate() {
-            if !field.unordered || tries >= MOST_PAIRS_TRIED {
+            if !is_set || tries >= MOST_PAIRS_TRIED {
                 postponed.push(index);
                 continue;
             }

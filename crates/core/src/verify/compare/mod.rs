@@ -71,6 +71,7 @@ pub fn compare<'a>(
         circumstances,
         verifier,
         closed,
+        has_order: subject.has_order,
         own_name: object.name(),
         at: Place::default(),
         found: Comparison::default(),
@@ -107,6 +108,7 @@ struct FieldWalk<'a> {
     verifier: &'a Verifier<'a>,
     /// Whether references by name must stay inside `manifests/`.
     closed: bool,
+    has_order: bool,
     own_name: Name,
     at: Place,
     found: Comparison<'a>,
