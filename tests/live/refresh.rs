@@ -247,3 +247,14 @@ fn a_set_whose_order_the_controller_minds_gets_the_order_of_gcp() {
         assert_eq!(project.spec(&report, ADDRESS)["messageStoragePolicy"], policy);
     }
 }
+
+#[test]
+fn what_is_only_a_name_needs_no_read() {
+    const AGENT: &str = "google_project_service_identity.pubsub";
+    let stated = json!({"id": "projects/acme/services/pubsub.googleapis.com", "project": "acme", "service": "pubsub.googleapis.com"});
+    migrate(&Project::of(&[(AGENT, stated)]), &serve(json!({})), &REFRESH).expect(
+        AGENT,
+        "equal",
+        &[],
+    );
+}

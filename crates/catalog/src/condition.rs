@@ -72,6 +72,11 @@ pub fn anywhere(value: &Value, path: &str, test: &impl Fn(&Value) -> bool) -> bo
 }
 
 impl Mapping {
+    /// Whether a resource is no more than its name, so that nothing in it can change.
+    pub fn is_only_a_name(&self) -> bool {
+        self.labels.is_empty() && self.spec.fields.iter().all(|field| field.identity)
+    }
+
     /// Whether a field's live value stays if the manifest omits it.
     pub fn survives_omission(&self, field: &Field, in_list: bool) -> bool {
         match (self.controller, self.omitted) {

@@ -24,7 +24,8 @@ pub struct Cloud<'c> {
 }
 
 struct CloudAddress<'c> {
-    located: Located<'c>,
+    /// None for what cannot be read, and is no more than its name.
+    located: Option<Located<'c>>,
     /// Of a grant.
     role: String,
 }
@@ -40,7 +41,11 @@ impl<'c> Cloud<'c> {
         let places = estate.subjects.into_iter().map(|subject| {
             let role = subject.values.attributes["role"].as_str().unwrap_or_default().to_owned();
             let located = Located::by_values(subject.mapping, &subject.values);
-            (subject.identity, located.map(|located| CloudAddress { located, role }))
+            let needs_no_read = subject.mapping.api.is_none() && subject.mapping.is_only_a_name();
+            (
+                subject.identity,
+                (located.is_some() || needs_no_read).then_some(CloudAddress { located, role }),
+            )
         });
         Self { catalog, client, places: places.collect() }
     }
@@ -101,12 +106,12 @@ impl<'c> Cloud<'c> {
 
 impl CloudAddress<'_> {
     async fn read(&self, reader: &Reader<'_>) -> Result<Reading, Failure> {
-        if self.located.api.is_policy {
-            return Ok(Reading::of_policy(&*reader.policy(&self.located).await?, &self.role));
+        let Some(located) = &self.located else { return Ok(Reading::default()) };
+        if located.api.is_policy {
+            return Ok(Reading::of_policy(&*reader.policy(located).await?, &self.role));
         }
         // A part that cannot be read is a finding of the verification or, later, a change.
-        let shape =
-            Shape::of_write(&self.located.render(&self.located.api.url).unwrap_or_default());
-        Ok(Reading::of_resource(&reader.answer(&self.located).await?.value, shape))
+        let shape = Shape::of_write(&located.render(&located.api.url).unwrap_or_default());
+        Ok(Reading::of_resource(&reader.answer(located).await?.value, shape))
     }
 }

@@ -1,5 +1,6 @@
 //! `--refresh`: each resource of a state, read again from GCP.
 
+use tf2kcc_catalog::model::Mapping;
 use tf2kcc_catalog::read::Values;
 use tf2kcc_core::model::finding::Finding;
 use tf2kcc_core::model::live_codes;
@@ -43,10 +44,11 @@ impl Reader<'_> {
                 Some(_) => "The state does not say where it is in GCP, so it was not refreshed.",
                 None => "The catalog has no read for its type, so it was not refreshed.",
             };
-            let is_converted = mapping.is_some() || entry.fold.is_some();
+            let has_settings = |it: &Mapping| it.api.is_some() || !it.is_only_a_name();
+            let is_missed = mapping.map_or(entry.fold.is_some(), has_settings);
             resource
                 .findings
-                .extend(is_converted.then(|| Finding::new(live_codes::NO_LIVE_READ, message)));
+                .extend(is_missed.then(|| Finding::new(live_codes::NO_LIVE_READ, message)));
             return Ok(());
         };
         if let Some(form) = entry.grants {

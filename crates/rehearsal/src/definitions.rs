@@ -99,7 +99,13 @@ fn made(kind: &str, catalog: &Catalog) -> Option<Value> {
         }
         None => return None,
     };
-    let schema = json!({"type": "object", "properties": {"spec": spec, "status": anything}});
+    // The webhook refuses each key that the schema does not name.
+    let mut schema = texts(["apiVersion", "kind"]);
+    for (name, part) in
+        [("metadata", json!({"type": "object"})), ("spec", spec), ("status", anything)]
+    {
+        schema["properties"][name] = part;
+    }
     let version = |(position, api_version): (usize, &&str)| {
         json!({
             "name": api_version.rsplit('/').next(), "served": true, "storage": position == 0,
@@ -172,7 +178,10 @@ mod tests {
         let catalog = Catalog::load(None);
         let definitions = of_kinds(&["SQLUser", "Unknown"].into(), None, &catalog);
         assert_eq!(Vec::from_iter(definitions.keys()), ["SQLUser"]);
-        let spec = Crd::parse(&definitions["SQLUser"]).unwrap().spec();
+        let definition = Crd::parse(&definitions["SQLUser"]).unwrap();
+        let keys = definition.schema["properties"].as_object().unwrap().keys();
+        assert_eq!(Vec::from_iter(keys), ["apiVersion", "kind", "metadata", "spec", "status"]);
+        let spec = definition.spec();
         assert!(spec.field("password").unwrap().secret);
         assert!(spec.field("instanceRef").unwrap().reference.is_some());
         let policy = spec.field("passwordPolicy").unwrap();

@@ -29,6 +29,10 @@ impl AdoptionOutcome {
         let (mut changes, mut has_written) = (Vec::<FieldChange>::new(), false);
         for exchange in exchanges {
             let Exchange::Write { call, live } = exchange else { continue };
+            if write::only_ensures(call) {
+                has_written = true;
+                continue;
+            }
             let replacement = write::as_replacement(call);
             let (call, live) =
                 replacement.as_ref().map_or((call, live.as_ref()), |(it, old)| (it, Some(old)));
@@ -129,5 +133,25 @@ mod tests {
                 expected
             );
         }
+    }
+
+    #[test]
+    fn to_ask_for_a_service_agent_again_creates_nothing() {
+        let outcome = |verb: &str| {
+            let url =
+                format!("https://serviceusage.googleapis.com/v1beta1/projects/p/services/s:{verb}");
+            let call = tf2kcc_gcp::call::ApiCall {
+                method: "POST".into(),
+                url,
+                body: serde_json::Value::Null,
+            };
+            AdoptionOutcome::of(
+                &[ObjectStanding::Written],
+                &[Exchange::Write { call, live: None }],
+                &|_, _| false,
+            )
+            .name()
+        };
+        assert_eq!([outcome("generateServiceIdentity"), outcome("enable")], ["label", "creates"]);
     }
 }

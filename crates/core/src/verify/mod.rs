@@ -91,7 +91,10 @@ impl Verifier<'_> {
         findings.extend(ignored::check(subject, object));
         findings.extend(release::check_selectors(mapping, object));
         if let Some(what) = mapping.contradiction() {
-            let message = format!("The catalog is wrong about {}: {what}.", mapping.kind);
+            let message = format!(
+                "No manifest of {} is known to adopt safely: with the real controller, {what}.",
+                mapping.kind
+            );
             findings.push(Finding::new(codes::SEEN_TO_GO_WRONG, message));
         } else if self.settings.require_observed
             && let Some(why) = mapping.why_unobserved()
