@@ -302,7 +302,7 @@ fn the_plan_says_what_stays_behind_and_which_states_can_go() {
     ]);
     reader["resources"].as_array_mut().unwrap().push(json!({
         "mode": "data", "type": "terraform_remote_state", "name": "net",
-        "instances": [{"attributes": {"backend": "local", "config": {"value": {"path": "net.tfstate"}}}}],
+        "instances": [{"attributes": {"backend": "local", "config": {"path": "net.tfstate"}}}],
     }));
     for (name, mut state) in [
         ("app", reader),

@@ -30,7 +30,9 @@ pub fn assert_all_noticed(
 fn try_all(source: Source, catalog: &Catalog, mutator: Mutator) -> Vec<Option<String>> {
     let settings = Settings::new(catalog.kcc_version());
     let changes = super::run(vec![source.clone()], catalog).changes;
-    let estate = Estate::new(vec![source], catalog, &settings, &Default::default());
+    let mut estate = Estate::new(vec![source], catalog, &settings, &Default::default());
+    // As after a read of GCP. Before one, another order is only `needs-refresh`.
+    estate.subjects.iter_mut().for_each(|subject| subject.has_order = true);
     let object_of = |subject: &Subject| {
         read::objects(&changes.write[&changes.ledger.resources[&subject.identity].file])
             .unwrap()
