@@ -161,7 +161,9 @@ impl<'a> Trip<'a> {
             ensure!(is_kept, "the plan has {actions} for {}", change["address"]);
         }
         self.terraform(&["apply", "back.plan"])?;
-        self.expect_as(&applied, |change| change.contains(edit::MARK)).await?;
+        // The mock drops a Cloud SQL instance's maintenance version at any update by Terraform.
+        let is_expected = |it: &str| it.contains(edit::MARK) || it.contains("/maintenanceVersion:");
+        self.expect_as(&applied, is_expected).await?;
         self.stage = Stage::Whole;
         Ok(format!("{} object(s); {remark}", objects.len()))
     }

@@ -78,6 +78,14 @@ mod tests {
         );
     }
 
+    /// With the project's number in it, Terraform would destroy the version and add another.
+    #[test]
+    fn a_secrets_version_names_its_secret_as_the_code_does() {
+        let attributes = json!({"id": "projects/17/secrets/db/versions/2", "secret": "projects/acme/secrets/db"});
+        let id = import_id("google_secret_manager_secret_version", attributes);
+        assert_eq!(id.unwrap(), "projects/acme/secrets/db/versions/2");
+    }
+
     #[test]
     fn the_id_alone_serves_where_it_is_plain() {
         for (kind, id, expected) in [
