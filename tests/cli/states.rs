@@ -148,6 +148,9 @@ fn what_is_no_state_is_refused_with_the_way_out_and_changes_nothing() {
         ),
         (r#"{"version": 3, "modules": [{"resources": {"a.b": {}}}]}"#, "0.11 or older", "upgrade"),
         (r#"{"version": 5, "lineage": "x"}"#, "format version 5", "upgrade tf2kcc"),
+        (r#"{"version": 5, "lineage": "x", "resources": [1]}"#, "version 5", "upgrade tf2kcc"),
+        (r#"{"lineage": "x", "resources": [1], "version": 4}"#, "`resources[0]`", "state pull"),
+        (r#"{"resources": ["hunter2"]}"#, "no Terraform state", "state pull"),
         (r#"{"format_version": "2.0"}"#, "format version \"2.0\"", "upgrade tf2kcc"),
         ("{\"@level\": \"info\"}\n{\"@level\": \"info\"}", "plan -json", "show -json"),
         (

@@ -6,7 +6,6 @@ use crate::support::{Project, attributes};
 
 const STATE: &str = "fixtures/kinds/cloud_run.tfstate";
 const SERVICE: &str = "google_cloud_run_service.shop";
-const USUAL: [&str; 2] = ["needs-refresh", "run-service-template"];
 
 fn changed(change: impl FnOnce(&mut Value)) -> Project {
     Project::changed(STATE, SERVICE, change)
@@ -16,7 +15,7 @@ fn changed(change: impl FnOnce(&mut Value)) -> Project {
 fn annotations_become_fields() {
     let project = changed(|_| {});
     let report = project.migrate(&[]);
-    report.expect(SERVICE, "review", &USUAL);
+    report.expect(SERVICE, "review", &["needs-refresh"]);
     let object = project.object(&report, SERVICE);
     assert_eq!(object["kind"], "RunService");
     assert_eq!(object["metadata"]["labels"], json!({"team": "shop"}));
@@ -50,6 +49,23 @@ fn annotations_become_fields() {
         it["spec"]["template"]["scaling"]["maxInstanceCount"] = 8.into()
     });
     assert_eq!(project.verify(&[]).entry(SERVICE)["verdict"], "blocked");
+}
+
+#[test]
+fn only_a_service_that_another_tool_deploys_needs_a_decision() {
+    for (client, is_foreign) in [("", false), ("terraform", false), ("gcloud", true)] {
+        let project = changed(|it| {
+            it["metadata"][0]["effective_annotations"]["run.googleapis.com/client-name"] =
+                client.into();
+        });
+        let report = project.migrate(&[]);
+        if is_foreign {
+            report.expect(SERVICE, "review", &["needs-refresh", "run-service-template"]);
+        } else {
+            report.expect(SERVICE, "review", &["needs-refresh"]);
+            report.finding(SERVICE, "reverts-deployments");
+        }
+    }
 }
 
 #[test]

@@ -19,9 +19,6 @@ fn verdicts() {
                 report.finding(address, "secret-version-payload");
                 report.expect_once_read(address, "equal", &[])
             }
-            "google_cloud_run_v2_service.checkout" => {
-                report.expect_once_read(address, "review", &["run-service-template"])
-            }
             _ => report.expect_once_read(address, "equal", &[]),
         }
     }

@@ -202,12 +202,31 @@ fn a_service_of_cloud_runs_first_version_is_read_in_the_second() {
     project.migrate(&[]).finding(SERVICE, "not-restated");
     // The second run has only what the ledger has kept of the read.
     for report in [migrate(&project, &server, &REFRESH), project.migrate(&[])] {
-        report.expect(SERVICE, "review", &["run-service-template"]);
+        report.expect(SERVICE, "equal", &[]);
         assert_eq!(
             project.spec(&report, SERVICE)["template"]["containers"][0]["dependsOn"],
             json!(["proxy"])
         );
     }
+}
+
+#[test]
+fn a_service_is_not_equal_if_the_write_would_change_its_template() {
+    const SERVICE: &str = "google_cloud_run_v2_service.web";
+    const NAME: &str = "projects/acme/locations/europe-west1/services/web";
+    let template = json!({"containers": [{"image": "web:1"}]});
+    let stated = json!({"id": NAME, "name": "web", "project": "acme", "location": "europe-west1", "template": [template]});
+    let verdict = |change: fn(&mut serde_json::Value)| {
+        let mut live = json!({"template": template});
+        change(&mut live);
+        let server = serve(json!({format!("run.googleapis.com/{NAME}"): live}));
+        let report = migrate(&Project::of(&[(SERVICE, stated.clone())]), &server, &REFRESH);
+        report.entry(SERVICE)["verdict"].clone()
+    };
+    assert_eq!(verdict(|_| {}), "equal");
+    assert_eq!(verdict(|it| it["template"]["client"] = "gcloud".into()), "blocked");
+    assert_eq!(verdict(|it| it["template"]["healthCheckDisabled"] = true.into()), "blocked");
+    assert_eq!(verdict(|it| it["client"] = "gcloud".into()), "review");
 }
 
 #[test]

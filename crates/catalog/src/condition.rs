@@ -72,9 +72,11 @@ pub fn anywhere(value: &Value, path: &str, test: &impl Fn(&Value) -> bool) -> bo
 }
 
 impl Mapping {
-    /// Whether a resource is no more than its name, so that nothing in it can change.
-    pub fn is_only_a_name(&self) -> bool {
-        self.labels.is_empty() && self.spec.fields.iter().all(|field| field.identity)
+    /// Whether GCP has no read for it, and a read could show nothing.
+    pub fn needs_no_read(&self) -> bool {
+        self.api.is_none()
+            && self.labels.is_empty()
+            && self.spec.fields.iter().all(|it| it.identity)
     }
 
     /// Whether a field's live value stays if the manifest omits it.

@@ -1,5 +1,6 @@
 //! What becomes of an attribute that another system changes, as Terraform's `ignore_changes` says.
 
+use super::dotted::{below, resolve};
 use super::model::{Field, Mapping, Shape};
 use super::template::variables;
 
@@ -91,21 +92,7 @@ impl<'a> Search<'a> {
 /// The attributes that a field reads, from the resource's top.
 pub fn attribute_paths(field: &Field, block: &str) -> Vec<String> {
     let names = field.from.iter().flat_map(|from| variables(from));
-    let whole = |name: &str| match name.strip_prefix('/') {
-        Some(from_top) => from_top.to_owned(),
-        None if name == "." => block.to_owned(),
-        None if block.is_empty() => name.to_owned(),
-        None => format!("{block}.{name}"),
-    };
-    names.filter(|name| !name.starts_with('@')).map(whole).collect()
-}
-
-/// What is left of a dotted path that is `outer` or lies in it.
-pub fn below<'p>(path: &'p str, outer: &str) -> Option<&'p str> {
-    match path.strip_prefix(outer)? {
-        rest if rest.is_empty() || outer.is_empty() => Some(rest),
-        rest => rest.strip_prefix('.'),
-    }
+    names.filter(|name| !name.starts_with('@')).map(|name| resolve(block, name)).collect()
 }
 
 #[cfg(test)]

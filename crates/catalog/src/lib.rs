@@ -7,6 +7,7 @@ pub mod condition;
 pub mod crd;
 pub mod data_sources;
 pub mod difference;
+pub mod dotted;
 pub mod edit_hazards;
 pub mod edits;
 pub mod evidence;
@@ -28,9 +29,10 @@ pub mod template;
 pub mod transform;
 pub mod value;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
+use foldhash::HashMap;
 use include_dir::{Dir, include_dir};
 use semver::Version;
 use serde_json::value::RawValue;
@@ -45,6 +47,8 @@ type ServiceFile = BTreeMap<&'static str, &'static RawValue>;
 
 pub struct Catalog {
     pub index: Arc<Index>,
+    /// Those of the index, which a run looks up several times for each resource.
+    types: HashMap<String, TypeEntry>,
     services: HashMap<String, OnceLock<ServiceFile>>,
     /// By the mapping's name.
     mappings: HashMap<String, MappingSlot>,
@@ -85,6 +89,7 @@ impl Catalog {
         Self {
             services: kinds().map(|kind| (kind.service.clone(), OnceLock::new())).collect(),
             mappings: slots.collect(),
+            types: index.types.clone().into_iter().collect(),
             index,
             installed,
             target,
@@ -167,7 +172,7 @@ impl Catalog {
     }
 
     pub fn entry(&self, terraform_type: &str) -> Option<&TypeEntry> {
-        self.index.types.get(terraform_type)
+        self.types.get(terraform_type)
     }
 
     pub fn mapping_of_type(&self, terraform_type: &str) -> Option<&Mapping> {

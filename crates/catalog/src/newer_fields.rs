@@ -8,6 +8,7 @@ use std::sync::LazyLock;
 
 use semver::Version;
 
+use super::dotted::is_within;
 use crate::model::{Field, Mapping};
 use crate::releases::{Difference, KindHistory};
 
@@ -21,9 +22,7 @@ pub fn describe(mapping: &mut Mapping, history: &KindHistory, release: &Version)
     let facts = FACTS.get(&mapping.kind);
     visit_lacking(&mut mapping.spec, "", &mut |field, path| {
         let hides = |difference: &Difference| match difference {
-            Difference::Lacks(outer) | Difference::Has(outer, _) => {
-                path.strip_prefix(outer).is_some_and(|it| it.is_empty() || it.starts_with('.'))
-            }
+            Difference::Lacks(outer) | Difference::Has(outer, _) => is_within(path, outer),
             other => *other == Difference::NoKind,
         };
         field.since = history.first_without(release, hides).cloned();

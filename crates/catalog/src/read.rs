@@ -162,6 +162,13 @@ impl Field {
             let is_absent = !self.list && (is_unset || elements(&value).is_empty());
             return (!is_absent).then_some(value);
         }
+        let is_typed = matches!(
+            (self.shape, &*value),
+            (Shape::String, Value::String(_)) | (Shape::Boolean, Value::Bool(_))
+        );
+        if is_typed && !self.list && self.each.is_none() {
+            return Some(value);
+        }
         let typed = match elements(&value) {
             items if self.list => items.iter().map(|item| self.scalar(item, scope)).collect(),
             _ if self.shape == Shape::Any => value.into_owned(),

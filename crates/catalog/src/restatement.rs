@@ -10,9 +10,10 @@ use std::sync::LazyLock;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use super::ignored::{ALL, below};
+use super::dotted::{below, join, resolve};
+use super::ignored::ALL;
 use super::template;
-use super::value::{elements, is_blank};
+use super::value::{address, elements, is_blank};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -132,7 +133,7 @@ impl Restatement {
                 items.iter().for_each(|item| self.find_left_over(item, path, taken, found));
             }
             Value::Object(members) => members.iter().for_each(|(name, member)| {
-                self.find_left_over(member, &joined(path, name), taken, found);
+                self.find_left_over(member, &join(path, name), taken, found);
             }),
             _ => found.extend((!is_blank(value)).then(|| path.to_owned())),
         }
@@ -148,30 +149,22 @@ impl Reading {
                 return all.iter().for_each(|it| it.find_places(wanted, block, to, places));
             }
         };
-        let own = match from.strip_prefix('/') {
-            Some(path) => path.to_owned(),
-            None if from == "." => block.to_owned(),
-            None => joined(block, from),
-        };
+        let own = resolve(block, from);
         let is_kept = |key: &&str| {
             steps.iter().all(|it| matches!(it, Step::Without(starts) if !has_start(key, starts)))
         };
         match attributes {
             _ if from != "." && below(&own, wanted).is_some() => places.push(to.to_owned()),
             Some(attributes) => attributes.iter().for_each(|(name, reading)| {
-                reading.find_places(wanted, &own, &joined(to, name), places);
+                reading.find_places(wanted, &own, &join(to, name), places);
             }),
-            None => places.extend(below(wanted, &own).filter(is_kept).map(|it| joined(to, it))),
+            None => places.extend(below(wanted, &own).filter(is_kept).map(|it| join(to, it))),
         }
     }
 }
 
 /// The addresses of the values that have been restated.
 type Taken = HashSet<usize>;
-
-fn address(value: &Value) -> usize {
-    std::ptr::from_ref(value).addr()
-}
 
 struct Reader<'a> {
     root: &'a Value,
@@ -255,10 +248,6 @@ fn text(value: &Value) -> Cow<'_, str> {
 
 fn has_start(key: &str, starts: &[String]) -> bool {
     starts.iter().any(|start| key.starts_with(start))
-}
-
-fn joined(block: &str, name: &str) -> String {
-    if block.is_empty() { name.to_owned() } else { format!("{block}.{name}") }
 }
 
 #[cfg(test)]

@@ -17,6 +17,9 @@ pub struct ServiceShapes {
     pub revisions: BTreeMap<String, String>,
     /// The paths to which a `POST` only reads.
     pub reads: Vec<String>,
+    /// The paths to which a `POST` makes something only if it is missing.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub ensures: Vec<String>,
     /// The type of the body that changes a resource, by its path.
     pub writes: BTreeMap<String, String>,
     /// The fields of which something is known, each with words of [`Fact`], `=DEFAULT` and `#Type`.
@@ -139,6 +142,16 @@ pub fn is_read_by_post(url: &str) -> bool {
         !path.to_ascii_lowercase().contains("%2f")
             && service.reads.iter().any(|pattern| fits(pattern, path))
     })
+}
+
+/// Whether a `POST` to this URL asks for something that Google gives again if it exists.
+pub fn only_ensures(url: &str) -> bool {
+    locate(url).is_some_and(|(service, path)| service.ensures.iter().any(|it| fits(it, path)))
+}
+
+/// Whether a `kind` is such as `sql#aclEntry`, which a write may add. Any other is a setting.
+pub fn is_type_name(kind: &str) -> bool {
+    kind.contains('#')
 }
 
 /// The API of a URL, and its path after the version.

@@ -34,7 +34,7 @@ impl Field {
     }
 
     pub fn path_below(&self, parent: &str) -> String {
-        [parent, if parent.is_empty() { "" } else { "." }, self.step()].concat()
+        super::dotted::join(parent, self.step())
     }
 }
 

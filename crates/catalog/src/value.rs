@@ -33,6 +33,26 @@ pub fn elements(value: &Value) -> &[Value] {
     }
 }
 
+/// Empty for anything but a list.
+pub fn items(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
+/// Empty for anything but an object.
+pub fn fields(value: &Value) -> impl Iterator<Item = (&String, &Value)> {
+    value.as_object().into_iter().flatten()
+}
+
+/// Empty for anything but a string.
+pub fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+/// Tells one place in a tree from another that holds an equal value.
+pub fn address(value: &Value) -> usize {
+    std::ptr::from_ref(value).addr()
+}
+
 /// Follows a dotted path through objects and blocks of one. `.` is the value itself.
 pub fn lookup<'a>(value: &'a Value, path: &str) -> Option<&'a Value> {
     if path == "." {

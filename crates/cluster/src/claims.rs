@@ -8,6 +8,7 @@ use serde_json::Value;
 use tf2kcc_catalog::Catalog;
 use tf2kcc_catalog::model::Field;
 use tf2kcc_catalog::value::last_segment;
+use tf2kcc_catalog::value::text;
 use tf2kcc_core::estate::identity;
 use tf2kcc_core::estate::referents::Referent;
 use tf2kcc_core::estate::target::Exports;
@@ -16,7 +17,7 @@ use tf2kcc_core::model::ledger::{Ledger, Record};
 
 use super::cluster::Cluster;
 use super::installation::{self, Seen};
-use super::object::{ObjectName, ObjectType, text};
+use super::object::{ObjectName, ObjectType};
 use super::references;
 
 /// For a cloud resource's identity, the objects that resolve to it.

@@ -41,7 +41,7 @@ impl<'c> Cloud<'c> {
         let places = estate.subjects.into_iter().map(|subject| {
             let role = subject.values.attributes["role"].as_str().unwrap_or_default().to_owned();
             let located = Located::by_values(subject.mapping, &subject.values);
-            let needs_no_read = subject.mapping.api.is_none() && subject.mapping.is_only_a_name();
+            let needs_no_read = subject.mapping.needs_no_read();
             (
                 subject.identity,
                 (located.is_some() || needs_no_read).then_some(CloudAddress { located, role }),

@@ -13,10 +13,11 @@ use kube::api::{
 use kube::config::{KubeConfigOptions, Kubeconfig};
 use kube::core::{Request, Status};
 use serde_json::{Value, json};
+use tf2kcc_catalog::value::{items, text};
 use tf2kcc_core::hint::hinted;
 
 use super::INTERIM_MANAGER;
-use super::object::{ObjectName, ObjectType, items, text};
+use super::object::{ObjectName, ObjectType};
 
 /// Longer than the 60 seconds after which the API server itself gives up on a request.
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(70);

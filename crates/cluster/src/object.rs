@@ -6,6 +6,7 @@ use serde_json::Value;
 use tf2kcc_catalog::Catalog;
 use tf2kcc_catalog::difference::{self, Difference};
 use tf2kcc_catalog::value::{equivalent, is_zero};
+use tf2kcc_catalog::value::{fields, text};
 use tf2kcc_core::manifest::DELETION_POLICY;
 use tf2kcc_core::model::ledger::Record;
 
@@ -66,21 +67,6 @@ impl fmt::Display for ObjectName {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(formatter, "{} {}/{}", self.kind, self.namespace, self.name)
     }
-}
-
-/// Empty for anything but a string.
-pub fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
-}
-
-/// Empty for anything but a list.
-pub fn items(value: &Value) -> &[Value] {
-    value.as_array().map(Vec::as_slice).unwrap_or_default()
-}
-
-/// Empty for anything but an object.
-pub fn fields(value: &Value) -> impl Iterator<Item = (&String, &Value)> {
-    value.as_object().into_iter().flatten()
 }
 
 pub fn annotation<'a>(object: &'a Value, key: &str) -> Option<&'a str> {

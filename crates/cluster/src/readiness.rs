@@ -1,8 +1,9 @@
 //! What an object's status says of its adoption.
 
 use serde_json::Value;
+use tf2kcc_catalog::value::{items, text};
 
-use super::object::{is_being_deleted, items, text};
+use super::object::is_being_deleted;
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum Readiness {

@@ -5,11 +5,10 @@ use std::sync::LazyLock;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use tf2kcc_catalog::shapes::{Fact, Shape};
+use tf2kcc_catalog::shapes::{Fact, Shape, is_type_name};
+use tf2kcc_catalog::value::{fields, items, text};
 use tf2kcc_core::manifest::MANAGED_LABEL;
 use wildmatch::WildMatch;
-
-use super::object::{fields, items, text};
 
 /// Where APIs keep the labels of the resource itself.
 const LABEL_MAPS: [&str; 5] =
@@ -101,12 +100,10 @@ impl Reading {
             Value::Object(object) if !object.is_empty() || is_label_map || path.is_empty() => {
                 let is_map = shape.has(Fact::Map) || shape.has(Fact::Data);
                 let has_fields = !is_map && (path.is_empty() || shape.is_message());
-                let separator = if path.is_empty() { "" } else { "." };
                 for (key, value) in fields(value) {
-                    let path = format!("{path}{separator}{key}");
+                    let path = tf2kcc_catalog::dotted::join(path, key);
                     let shape = if is_map { shape.element() } else { shape.field(key) };
-                    // Such as `sql#aclEntry`, which a write may add.
-                    let is_type = key == "kind" && text(value).contains('#');
+                    let is_type = key == "kind" && is_type_name(text(value));
                     let is_plain = !value.is_array() && !value.is_null();
                     if has_fields && is_plain && (is_type || shape.is_as_absent(value)) {
                         self.0.insert(path, format!("{AS_ABSENT}{}", digest(value)));
@@ -117,7 +114,7 @@ impl Reading {
             }
             Value::Array(elements) => {
                 let mut elements = Vec::from_iter(elements);
-                if shape.has(Fact::Set) {
+                if shape.has(Fact::Set) && elements.len() > 1 {
                     elements
                         .sort_by_cached_key(|it| Self::of_resource(it, shape.element()).values());
                 }

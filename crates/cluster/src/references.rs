@@ -5,10 +5,11 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 use tf2kcc_catalog::Catalog;
 use tf2kcc_catalog::model::Mapping;
+use tf2kcc_catalog::value::text;
 use tf2kcc_core::estate::referents::{self, Referent};
 use tf2kcc_core::manifest::Object;
 
-use super::object::{ObjectName, ObjectType, text};
+use super::object::{ObjectName, ObjectType};
 
 pub fn mapping_of<'c>(manifest: &Value, catalog: &'c Catalog) -> Option<&'c Mapping> {
     referents::mapping_of(&Object::new(manifest.clone()), catalog)

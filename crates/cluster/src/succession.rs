@@ -12,9 +12,10 @@
 use anyhow::{Result, ensure};
 use serde_json::{Map, Value, json};
 use tf2kcc_catalog::last_applied;
+use tf2kcc_catalog::value::{fields, items, text};
 
 use crate::cluster::{Cluster, Served, again_on_conflict};
-use crate::object::{ObjectName, annotation, fields, items, text, unite_field_sets};
+use crate::object::{ObjectName, annotation, unite_field_sets};
 use crate::{INTERIM_MANAGER, OWN_MANAGER};
 
 const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";

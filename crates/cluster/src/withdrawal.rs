@@ -4,11 +4,12 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use serde_json::Value;
+use tf2kcc_catalog::value::{items, text};
 use tf2kcc_core::hint::hinted;
 use tf2kcc_core::manifest::DELETION_POLICY;
 
 use super::cluster::{Cluster, Served, again_on_conflict};
-use super::object::{ObjectName, is_abandoned_on_deletion, is_being_deleted, items, text};
+use super::object::{ObjectName, is_abandoned_on_deletion, is_being_deleted};
 use super::pauses;
 
 /// The keys of the labels and annotations that Argo CD, Flux and Config Sync put on what they apply.

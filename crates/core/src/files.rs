@@ -1,8 +1,9 @@
 //! Reading users' files as text, and writing files so that they appear whole or not at all.
 
+use std::alloc::System;
 use std::collections::BTreeSet;
 use std::fs::File;
-use std::io::{Read, Write};
+use std::io::{BufReader, BufWriter, Read, Write};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
@@ -12,21 +13,29 @@ use crate::hint::hinted;
 
 /// The largest input. A state of 100,000 resources is about a quarter of it.
 pub const MAX_INPUT_BYTES: u64 = 1 << 30;
+const BUFFER_BYTES: usize = 1 << 16;
+
+/// In the system's memory, since mimalloc would keep a freed state's room for most of a run.
+pub type Bytes = allocator_api2::vec::Vec<u8, System>;
 
 /// Reads a file of at most [`MAX_INPUT_BYTES`]; `-` is standard input.
-pub fn read_bytes(path: &Path) -> Result<Vec<u8>> {
+pub fn read_bytes(path: &Path) -> Result<Bytes> {
     let read = || {
-        let mut bytes = Vec::new();
-        if path == Path::new("-") {
-            std::io::stdin().take(MAX_INPUT_BYTES + 1).read_to_end(&mut bytes)?;
+        let mut bytes = Bytes::new_in(System);
+        let input: Box<dyn Read> = if path == Path::new("-") {
+            Box::new(std::io::stdin())
         } else {
             let file = File::open(path)?;
             let size = file.metadata()?.len();
             check_size(size)?;
-            bytes.reserve_exact(size as usize + 1);
-            file.take(MAX_INPUT_BYTES + 1).read_to_end(&mut bytes)?;
-        }
-        check_size(bytes.len() as u64)?;
+            bytes.reserve_exact(size as usize);
+            Box::new(file)
+        };
+        let limited = input.take(MAX_INPUT_BYTES + 1);
+        check_size(std::io::copy(
+            &mut BufReader::with_capacity(BUFFER_BYTES, limited),
+            &mut bytes,
+        )?)?;
         anyhow::Ok(bytes)
     };
     read().with_context(|| format!("cannot read {}", path.display()))
@@ -67,9 +76,12 @@ pub fn write_private(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
     replace(path, Care::Private, |file| file.write_all(contents.as_ref()))
 }
 
-/// Like [`write`], for JSON that may be too large to hold as text.
-pub fn write_json(path: &Path, value: &impl serde::Serialize) -> Result<()> {
-    replace(path, Care::Durable, |file| fill_with_json(file, value))
+/// Like [`write`], for what comes in many pieces.
+pub fn write_with(
+    path: &Path,
+    fill: impl FnOnce(&mut dyn Write) -> std::io::Result<()>,
+) -> Result<()> {
+    replace(path, Care::Durable, |file| fill(file))
 }
 
 /// Does not wait for the disk, so it is for what the next run would write again.
@@ -77,9 +89,12 @@ pub fn write_unsynced(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
     replace(path, Care::Unsynced, |file| file.write_all(contents.as_ref()))
 }
 
-/// Like [`write_unsynced`], for JSON.
+/// Like [`write_unsynced`], for JSON that may be too large to hold as text.
 pub fn write_json_unsynced(path: &Path, value: &impl serde::Serialize) -> Result<()> {
-    replace(path, Care::Unsynced, |file| fill_with_json(file, value))
+    replace(path, Care::Unsynced, |file| {
+        serde_json::to_writer_pretty(&mut *file, value)?;
+        file.write_all(b"\n")
+    })
 }
 
 /// Removes a file. Once this returns, no power cut brings it back.
@@ -115,17 +130,10 @@ enum Care {
     Private,
 }
 
-fn fill_with_json(file: &mut File, value: &impl serde::Serialize) -> std::io::Result<()> {
-    let mut buffer = std::io::BufWriter::with_capacity(1 << 16, file);
-    serde_json::to_writer_pretty(&mut buffer, value)?;
-    buffer.write_all(b"\n")?;
-    buffer.flush()
-}
-
 fn replace(
     path: &Path,
     care: Care,
-    fill: impl FnOnce(&mut File) -> std::io::Result<()>,
+    fill: impl FnOnce(&mut BufWriter<&File>) -> std::io::Result<()>,
 ) -> Result<()> {
     let folder = folder_of(path);
     let mut builder = tempfile::Builder::new();
@@ -143,9 +151,11 @@ fn replace(
             std::fs::create_dir_all(folder)?;
         }
         remove_unfinished(folder);
-        let mut file = builder.tempfile_in(folder)?;
+        let file = builder.tempfile_in(folder)?;
         let _ = file.as_file().try_lock();
-        fill(file.as_file_mut())?;
+        let mut buffer = BufWriter::with_capacity(BUFFER_BYTES, file.as_file());
+        fill(&mut buffer)?;
+        buffer.into_inner()?;
         if care == Care::Unsynced {
             file.persist(path)?;
             return Ok(());

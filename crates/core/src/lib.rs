@@ -2,6 +2,7 @@
 //!
 //! A module imports only those that come before it in `docs/architecture.md`.
 
+mod batches;
 pub mod convert;
 pub mod diff;
 pub mod digest;

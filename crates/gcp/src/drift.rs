@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use serde_json::{Map, Value};
+use tf2kcc_catalog::dotted::{is_within, join};
 use tf2kcc_catalog::model::{Attribute, Field, Mapping, Reason, Returned, Role, Shape};
 use tf2kcc_catalog::value::{elements, is_blank, is_zero, last_segment};
 use tf2kcc_core::manifest::MANAGED_LABEL;
@@ -55,10 +56,6 @@ fn collect_unsteady(block: &Field, at: &str, paths: &mut HashSet<String>) {
             paths.extend(omit.filter(|omit| omit.reason == Reason::Moves).map(|_| path));
         }
     }
-}
-
-fn join(block: &str, name: &str) -> String {
-    if block.is_empty() { name.to_owned() } else { format!("{block}.{name}") }
 }
 
 #[derive(Default)]
@@ -257,10 +254,7 @@ impl Merge<'_> {
 
     /// The vault sees only the merged attributes, so it is told of secrets that have changed.
     fn hide(&mut self, attribute: Option<&Attribute>, value: &mut Value, path: &str) {
-        let covers = |marked: &String| {
-            path.strip_prefix(&**marked)
-                .is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
-        };
+        let covers = |marked: &String| is_within(path, marked);
         if attribute.is_some_and(|it| it.sensitive) || self.marked.iter().any(covers) {
             return for_each_text(value, &mut |text| {
                 if !text.is_empty() {

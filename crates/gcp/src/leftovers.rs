@@ -4,6 +4,7 @@
 use std::collections::HashSet;
 
 use serde_json::{Map, Value};
+use tf2kcc_catalog::value::address;
 use tf2kcc_catalog::value::is_zero;
 use tf2kcc_core::model::finding::Finding;
 use tf2kcc_core::model::live_codes;
@@ -26,27 +27,23 @@ pub struct Accounts {
 impl Accounts {
     /// All of it has been read.
     pub fn take(&mut self, value: &Value) {
-        self.taken.insert(place(value));
+        self.taken.insert(address(value));
     }
 
     /// It is no setting.
     pub fn excuse(&mut self, value: &Value) {
-        self.excused.insert(place(value));
+        self.excused.insert(address(value));
     }
 
     /// A setting is there but does not fit its attribute, so nothing excuses it.
     pub fn refuse(&mut self, value: &Value) {
-        self.misfits.insert(place(value));
+        self.misfits.insert(address(value));
     }
 
     /// It is a known block, whose members are accounted for one by one.
     pub fn enter(&mut self, value: &Value) {
-        self.entered.insert(place(value));
+        self.entered.insert(address(value));
     }
-}
-
-fn place(value: &Value) -> usize {
-    std::ptr::from_ref(value).addr()
 }
 
 pub fn findings(answer: &Value, accounts: &Accounts, ignored: [&[String]; 2]) -> Vec<Finding> {
@@ -77,7 +74,8 @@ struct Search<'a> {
 
 impl<'a> Search<'a> {
     fn remainder(&mut self, value: &'a Value) -> Option<Value> {
-        if self.accounts.taken.contains(&place(value)) || is_zero(value) || self.is_ignored(value) {
+        if self.accounts.taken.contains(&address(value)) || is_zero(value) || self.is_ignored(value)
+        {
             return None;
         }
         let left = match value {
@@ -98,8 +96,8 @@ impl<'a> Search<'a> {
             let is_choice = members.len() == 1
                 && self.path.len() > 1
                 && member.as_object().is_some_and(Map::is_empty)
-                && !self.accounts.entered.contains(&place(member))
-                && !self.accounts.taken.contains(&place(member))
+                && !self.accounts.entered.contains(&address(member))
+                && !self.accounts.taken.contains(&address(member))
                 && !self.is_ignored(member);
             let rest = if is_choice { Some(member.clone()) } else { self.remainder(member) };
             left.extend(rest.map(|rest| (key.clone(), rest)));
@@ -109,8 +107,8 @@ impl<'a> Search<'a> {
     }
 
     fn is_ignored(&self, value: &Value) -> bool {
-        !self.accounts.misfits.contains(&place(value))
-            && (self.accounts.excused.contains(&place(value))
+        !self.accounts.misfits.contains(&address(value))
+            && (self.accounts.excused.contains(&address(value))
                 || self.ignored.iter().any(|rules| is_listed(rules, &self.path, value)))
     }
 

@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 use tf2kcc_catalog::Catalog;
 use tf2kcc_catalog::model::Grants;
 use tf2kcc_catalog::value::elements;
+use tf2kcc_catalog::value::{items, text};
 use tf2kcc_core::model::source::Resource;
 
 use super::failure::{Failure, FailureCause};
@@ -14,14 +15,6 @@ use super::{drift, translate};
 
 /// A role, a member, and a condition's title, description and expression.
 type Grant<'a> = (&'a str, &'a str, [&'a str; 3]);
-
-fn list(value: &Value) -> &[Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
-}
-
-fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
-}
 
 /// An inventory's export spells keys in snake case.
 fn either<'a>(object: &'a Value, [camel, snake]: [&str; 2]) -> &'a Value {
@@ -36,10 +29,10 @@ fn condition(holder: &Value) -> [&str; 3] {
 fn grants(policy: &Value) -> BTreeSet<Grant<'_>> {
     let of_binding = |binding| {
         let binding: &Value = binding;
-        let members = list(&binding["members"]).iter();
+        let members = items(&binding["members"]).iter();
         members.map(|member| (text(&binding["role"]), text(member), condition(binding)))
     };
-    list(&policy["bindings"]).iter().flat_map(of_binding).collect()
+    items(&policy["bindings"]).iter().flat_map(of_binding).collect()
 }
 
 /// E-mail addresses are the same in any case; federated principals and `allUsers` are not.
@@ -48,7 +41,7 @@ fn folded(member: &str) -> String {
 }
 
 fn audit_configs(policy: &Value) -> impl Iterator<Item = (&str, Value)> {
-    list(either(policy, ["auditConfigs", "audit_configs"])).iter().map(|config| {
+    items(either(policy, ["auditConfigs", "audit_configs"])).iter().map(|config| {
         (text(&config["service"]), logs(either(config, ["auditLogConfigs", "audit_log_configs"])))
     })
 }
@@ -56,7 +49,7 @@ fn audit_configs(policy: &Value) -> impl Iterator<Item = (&str, Value)> {
 /// In the provider's spelling and a fixed order, from any.
 fn logs(configs: &Value) -> Value {
     let log = |log: &Value| {
-        let exempted = list(either(log, ["exemptedMembers", "exempted_members"])).iter().map(text);
+        let exempted = items(either(log, ["exemptedMembers", "exempted_members"])).iter().map(text);
         let log_type = match either(log, ["logType", "log_type"]) {
             number if *number == 1 => "ADMIN_READ",
             number if *number == 2 => "DATA_WRITE",
@@ -65,7 +58,7 @@ fn logs(configs: &Value) -> Value {
         };
         json!({"log_type": log_type, "exempted_members": exempted.collect::<BTreeSet<_>>()})
     };
-    let mut logs: Vec<Value> = list(configs).iter().map(log).collect();
+    let mut logs: Vec<Value> = items(configs).iter().map(log).collect();
     logs.sort_by_cached_key(Value::to_string);
     logs.into()
 }
@@ -112,11 +105,11 @@ pub fn refresh(resource: &mut Resource, form: Grants, policy: &Value) -> Result<
             let wanted = folded(text(&own["member"]));
             return members.iter().any(|it| folded(it) == wanted).then_some(()).ok_or_else(gone);
         }
-        Grants::Binding if members.is_empty() && !list(&own["members"]).is_empty() => {
+        Grants::Binding if members.is_empty() && !items(&own["members"]).is_empty() => {
             return Err(gone());
         }
         Grants::Binding => {
-            let stated = list(&own["members"]).iter().map(|it| folded(text(it)).into());
+            let stated = items(&own["members"]).iter().map(|it| folded(text(it)).into());
             let held = members.iter().map(|it| folded(it).into());
             ("members", json!(members), [stated.collect(), held.collect()])
         }
@@ -127,7 +120,7 @@ pub fn refresh(resource: &mut Resource, form: Grants, policy: &Value) -> Result<
         Grants::AuditConfig => {
             let config = audit_configs(policy).find(|(service, _)| own["service"] == *service);
             let (_, now) = config.ok_or_else(gone)?;
-            let both = [&logs(&own["audit_log_config"]), &now].map(|it| list(it).to_vec());
+            let both = [&logs(&own["audit_log_config"]), &now].map(|it| items(it).to_vec());
             ("audit_log_config", now, both)
         }
     };

@@ -44,7 +44,7 @@ impl Reader<'_> {
                 Some(_) => "The state does not say where it is in GCP, so it was not refreshed.",
                 None => "The catalog has no read for its type, so it was not refreshed.",
             };
-            let has_settings = |it: &Mapping| it.api.is_some() || !it.is_only_a_name();
+            let has_settings = |it: &Mapping| !it.needs_no_read();
             let is_missed = mapping.map_or(entry.fold.is_some(), has_settings);
             resource
                 .findings

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use serde_json::Value;
-use tf2kcc_catalog::ignored::below;
+use tf2kcc_catalog::dotted::below;
 use tf2kcc_catalog::model::{Attribute, Flatten, Mapping, Returned, Role, Shape};
 use tf2kcc_catalog::value::{elements, is_blank, is_zero, last_segment};
 use tf2kcc_catalog::{Catalog, template};

@@ -93,11 +93,6 @@ pub fn sent(write: &ApiCall, live: &Value) -> (Value, Shape) {
     }
 }
 
-/// Whether it asks for a service agent, which Google gives again if it exists. No call reads one.
-pub fn only_ensures(write: &ApiCall) -> bool {
-    write.service() == "serviceusage" && write.address().ends_with(":generateServiceIdentity")
-}
-
 /// Masks are in snake case, and bodies in either.
 pub fn field<'a>(object: &'a Value, key: &str) -> &'a Value {
     let camel = |name: &str| -> String {

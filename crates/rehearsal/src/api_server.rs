@@ -8,9 +8,9 @@ use anyhow::{Context, Result, ensure};
 use backon::{ConstantBuilder, Retryable};
 use futures::{StreamExt, TryStreamExt};
 use serde_json::{Value, json};
+use tf2kcc_catalog::value::{items, text};
 use tf2kcc_cluster::OWN_MANAGER;
 use tf2kcc_cluster::cluster::{Cluster, Served};
-use tf2kcc_cluster::object::{items, text};
 
 use super::authority::CertificateAuthority;
 use super::enclosure::WEBHOOK_SOCKET;

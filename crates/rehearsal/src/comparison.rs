@@ -57,7 +57,7 @@ impl Place {
     }
 
     fn child(&self, key: &str) -> Self {
-        let path = if self.path.is_empty() { key.into() } else { format!("{}.{key}", self.path) };
+        let path = tf2kcc_catalog::dotted::join(&self.path, key);
         if self.is_map() {
             return Self { path, is_users: true, ..self.element() };
         }
@@ -142,8 +142,8 @@ impl<'a> Comparison<'a> {
     fn is_servers(&self, parent: &Place, place: &Place, live: &Value, sent: &Value) -> bool {
         let (path, is_top) = (place.path.as_str(), parent.path.is_empty());
         let key = path.rsplit('.').next().unwrap_or_default();
-        // Such as `sql#settings`. Any other `kind` below the top is a setting.
-        let is_type = |value: &Value| value.as_str().is_none_or(|text| text.contains('#'));
+        let is_type =
+            |value: &Value| value.as_str().is_none_or(tf2kcc_catalog::shapes::is_type_name);
         if key == "kind" {
             return is_type(live) && is_type(sent) || is_top && sent.is_null();
         }

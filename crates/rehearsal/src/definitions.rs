@@ -9,13 +9,13 @@ use tf2kcc_catalog::Catalog;
 use tf2kcc_catalog::admission::Admission;
 use tf2kcc_catalog::crd::GROUP_SUFFIX;
 use tf2kcc_catalog::model::{Controller, Field, Shape};
+use tf2kcc_catalog::value::text;
 use tf2kcc_core::hint::hinted;
 
 use super::controller::KINDS_ALWAYS_READ;
 use tf2kcc_cluster::READS_AT_ONCE;
 use tf2kcc_cluster::cluster::{Cluster, Served};
 use tf2kcc_cluster::installation;
-use tf2kcc_cluster::object::text;
 
 /// By kind.
 pub type Definitions = BTreeMap<String, Value>;

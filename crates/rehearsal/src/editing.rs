@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use anyhow::Result;
 use serde_json::Value;
-use tf2kcc_cluster::object::{ObjectName, text};
+use tf2kcc_catalog::value::text;
+use tf2kcc_cluster::object::ObjectName;
 use tokio::sync::watch::Sender;
 use tokio::task::JoinSet;
 

@@ -10,8 +10,7 @@ use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use tf2kcc_gcp::call::{ApiCall, Reply};
 use tf2kcc_gcp::grpc::Rpc;
 
-use super::proxy::{LARGEST_BODY, UNINTERPRETED};
-use super::recorder::{Reads, Recorder};
+use super::recorder::{LARGEST_BODY, Reads, Recorder, UNINTERPRETED};
 
 const ESCAPED_IN_A_MESSAGE: &AsciiSet = &CONTROLS.add(b'%');
 const OK: u16 = 0;

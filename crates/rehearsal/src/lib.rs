@@ -55,3 +55,10 @@ fn free_ports<const N: usize>() -> Result<[u16; N]> {
     }
     Ok(ports)
 }
+
+/// For the programs that run the real controller on made-up answers.
+pub fn require_only_loopback() -> anyhow::Result<()> {
+    let has_route = std::fs::read_to_string("/proc/net/route")?.lines().count() > 1;
+    anyhow::ensure!(!has_route, "this needs a network namespace with only loopback");
+    Ok(())
+}

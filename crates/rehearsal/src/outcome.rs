@@ -4,8 +4,8 @@ use serde::{Deserialize, Serialize};
 use tf2kcc_gcp::write;
 
 use super::effect::{self, FieldChange, ServerOwned};
-use super::proxy::UNINTERPRETED;
 use super::recorder::Exchange;
+use super::recorder::UNINTERPRETED;
 use super::settling::ObjectStanding;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -29,7 +29,7 @@ impl AdoptionOutcome {
         let (mut changes, mut has_written) = (Vec::<FieldChange>::new(), false);
         for exchange in exchanges {
             let Exchange::Write { call, live } = exchange else { continue };
-            if write::only_ensures(call) {
+            if tf2kcc_catalog::shapes::only_ensures(&call.url) {
                 has_written = true;
                 continue;
             }

@@ -24,15 +24,12 @@ use tokio_rustls::rustls::{ServerConfig, crypto};
 
 use super::authority::CertificateAuthority;
 use super::grpc;
-use super::recorder::{Exchange, Reads, Recorder};
+use super::recorder::{Exchange, LARGEST_BODY, Reads, Recorder, UNINTERPRETED};
 use tf2kcc_gcp::call::{ApiCall, Reply};
 
-/// The controller repeats it in an object's status.
-pub const UNINTERPRETED: &str = "a rehearsal does not interpret this request";
 const OTHER_HOST: &str = "a rehearsal reaches only googleapis.com, by HTTPS";
 
 const USER: &str = "tf2kcc";
-pub(crate) const LARGEST_BODY: usize = 32 << 20;
 
 pub struct Proxy<R> {
     address: SocketAddr,

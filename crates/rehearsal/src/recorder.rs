@@ -11,6 +11,10 @@ use super::refusals::{RefusalBook, RefusedRequest};
 use tf2kcc_gcp::call::{ApiCall, Reply};
 use tf2kcc_gcp::write::{self, also_an_operation, subject};
 
+/// The controller repeats it in an object's status.
+pub const UNINTERPRETED: &str = "a rehearsal does not interpret this request";
+pub(crate) const LARGEST_BODY: usize = 32 << 20;
+
 pub const CREATES_NOTHING: &str = "a rehearsal creates nothing";
 /// The controller repeats it in the object's status, and then tries again.
 pub(crate) const STOPPED: &str = "a rehearsal stops each write until it knows whose it is";

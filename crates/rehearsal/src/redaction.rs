@@ -62,7 +62,7 @@ impl Redactor {
         let line = |line: &str| {
             let mut value = Value::from(line);
             self.vault.redact(&mut value);
-            tf2kcc_cluster::object::text(&value).to_owned()
+            tf2kcc_catalog::value::text(&value).to_owned()
         };
         Vec::from_iter(self.without_given(text).lines().map(line)).join("\n")
     }

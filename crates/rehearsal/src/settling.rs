@@ -8,6 +8,7 @@ use backon::{ConstantBuilder, Retryable};
 use futures::StreamExt;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
+use tf2kcc_catalog::value::text;
 use tf2kcc_cluster::cluster::{Cluster, Served, reason_for_refusal};
 use tokio::sync::Semaphore;
 use tokio::sync::mpsc::unbounded_channel;
@@ -17,7 +18,7 @@ use tokio::time::MissedTickBehavior;
 use super::api_server::{ApiServer, Plurals, REQUESTS_AT_ONCE};
 use super::recorder::STOPPED;
 use tf2kcc_cluster::OWN_MANAGER;
-use tf2kcc_cluster::object::{ObjectName, text};
+use tf2kcc_cluster::object::ObjectName;
 use tf2kcc_cluster::readiness::Readiness;
 
 /// What Google's Go clients say of the finished operation that stands for a write's result.

@@ -7,6 +7,7 @@ use std::time::Duration;
 use anyhow::{Result, anyhow, bail};
 use semver::Version;
 use serde_json::Value;
+use tf2kcc_catalog::value::{fields, text};
 use tf2kcc_core::hint::{Hinted, hinted};
 use tf2kcc_core::progress::Meter;
 use tf2kcc_gcp::{Client, Failure};
@@ -24,7 +25,6 @@ use super::refusals::{BookedRefusal, RefusalBook};
 use super::settling::{self, ObjectStanding};
 use super::surroundings::Surroundings;
 use super::tether::Scratch;
-use tf2kcc_cluster::object::{fields, text};
 
 /// The controller's pauses before it tries again double from 2 seconds on.
 const TIME_FOR_A_RETRY: Duration = Duration::from_secs(10);

@@ -5,9 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 use serde_json::{Map, Value, json};
+use tf2kcc_catalog::value::fields;
 use tf2kcc_cluster::cluster::Cluster;
 use tf2kcc_cluster::installation::{CONTEXT_NAME, Installation, OPERATOR_API, OPERATOR_NAME};
-use tf2kcc_cluster::object::{ObjectName, fields};
+use tf2kcc_cluster::object::ObjectName;
 
 use super::api_server::ApiServer;
 

@@ -199,7 +199,8 @@ impl History {
     ) -> Result<()> {
         releases.lineage = root.lineage.clone().or(releases.lineage);
         releases.settings.directory.clone_from(&root.home.directory);
-        let values = KeptValues::new(config, &root.instances, &releases.waves, secrets);
+        let edited = Vec::from_iter(releases.waves.iter().flat_map(ReleasedWave::edited_files));
+        let values = KeptValues::new(config, &root.instances, &edited, secrets);
         let mut last = 0;
         for mut wave in std::mem::take(&mut releases.waves) {
             wave.number = if wave.number == 0 { last + 1 } else { wave.number };

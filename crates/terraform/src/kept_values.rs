@@ -13,7 +13,7 @@ use crate::helpers;
 use crate::instance::Instance;
 use crate::instance::WITHHELD;
 use crate::secrets::Secrets;
-use crate::wave::ReleasedWave;
+use crate::undo::EditedFile;
 
 /// An import id is made of these, and of what its type's template names.
 const NAMING: [&str; 4] = ["id", "role", "member", "condition"];
@@ -29,11 +29,11 @@ pub struct KeptValues<'a> {
 }
 
 impl<'a> KeptValues<'a> {
-    /// What the `waves` have taken out of the code can come back, so it counts as a reader too.
+    /// What releases have taken out of the `edited` files can come back, so it counts as a reader too.
     pub fn new(
         config: &Config,
         state: &'a [Instance],
-        waves: &[ReleasedWave],
+        edited: &[&EditedFile],
         secrets: &'a Secrets,
     ) -> Self {
         let mut uses: HashMap<_, Vec<_>> = HashMap::new();
@@ -53,7 +53,7 @@ impl<'a> KeptValues<'a> {
         let passwords = state.iter().filter(|it| it.terraform_type() == "random_password");
         let passwords =
             passwords.filter_map(|it| Some((it.attributes["result"].as_str()?, &it.stored)));
-        let texts = waves.iter().flat_map(ReleasedWave::edited_files).flat_map(|file| {
+        let texts = edited.iter().flat_map(|file| {
             file.edits.iter().filter_map(|edit| file.before.get(edit.span.clone()))
         });
         let names = texts.flat_map(|text| text.split('.').skip(1));

@@ -105,11 +105,14 @@ pub fn migrate(
         judged.places.is_checked = request.is_check;
     }
     let diff = if request.is_check { changes.diff(&folder) } else { String::new() };
+    let removals = changes.removals(&folder);
+    // Freeing the texts and the ledger takes a while, and the report need not wait for that.
+    rayon::spawn(|| drop(changes));
     Ok(Migrated {
         objections: if request.is_check { objections(&judged, &diff, doubt) } else { Vec::new() },
         is_written: written.is_some(),
         is_outdated: !diff.is_empty(),
-        removals: changes.removals(&folder),
+        removals,
         footing: kept.zip(lock).map(|(sources, lock)| Footing {
             criteria,
             lock,

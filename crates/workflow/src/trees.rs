@@ -59,11 +59,12 @@ pub fn from_disk(path: &Path, is_beside_git: bool) -> Result<Tree> {
     let contents = match is_one_file {
         true => vec![(
             path.file_name().unwrap_or_default().to_string_lossy().into_owned(),
-            files::read_bytes(path)?,
+            files::read_bytes(path)?.to_vec(),
         )],
         false => {
-            let read =
-                |(file, ()): (String, ())| Ok((file.clone(), files::read_bytes(&path.join(file))?));
+            let read = |(file, ()): (String, ())| {
+                Ok((file.clone(), files::read_bytes(&path.join(file))?.to_vec()))
+            };
             let names =
                 counted(list(path, is_beside_git)?.into_iter().map(|it| (it, ())).collect());
             names

@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result};
 use clap::Parser;
 
 use rig::Rig;
@@ -51,11 +51,7 @@ struct JourneyArgs {
 
 fn main() -> Result<ExitCode> {
     let args = JourneyArgs::parse();
-    let has_route = std::fs::read_to_string("/proc/net/route")?.lines().count() > 1;
-    ensure!(
-        !has_route,
-        "this needs a network namespace with only loopback: use `cargo xtask journey`"
-    );
+    tf2kcc_rehearsal::require_only_loopback().context("use `cargo xtask journey`")?;
     let (roots, next) = (roots(&args)?, AtomicUsize::new(0));
     let runtime = tokio::runtime::Runtime::new()?;
     let work = |job: usize| {

@@ -7,7 +7,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use tf2kcc_cluster::object::text;
+use tf2kcc_catalog::value::text;
 use tf2kcc_rehearsal::api_server::{ApiServer, Plurals, definitions_in};
 use tf2kcc_rehearsal::controller::{CRD_FOLDERS, KINDS_ALWAYS_READ, RunningController};
 use tf2kcc_rehearsal::programs::Programs;

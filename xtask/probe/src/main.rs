@@ -21,7 +21,7 @@ mod world;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result};
 use clap::Parser;
 
 #[derive(Parser)]
@@ -77,11 +77,7 @@ fn whole_name(pattern: &str) -> Result<regex::Regex, regex::Error> {
 #[tokio::main]
 async fn main() -> Result<ExitCode> {
     let args = ProbeArgs::parse();
-    let has_route = std::fs::read_to_string("/proc/net/route")?.lines().count() > 1;
-    ensure!(
-        !has_route,
-        "this needs a network namespace with only loopback: use `cargo xtask probe`"
-    );
+    tf2kcc_rehearsal::require_only_loopback().context("use `cargo xtask probe`")?;
     let is_faultless = run::probe(&args).await?;
     Ok(if is_faultless { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 use serde_json::Value;
-use tf2kcc_catalog::ignored::below;
+use tf2kcc_catalog::dotted::below;
 use tf2kcc_core::model::finding::{NEEDS_REFRESH, Severity, Verdict};
 use tf2kcc_rehearsal::effect::FieldChange;
 use tf2kcc_rehearsal::outcome::AdoptionOutcome;

@@ -8,10 +8,10 @@ use regex::Regex;
 use serde_json::Value;
 use tf2kcc_catalog::admission::Admission;
 use tf2kcc_catalog::crd::Crd;
+use tf2kcc_catalog::dotted::join;
 use tf2kcc_catalog::grouping::GROUPING;
 use tf2kcc_catalog::model::{Controller, Field, Mapping, Parent, Shape};
 
-use super::attributes::join;
 use super::gaps::Gaps;
 use super::upstream::kcc::Kcc;
 use super::upstream::read;

@@ -6,13 +6,13 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 use heck::ToSnakeCase;
 use rayon::prelude::*;
+use tf2kcc_catalog::dotted::join;
 use tf2kcc_catalog::model::{Api, Attribute, Controller, Index, Mapping, Role};
 use tf2kcc_catalog::template::variables;
 
 use super::Inputs;
 use super::api_attributes::{Generated, annotate_handwritten, status_paths};
 use super::api_rules::{ApiRules, TypeRule, matches};
-use super::attributes::join;
 use super::upstream::magic_modules::{IamPolicy, NestedQuery, ResourceDefinition};
 use super::upstream::provider::ResourceType;
 use super::upstream::squash;

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use serde_json::Value;
+use tf2kcc_catalog::dotted::join;
 use tf2kcc_catalog::model::{Attribute, Flatten, Returned, Role, Shape};
 
-use super::attributes::join;
 use super::upstream::magic_modules::{Property, ResourceDefinition};
 use super::upstream::provider::ResourceType;
 use super::upstream::{schema, squash};

@@ -3,6 +3,7 @@
 use anyhow::{Result, ensure};
 use heck::ToLowerCamelCase;
 use serde_json::Value;
+use tf2kcc_catalog::dotted::join;
 use tf2kcc_catalog::model::{Attribute, Role, Shape};
 use tf2kcc_catalog::value::is_zero;
 
@@ -155,10 +156,6 @@ fn full_api_path<'a>(resource_type: &'a ResourceType, path: &str) -> Option<Vec<
     leaves.map(block_of).reduce(|shared, next| {
         shared.iter().zip(next).take_while(|(a, b)| **a == *b).map(|(_, step)| step).collect()
     })
-}
-
-pub fn join(parent: &str, name: &str) -> String {
-    if parent.is_empty() { name.to_owned() } else { format!("{parent}.{name}") }
 }
 
 #[cfg(test)]

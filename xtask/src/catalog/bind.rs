@@ -2,12 +2,13 @@
 
 use anyhow::{Result, ensure};
 use heck::ToSnakeCase;
+use tf2kcc_catalog::dotted::join;
 use tf2kcc_catalog::model::{
     Attribute, Condition, Controller, Field, Omit, Reason, Shape, Transform,
 };
 use tf2kcc_catalog::template::variables;
 
-use super::attributes::{api_path, join};
+use super::attributes::api_path;
 use super::context::MappingContext;
 use super::controller;
 use super::position::{Inside, TreePosition, attribute_path};

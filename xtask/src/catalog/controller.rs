@@ -2,9 +2,9 @@
 //! provider, the DCL schema or the adapter lacks, and any text where the client knows a few.
 
 use serde_json::Value;
+use tf2kcc_catalog::dotted::join;
 use tf2kcc_catalog::model::{Attribute, Controller, Field, Transform};
 
-use super::attributes::join;
 use super::context::MappingContext;
 use super::position::{Inside, TreePosition};
 use super::upstream::adapters::mentions;

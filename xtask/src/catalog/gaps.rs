@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
+use tf2kcc_catalog::dotted::join;
 use tf2kcc_catalog::model::{Attribute, Field, Mapping, Role, Shape};
 use tf2kcc_catalog::template::variables;
 
-use super::attributes::join;
 use super::position::attribute_path;
 
 pub fn print(mapping: &Mapping) {

@@ -1,8 +1,8 @@
 //! Which of the settings that no field holds are lost by adoption itself.
 
+use tf2kcc_catalog::dotted::join;
 use tf2kcc_catalog::model::{Attribute, Controller, Mapping, Role};
 
-use super::attributes::join;
 use super::context::MappingContext;
 use super::gaps::Gaps;
 use super::upstream::provider::Update;

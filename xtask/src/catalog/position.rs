@@ -1,9 +1,9 @@
 //! Where in each of the trees a field is.
 
 use serde_json::Value;
+use tf2kcc_catalog::dotted::join;
 use tf2kcc_catalog::model::Attribute;
 
-use super::attributes::join;
 use super::upstream::adapters::TypeName;
 
 #[derive(Clone)]

@@ -1,9 +1,9 @@
 //! Which of the values that adoption can clear are in the state of every provider.
 
+use tf2kcc_catalog::dotted::join;
 use tf2kcc_catalog::ignored::attribute_paths;
 use tf2kcc_catalog::model::{Attribute, Field, Mapping};
 
-use super::attributes::join;
 use super::upstream::schema::{self, Schemas};
 
 pub fn always_stored(mapping: &Mapping, in_every_provider: &Schemas) -> Vec<String> {

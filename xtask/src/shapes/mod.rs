@@ -31,6 +31,7 @@ pub struct ShapesArgs {
 #[serde(deny_unknown_fields)]
 struct ShapeRules {
     reading_methods: Vec<String>,
+    ensuring_methods: Vec<String>,
     sets: Vec<String>,
     zeros: Vec<String>,
     defaults: BTreeMap<String, String>,
@@ -117,6 +118,10 @@ fn shapes_of(
             let (name, is_post) = (method.name(), method.http_method == "POST");
             if is_post && rules.reading_methods.iter().any(|it| it == name) {
                 reads.insert(pattern);
+                continue;
+            }
+            if is_post && rules.ensuring_methods.contains(&format!("{service} {name}")) {
+                shapes.ensures.push(pattern);
                 continue;
             }
             let is_setter = ["set", "update", "patch"].iter().any(|it| name.starts_with(it));

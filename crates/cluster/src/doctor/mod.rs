@@ -6,11 +6,12 @@ mod ownership;
 use anyhow::{Result, bail};
 use futures::{StreamExt, TryStreamExt, stream};
 use serde_json::Value;
+use tf2kcc_catalog::value::items;
 
 pub use ownership::Damage;
 
 use super::cluster::{Cluster, Served, unless_status};
-use super::object::{ObjectName, items};
+use super::object::ObjectName;
 use super::{OWN_MANAGER, READS_AT_ONCE, installation, succession};
 
 pub struct Patient {

@@ -6,9 +6,10 @@
 
 use serde_json::{Value, json};
 use tf2kcc_catalog::model::Parent;
+use tf2kcc_catalog::value::{fields, items, text};
 
 use crate::CONTROLLER_MANAGER;
-use crate::object::{fields, items, text, unite_field_sets};
+use crate::object::unite_field_sets;
 
 #[derive(Debug, PartialEq)]
 pub struct Damage {

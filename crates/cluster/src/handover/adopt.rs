@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use anyhow::Result;
 use tf2kcc_core::model::ledger::{Ledger, Phase};
 use tf2kcc_core::output::folder::Folder;
-use tf2kcc_core::output::kustomization::restate_namespaces;
+use tf2kcc_core::output::namespaces::restate_namespaces;
 use tf2kcc_core::plan::setup;
 
 use super::grounds::Grounds;

@@ -3,9 +3,10 @@
 use std::collections::BTreeSet;
 
 use serde_json::Value;
+use tf2kcc_catalog::value::{items, text};
 
 use crate::installation::{Installation, Seen};
-use crate::object::{is_being_deleted, items, text};
+use crate::object::is_being_deleted;
 use crate::problem::Problem;
 use crate::wave::WaveMember;
 

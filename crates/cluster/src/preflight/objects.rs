@@ -2,9 +2,11 @@
 
 use std::collections::BTreeSet;
 
+use tf2kcc_catalog::value::items;
+
 use super::{Applier, Survey};
 use crate::installation::Seen;
-use crate::object::{ObjectName, is_being_deleted, items};
+use crate::object::{ObjectName, is_being_deleted};
 use crate::problem::Problem;
 use crate::readiness::Readiness;
 use crate::wave::{Wave, WaveMember};

@@ -5,12 +5,13 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use anyhow::Result;
 use futures::{StreamExt, TryStreamExt, stream};
 use serde_json::Value;
+use tf2kcc_catalog::value::fields;
 
 use crate::READS_AT_ONCE;
 use crate::claims::{Claims, Identifier};
 use crate::cluster::{Cluster, Served, unless_status};
 use crate::installation::{Installation, Seen};
-use crate::object::{ObjectName, ObjectType, fields};
+use crate::object::{ObjectName, ObjectType};
 use crate::wave::{Wave, WaveMember};
 
 #[derive(Debug, Default)]

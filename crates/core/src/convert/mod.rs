@@ -48,7 +48,8 @@ pub fn convert(
         secrets: Vec::new(),
     };
     let spec = builder.spec();
-    let object = json!({"apiVersion": mapping.api_version, "kind": mapping.kind, "metadata": metadata(subject, name, settings)});
+    let mut object = json!({"apiVersion": mapping.api_version, "kind": mapping.kind});
+    object["metadata"] = metadata(subject, name, settings);
     let mut converted =
         Converted { object, refers_to: builder.refers_to, secrets: builder.secrets };
     // A CRD without fields has no `spec` either.

@@ -1,7 +1,9 @@
 //! Gives objects valid Kubernetes names that never collide, whatever the order of the sources.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 
+use foldhash::{HashMap, HashSet};
+use rayon::prelude::*;
 use tf2kcc_catalog::value::last_segment;
 
 use crate::estate::{Subject, identity};
@@ -55,16 +57,31 @@ fn of_address(address: &str, live: bool) -> String {
 /// Settles the wishes of new objects. `taken` holds the kinds and names that are in use.
 pub fn assign<'a>(
     wishes: &[(&'a Subject, Name)],
-    mut taken: HashSet<(&'a str, Name)>,
+    taken: impl Iterator<Item = (&'a str, Name)>,
 ) -> Vec<Name> {
-    let mut rivals: BTreeMap<_, Vec<usize>> = BTreeMap::new();
-    for (position, (subject, wish)) in wishes.iter().enumerate() {
-        rivals
-            .entry((subject.mapping.kind.as_str(), &wish.namespace, &wish.name))
-            .or_default()
-            .push(position);
+    let mut by_kind: HashMap<&str, (Vec<usize>, HashSet<Name>)> = HashMap::default();
+    for (position, (subject, _)) in wishes.iter().enumerate() {
+        by_kind.entry(&subject.mapping.kind).or_default().0.push(position);
     }
+    taken.for_each(|(kind, name)| _ = by_kind.entry(kind).or_default().1.insert(name));
+    let settle = |(_, (positions, taken))| assign_in_kind(wishes, positions, taken);
+    let settled: Vec<_> = by_kind.into_par_iter().map(settle).collect();
     let mut names = vec![Name::default(); wishes.len()];
+    settled.into_iter().flatten().for_each(|(position, name)| names[position] = name);
+    names
+}
+
+fn assign_in_kind(
+    wishes: &[(&Subject, Name)],
+    positions: Vec<usize>,
+    mut taken: HashSet<Name>,
+) -> Vec<(usize, Name)> {
+    let mut rivals: BTreeMap<_, Vec<usize>> = BTreeMap::new();
+    for position in positions {
+        let wish = &wishes[position].1;
+        rivals.entry((&wish.namespace, &wish.name)).or_default().push(position);
+    }
+    let mut names = Vec::new();
     // Those who have no rival go first, so that no suffixed name takes theirs.
     let (alone, contested): (Vec<_>, Vec<_>) =
         rivals.into_values().partition(|group| group.len() == 1);
@@ -80,9 +97,10 @@ pub fn assign<'a>(
                 shared.as_ref(),
             ));
             let mut named = candidates.map(|name| Name { namespace: wish.namespace.clone(), name });
-            names[position] = named
-                .find(|name| taken.insert((&subject.mapping.kind, name.clone())))
-                .unwrap_or_default();
+            names.push((
+                position,
+                named.find(|name| taken.insert(name.clone())).unwrap_or_default(),
+            ));
         }
     }
     names

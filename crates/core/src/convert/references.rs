@@ -1,7 +1,7 @@
 //! Finds the migrated object that a value points at.
 
-use std::collections::{HashMap, HashSet};
-
+use foldhash::{HashMap, HashSet};
+use rayon::prelude::*;
 use tf2kcc_catalog::model::{Field, Mapping};
 use tf2kcc_catalog::value::{canonical, relative};
 
@@ -20,35 +20,32 @@ type ReferentKey = (Option<String>, String);
 
 #[derive(Default)]
 pub struct Referents<'a> {
-    all: Vec<Referent<'a>>,
+    all: &'a [Referent<'a>],
     /// By kind and template: the targets that resolve to each text.
     resolved: HashMap<(&'a str, &'a str), HashMap<ReferentKey, Vec<usize>>>,
 }
 
 impl<'a> Referents<'a> {
     /// Indexes the targets in each form that one of the mappings refers to them by.
-    pub fn new(all: Vec<Referent<'a>>, mappings: impl Iterator<Item = &'a Mapping>) -> Self {
-        let mut templates: HashMap<&str, HashSet<&str>> = HashMap::new();
-        let mut seen = HashSet::new();
+    pub fn new(all: &'a [Referent<'a>], mappings: impl Iterator<Item = &'a Mapping>) -> Self {
+        let (mut forms, mut seen) = (HashSet::default(), HashSet::default());
         mappings
             .filter(|mapping| seen.insert(&mapping.name))
-            .for_each(|mapping| collect_templates(&mapping.spec, &mut templates));
-        let mut resolved: HashMap<_, HashMap<ReferentKey, Vec<usize>>> = HashMap::new();
-        for (position, target) in all.iter().enumerate() {
-            for template in templates.get(target.kind).into_iter().flatten() {
-                let Some(text) = target.exports.render(template) else { continue };
-                let is_in_project =
-                    target.exports.variable("@").is_some_and(|path| path.contains('/'));
-                let key = key(&text, || target.exports.project().filter(|_| is_in_project));
-                resolved
-                    .entry((target.kind, *template))
-                    .or_default()
-                    .entry(key)
-                    .or_default()
-                    .push(position);
+            .for_each(|mapping| collect_forms(&mapping.spec, &mut forms));
+        let mut by_kind: HashMap<&str, Vec<usize>> = HashMap::default();
+        all.iter().enumerate().for_each(|(at, it)| by_kind.entry(it.kind).or_default().push(at));
+        let index = |(kind, template)| {
+            let mut by_text: HashMap<ReferentKey, Vec<usize>> = HashMap::default();
+            for &position in by_kind.get(kind)? {
+                let exports = all[position].exports;
+                let Some(text) = exports.render(template) else { continue };
+                let is_in_project = exports.variable("@").is_some_and(|path| path.contains('/'));
+                let key = key(&text, || exports.project().filter(|_| is_in_project));
+                by_text.entry(key).or_default().push(position);
             }
-        }
-        Self { all, resolved }
+            Some(((kind, template), by_text))
+        };
+        Self { all, resolved: forms.into_par_iter().filter_map(index).collect() }
     }
 
     pub fn name(&self, position: usize) -> &Name {
@@ -88,11 +85,9 @@ fn key(text: &str, project: impl FnOnce() -> Option<String>) -> ReferentKey {
     (is_short.then(project).flatten(), relative(text).to_owned())
 }
 
-fn collect_templates<'a>(field: &'a Field, templates: &mut HashMap<&'a str, HashSet<&'a str>>) {
-    if let Some(reference) =
-        field.reference.as_ref().filter(|reference| !reference.prefers_external)
-    {
-        templates.entry(&reference.kind).or_default().extend(reference.resolves.as_deref());
-    }
-    field.fields.iter().for_each(|child| collect_templates(child, templates));
+/// Each form is a kind and a template.
+fn collect_forms<'a>(field: &'a Field, forms: &mut HashSet<(&'a str, &'a str)>) {
+    let reference = field.reference.as_ref().filter(|reference| !reference.prefers_external);
+    forms.extend(reference.and_then(|it| Some((it.kind.as_str(), it.resolves.as_deref()?))));
+    field.fields.iter().for_each(|child| collect_forms(child, forms));
 }

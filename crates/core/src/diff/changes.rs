@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 use tf2kcc_catalog::difference::Step;
+use tf2kcc_catalog::dotted::is_within;
 use tf2kcc_catalog::edits::Operation;
 use tf2kcc_catalog::model::{Field, Shape};
 use tf2kcc_catalog::value::{elements, equivalent, is_zero};
@@ -149,8 +150,4 @@ impl<'a> Change<'a> {
     pub fn is_within(&self, path: &str) -> bool {
         path.is_empty() || is_within(&self.path, path)
     }
-}
-
-pub fn is_within(inner: &str, outer: &str) -> bool {
-    inner.strip_prefix(outer).is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
 }

@@ -4,10 +4,11 @@ use std::collections::BTreeSet;
 
 use tf2kcc_catalog::condition::anywhere;
 use tf2kcc_catalog::difference;
-use tf2kcc_catalog::edit_hazards::{EDIT_HAZARDS, Harm};
+use tf2kcc_catalog::dotted::is_within;
+use tf2kcc_catalog::edit_hazards::{EDIT_HAZARDS, EditHazard, Harm};
 use tf2kcc_catalog::edits::{EditOutcome, Operation};
 
-use super::changes::{Change, is_within};
+use super::changes::Change;
 use super::codes;
 use super::kinds::KindFacts;
 use crate::manifest::Object;
@@ -20,67 +21,74 @@ fn is_sent(edit: &Predicted) -> bool {
     matches!(edit.1.effect, Effect::Applied | Effect::Unknown)
 }
 
-/// The catalog's hazards. One that makes an edit fail changes its prediction.
+/// The catalog's hazards. One that stops an edit changes its prediction, and any other is a finding.
 pub fn of_hazards(old: &Object, new: &Object, edits: &mut [Predicted]) -> Vec<Finding> {
     let mut findings = Vec::new();
-    let possible = EDIT_HAZARDS.of(new.kind()).iter().filter(|it| it.is_possible_in(new.spec()));
-    for hazard in possible.filter(|it| it.is_possible_after(old.spec())) {
-        let touches = |change: &Change, path: &str| match hazard.operation {
-            Some(operation) => change.path == path && change.operation() == operation,
-            None => change.is_within(path) || change.leaves().iter().any(|it| it.is_within(path)),
-        };
-        let is_defused = hazard
-            .kept
-            .iter()
-            .any(|path| edits.iter().any(|it| it.0.path == *path && it.0.new.is_some()));
-        let cause = hazard.cause_in(new.spec());
-        if is_defused || (hazard.is_latent() && cause.is_none()) {
+    for hazard in EDIT_HAZARDS.of(new.kind()).iter().filter(|it| is_armed(it, old, new)) {
+        let is_stated =
+            |path: &String| edits.iter().any(|it| it.0.path == *path && it.0.new.is_some());
+        if hazard.kept.iter().any(is_stated) {
             continue;
         }
-        let is_allowed =
-            hazard.needs_annotation.as_ref().map(|key| (key, new.annotation(key) == "true"));
         let mut first = None;
-        for edit in
-            edits.iter_mut().filter(|it| hazard.edited.iter().any(|path| touches(&it.0, path)))
-        {
-            let is_stopped = edit.1.effect == Effect::Fails
-                && is_allowed.is_some()
-                && !edit.0.field.is_some_and(|it| it.immutable);
-            let fails = |cause: &str| Prediction::new(Effect::Fails, Basis::Rule, cause);
-            match is_allowed {
-                _ if !is_sent(edit) && !is_stopped => continue,
-                _ if hazard.harm == Harm::Fails => edit.1 = fails(&hazard.message).fix(&hazard.fix),
-                _ if hazard.harm == Harm::Ignored => {
-                    edit.1 = Prediction::new(Effect::Ignored, Basis::Rule, &hazard.message)
-                        .fix(&hazard.fix)
-                }
-                Some((key, false)) => {
-                    edit.1 = fails(
-                        "The resource must be stopped for this, which the controller may not do.",
-                    )
-                    .fix(format!("Add the annotation `{key}: \"true\"`."));
-                    continue;
-                }
-                Some(_) => {
-                    edit.1 =
-                        Prediction::new(Effect::Applied, Basis::Rule, "The controller sends it.")
-                }
-                None => {}
+        for edit in edits.iter_mut().filter(|it| sets_off(hazard, &it.0)) {
+            if let Some(prediction) = overruled(hazard, new, edit) {
+                edit.1 = prediction;
             }
-            first.get_or_insert_with(|| difference::spelt(&edit.0.steps));
+            if is_sent(edit) {
+                first.get_or_insert_with(|| difference::spelt(&edit.0.steps));
+            }
         }
-        let code = match hazard.harm {
-            Harm::Erases => codes::ERASES,
-            Harm::Restarts => codes::RESTARTS,
-            Harm::NewRevision => codes::NEW_REVISION,
-            Harm::Fails | Harm::Ignored => continue,
-        };
-        let field = first.map(|first| cause.map_or(first, |path| format!("spec.{path}")));
-        findings.extend(
-            field.map(|it| Finding::new(code, &hazard.message).fix(hazard.fix.clone()).at(it)),
-        );
+        findings.extend(first.and_then(|edited| harm(hazard, new, edited)));
     }
     findings
+}
+
+fn is_armed(hazard: &EditHazard, old: &Object, new: &Object) -> bool {
+    hazard.is_possible_in(new.spec())
+        && hazard.is_possible_after(old.spec())
+        && (!hazard.is_latent() || hazard.cause_in(new.spec()).is_some())
+}
+
+fn sets_off(hazard: &EditHazard, change: &Change) -> bool {
+    hazard.edited.iter().any(|path| match hazard.operation {
+        Some(operation) => change.path == *path && change.operation() == operation,
+        None => change.is_within(path) || change.leaves().iter().any(|it| it.is_within(path)),
+    })
+}
+
+/// None if the hazard leaves the prediction as it is.
+fn overruled(hazard: &EditHazard, new: &Object, edit: &Predicted) -> Option<Prediction> {
+    let by_rule = |effect, cause: &str| Prediction::new(effect, Basis::Rule, cause);
+    let lacked_annotation = edit.1.effect == Effect::Fails
+        && hazard.needs_annotation.is_some()
+        && !edit.0.field.is_some_and(|it| it.immutable);
+    Some(match (hazard.harm, &hazard.needs_annotation) {
+        _ if !is_sent(edit) && !lacked_annotation => return None,
+        (Harm::Fails, _) => by_rule(Effect::Fails, &hazard.message).fix(&hazard.fix),
+        (Harm::Ignored, _) => by_rule(Effect::Ignored, &hazard.message).fix(&hazard.fix),
+        (_, None) => return None,
+        (_, Some(key)) if new.annotation(key) == "true" => {
+            by_rule(Effect::Applied, "The controller sends it.")
+        }
+        (_, Some(key)) => by_rule(
+            Effect::Fails,
+            "The resource must be stopped for this, which the controller may not do.",
+        )
+        .fix(format!("Add the annotation `{key}: \"true\"`.")),
+    })
+}
+
+/// `edited` is the first field that sets it off.
+fn harm(hazard: &EditHazard, new: &Object, edited: String) -> Option<Finding> {
+    let code = match hazard.harm {
+        Harm::Erases => codes::ERASES,
+        Harm::Restarts => codes::RESTARTS,
+        Harm::NewRevision => codes::NEW_REVISION,
+        Harm::Fails | Harm::Ignored => return None,
+    };
+    let field = hazard.cause_in(new.spec()).map_or(edited, |path| format!("spec.{path}"));
+    Some(Finding::new(code, &hazard.message).fix(hazard.fix.clone()).at(field))
 }
 
 /// The hazards that hold from an object's first write on.

@@ -1,8 +1,9 @@
 //! One object in two versions.
 
 use tf2kcc_catalog::difference::{self, Step};
+use tf2kcc_catalog::dotted::is_within;
 
-use super::changes::{self, is_within};
+use super::changes::{self};
 use super::consequences::{self, Predicted};
 use super::effects::Predictor;
 use super::kinds::Kinds;

@@ -7,37 +7,50 @@ use crate::model::finding::{Finding, Severity, Verdict};
 use crate::model::report::{AcceptanceUse, CoveredResource, Entry};
 use crate::model::settings::Acceptance;
 
-/// Gives a `review` finding its fingerprint, and the reason of an acceptance that admits it.
-pub fn accept(finding: &mut Finding, estate: &Estate, member: &Member, job: Job) {
+pub fn candidate<'a>(estate: &'a Estate, member: &'a Member, job: Job<'a>) -> Candidate<'a> {
     let (source, resource) = (&estate.sources[member.source].name, &member.resource);
-    let candidate =
-        Candidate::new(source, &resource.address, &resource.terraform_type, job.catalog);
-    accept_for(finding, candidate, job);
+    Candidate::new(source, &resource.address, &resource.terraform_type, job.catalog)
 }
 
-pub fn accept_for(finding: &mut Finding, candidate: Candidate, job: Job) {
+/// Whether it would hold its resource back after [`accept`].
+pub fn stays_open(finding: &Finding, candidate: Candidate, job: Job) -> bool {
+    match finding.severity {
+        Severity::Review => {
+            !covering(&finding.code, candidate, job).any(|it| it.admits(&fingerprint(finding)))
+        }
+        _ => finding.holds_back(),
+    }
+}
+
+/// Gives a `review` finding its fingerprint, and the reason of an acceptance that admits it.
+pub fn accept(finding: &mut Finding, candidate: Candidate, job: Job) {
     if finding.severity != Severity::Review {
         return;
     }
-    // Without values, the message is what names the kind or the other resource.
-    let message = finding.source_value.is_none().then_some(&finding.message);
-    let values = serde_json::json!([
-        finding.code,
-        finding.field,
-        finding.source_value,
-        finding.manifest_value,
-        finding.live_value,
-        message
-    ]);
-    let fingerprint = crate::digest::hex(values.to_string(), 10);
-    let acceptances = job.settings.acceptances.iter();
-    let mut covering = acceptances.filter(|it| it.covers(&finding.code, candidate)).peekable();
-    let has_lapsed = covering.peek().is_some();
-    finding.accepted = covering.find(|it| it.admits(&fingerprint)).map(|it| it.reason.clone());
-    if has_lapsed && finding.accepted.is_none() {
+    let fingerprint = fingerprint(finding);
+    let covering = Vec::from_iter(covering(&finding.code, candidate, job));
+    finding.accepted =
+        covering.iter().find(|it| it.admits(&fingerprint)).map(|it| it.reason.clone());
+    if !covering.is_empty() && finding.accepted.is_none() {
         finding.fix = format!("Its acceptance was given for other values, and has lapsed. If these are fine too, add \"{fingerprint}\" to its `values`.").into();
     }
     finding.fingerprint = Some(fingerprint);
+}
+
+fn covering<'a>(
+    code: &str,
+    candidate: Candidate,
+    job: Job<'a>,
+) -> impl Iterator<Item = &'a Acceptance> {
+    job.settings.acceptances.iter().filter(move |it| it.covers(code, candidate))
+}
+
+fn fingerprint(finding: &Finding) -> String {
+    let Finding { code, field, source_value, manifest_value, live_value, .. } = finding;
+    // Without values, the message is what names the kind or the other resource.
+    let message = source_value.is_none().then_some(&finding.message);
+    let values = (code, field, source_value, manifest_value, live_value, message);
+    crate::digest::hex(serde_json::to_vec(&values).unwrap_or_default(), 10)
 }
 
 /// One for each acceptance, in the settings' order.

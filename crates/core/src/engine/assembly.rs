@@ -1,6 +1,9 @@
 //! Puts the report together.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap};
+
+use foldhash::HashSet;
+use rayon::prelude::*;
 
 use super::Job;
 use super::existing::{Existing, Placed};
@@ -27,15 +30,15 @@ pub struct Additions<'a> {
 /// `outcomes` has one for each subject.
 pub fn report(
     estate: &Estate,
-    outcomes: Vec<Verified>,
+    mut outcomes: Vec<Verified>,
     judgement: Judgement,
     additions: Additions,
     job: Job,
 ) -> Report {
     let mut resources: Vec<Entry> = estate
         .members
-        .iter()
-        .zip(judgement.into_findings(&outcomes))
+        .par_iter()
+        .zip(judgement.into_findings(estate, &mut outcomes, job))
         .map(|(member, findings)| entry(estate, member, findings, job))
         .collect();
     let mut secrets = Vec::new();
@@ -71,6 +74,8 @@ pub fn report(
             let is_shared = object.kind != subject.mapping.kind;
             let of_object = is_shared.then(|| job.catalog.evidence_of_kind(&object.kind));
             entry.evidence = [entry.evidence, of_object, Some(own)].into_iter().flatten().min();
+            // Most have one, and would get room for four.
+            entry.objects.reserve_exact(usize::from(entry.objects.is_empty()));
             let is_it = |other: &&mut ObjectSummary| {
                 (&other.file, &other.name) == (&object.file, &object.name)
             };
@@ -133,7 +138,7 @@ fn add_declarations(entries: &mut [Entry], estate: &Estate) {
 
 /// What the controller did outweighs what verification expected of it.
 fn add_rehearsal(entries: &mut [Entry], rehearsed: &[Rehearsed], job: Job) {
-    let mut by_owner: HashMap<_, Vec<_>> = HashMap::new();
+    let mut by_owner: HashMap<_, Vec<_>> = HashMap::default();
     for result in rehearsed {
         let Some(record) = job.folder.ledger.resources.get(&result.resource) else { continue };
         for owner in &record.owners {

@@ -2,7 +2,7 @@
 //!
 //! Taken at its word, it would remove manifests or bring back old values.
 
-use std::collections::HashSet;
+use foldhash::HashSet;
 
 use crate::estate::Estate;
 use crate::model::ledger::{Ledger, Phase};

@@ -1,95 +1,111 @@
 //! From the findings on objects to those of each resource: acceptances, and what one resource's
 //! fate means for another.
 
-use std::collections::{HashMap, HashSet};
-
+use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 
 use super::Job;
-use super::acceptance::accept;
+use super::acceptance::{accept, candidate, stays_open};
 use super::verified::Verified;
 use crate::estate::{self, Estate, Standing, Subject};
-use crate::model::finding::{Finding, Severity};
+use crate::model::finding::{Finding, NEEDS_REFRESH, Severity};
 use crate::verify::codes;
 
-/// The findings of each member of the estate.
-pub struct Judgement {
-    findings: Vec<Vec<Finding>>,
-    /// For each finding that points into an object: its member, its position there, and the subject.
-    located: Vec<[usize; 3]>,
+/// What the findings of each member of the estate come to.
+pub struct Judgement(Vec<Fate>);
+
+#[derive(Default)]
+struct Fate {
+    /// Of the findings that hold it back.
+    severity: Option<Severity>,
+    needs_more_than_a_read: bool,
+    is_authoritative: bool,
+    /// What follows from the fates of others.
+    consequences: Vec<Finding>,
+}
+
+impl Fate {
+    fn hold_for(&mut self, finding: &Finding) {
+        self.severity = self.severity.max(Some(finding.severity));
+        self.needs_more_than_a_read |= finding.code != NEEDS_REFRESH;
+        self.is_authoritative |= finding.code == estate::codes::IAM_AUTHORITATIVE.id;
+    }
+
+    fn add(&mut self, finding: Finding) {
+        if finding.holds_back() {
+            self.hold_for(&finding);
+        }
+        self.consequences.push(finding);
+    }
 }
 
 impl Judgement {
     /// `outcomes` has one for each subject.
     pub fn new(estate: &Estate, outcomes: &[Verified], job: Job) -> Self {
-        let ledger = &job.folder.ledger;
-        let mut located = Vec::new();
-        let mut findings: Vec<Vec<Finding>> =
-            estate.members.iter().map(|member| member.resource.findings.clone()).collect();
-        let in_this_run: HashSet<&str> =
-            estate.sources.iter().map(|source| source.name.as_str()).collect();
+        let recorded = of_ledger(estate, job);
+        let mut subjects = vec![Vec::new(); estate.members.len()];
         for (position, subject) in estate.subjects.iter().enumerate() {
-            let own = &outcomes[position].findings;
-            let owners = ledger
-                .resources
-                .get(&subject.identity)
-                .into_iter()
-                .flat_map(|record| record.standing_owners());
-            let elsewhere = owners.into_iter().find(|owner| {
-                owner.id.is_some() && !subject.live && !in_this_run.contains(owner.source.as_str())
-            });
-            let shared = elsewhere.map(|owner| {
-                Finding::new(
-                    estate::codes::SHARED,
-                    format!("{} in {} is the same cloud resource.", owner.address, owner.source),
-                )
-            });
-            let held = is_held_by_handover(subject, estate, job)
-                .then(|| Finding::new(codes::HELD_BACK, "A handover has held it back."));
-            for &owner in &subject.owners {
-                let first = findings[owner].len();
-                located.extend((first..first + own.len()).map(|index| [owner, index, position]));
-                if first == 0 {
-                    // Most have one subject with one finding, and would get room for four.
-                    findings[owner].reserve_exact(own.len());
-                }
-                findings[owner].extend(own.iter().chain(&shared).chain(&held).cloned());
-            }
+            let has_findings =
+                !outcomes[position].findings.is_empty() || !recorded[position].is_empty();
+            let owners = subject.owners.iter().filter(|_| has_findings);
+            owners.for_each(|owner| subjects[*owner].push(position));
         }
-        findings.par_iter_mut().zip(&estate.members).for_each(|(findings, member)| {
-            findings.iter_mut().for_each(|finding| accept(finding, estate, member, job));
+        let fates = estate.members.par_iter().zip(subjects).map(|(member, subjects)| {
+            let of_objects =
+                subjects.iter().flat_map(|it| outcomes[*it].findings.iter().chain(&recorded[*it]));
+            let mut fate = Fate::default();
+            for finding in member.resource.findings.iter().chain(of_objects) {
+                if stays_open(finding, candidate(estate, member, job), job) {
+                    fate.hold_for(finding);
+                }
+            }
+            fate
         });
-        let mut judgement = Self { findings, located };
+        let mut judgement = Self(fates.collect());
         judgement.report_conflicts(estate, job);
         while judgement.hold_together(estate, outcomes) {}
         judgement
     }
 
-    /// An object gets its file by its verdict, so only now can a finding name that file.
-    pub fn into_findings(mut self, outcomes: &[Verified]) -> Vec<Vec<Finding>> {
-        for [member, index, subject] in self.located {
-            let location = self.findings[member][index].location.as_mut();
-            if let Some((location, object)) = location.zip(outcomes[subject].object.as_ref()) {
-                location.file.clone_from(&object.file);
+    /// For each member. It takes the findings out of `outcomes`.
+    pub fn into_findings(
+        self,
+        estate: &Estate,
+        outcomes: &mut [Verified],
+        job: Job,
+    ) -> Vec<Vec<Finding>> {
+        let mut all = Vec::from_iter(estate.members.iter().map(|it| it.resource.findings.clone()));
+        let of_subjects = outcomes.iter_mut().zip(of_ledger(estate, job));
+        for (subject, (outcome, recorded)) in estate.subjects.iter().zip(of_subjects) {
+            let mut findings = std::mem::take(&mut outcome.findings);
+            findings.extend(recorded);
+            let copies = std::iter::repeat_n(findings, subject.owners.len());
+            for (findings, owner) in copies.zip(&subject.owners) {
+                match &mut all[*owner] {
+                    own if own.is_empty() => *own = findings,
+                    own => own.extend(findings),
+                }
             }
         }
-        self.findings
+        all.par_iter_mut().zip(&estate.members).zip(self.0).for_each(|((own, member), fate)| {
+            own.iter_mut().for_each(|it| accept(it, candidate(estate, member, job), job));
+            own.extend(fate.consequences);
+        });
+        all
     }
 
     pub fn holds_back(&self, member: usize) -> bool {
-        self.findings[member].iter().any(Finding::holds_back)
+        self.severity(member).is_some()
     }
 
+    /// Whether these are held back, and only until GCP has been read.
     pub fn awaits_refresh(&self, members: impl Iterator<Item = usize>) -> bool {
-        Finding::await_refresh(members.flat_map(|member| &self.findings[member]))
+        let mut held = members.filter(|member| self.holds_back(*member)).peekable();
+        held.peek().is_some() && held.all(|member| !self.0[member].needs_more_than_a_read)
     }
 
     pub fn severity(&self, member: usize) -> Option<Severity> {
-        self.findings[member]
-            .iter()
-            .filter(|finding| finding.holds_back())
-            .map(|finding| finding.severity)
-            .max()
+        self.0[member].severity
     }
 
     fn report_conflicts(&mut self, estate: &Estate, job: Job) {
@@ -105,7 +121,7 @@ impl Judgement {
         if rulers.is_empty() {
             return;
         }
-        let mut reported = HashSet::new();
+        let mut reported = HashSet::default();
         for subject in &estate.subjects {
             let (Some(policy), own) = (subject.policy(), subject.owners[0]) else { continue };
             let roles = [subject.values.attributes["role"].as_str(), None];
@@ -114,9 +130,7 @@ impl Judgement {
                 .filter_map(|role| rulers.get(&(policy.as_str(), *role)))
                 .find(|ruler| **ruler != own);
             // Bindings of one role differ by their conditions, and each has said that it is authoritative.
-            let is_authoritative = self.findings[own].iter().any(|finding| {
-                finding.code == estate::codes::IAM_AUTHORITATIVE.id && finding.holds_back()
-            });
+            let is_authoritative = self.0[own].is_authoritative;
             let Some(ruler) = ruler.filter(|_| !is_authoritative && reported.insert(own)) else {
                 continue;
             };
@@ -125,15 +139,14 @@ impl Judgement {
                 estate.members[*ruler].resource.address
             );
             let mut finding = Finding::new(estate::codes::IAM_CONFLICT, message);
-            accept(&mut finding, estate, &estate.members[own], job);
-            self.findings[own].push(finding);
+            accept(&mut finding, candidate(estate, &estate.members[own], job), job);
+            self.0[own].add(finding);
         }
     }
 
     /// An object goes to `manifests/` only with all its owners. Says whether that held back any more.
     fn hold_together(&mut self, estate: &Estate, outcomes: &[Verified]) -> bool {
-        let held: Vec<bool> =
-            (0..self.findings.len()).map(|member| self.holds_back(member)).collect();
+        let held: Vec<bool> = (0..self.0.len()).map(|member| self.holds_back(member)).collect();
         let owners = || {
             estate.subjects.iter().zip(outcomes).flat_map(|(subject, outcome)| {
                 let shared = outcome.object.as_ref().filter(|it| it.kind != subject.mapping.kind);
@@ -145,18 +158,39 @@ impl Judgement {
             })
         };
         let holders: HashMap<_, usize> = owners().filter(|(_, owner)| held[*owner]).collect();
-        let mut newly_held = HashSet::new();
+        let mut newly_held = HashSet::default();
         for (object, owner) in owners().filter(|(_, owner)| !held[*owner]) {
             if let Some(holder) = holders.get(&object).filter(|_| newly_held.insert(owner)) {
                 let message = format!(
                     "It shares an object with {}, which is held back.",
                     estate.members[*holder].resource.address
                 );
-                self.findings[owner].push(Finding::new(codes::HELD_WITH, message));
+                self.0[owner].add(Finding::new(codes::HELD_WITH, message));
             }
         }
         !newly_held.is_empty()
     }
+}
+
+/// For each subject: what earlier runs hold against it.
+fn of_ledger(estate: &Estate, job: Job) -> Vec<Vec<Finding>> {
+    let in_this_run: HashSet<&str> = estate.sources.iter().map(|it| it.name.as_str()).collect();
+    let findings = |subject: &Subject| {
+        let record = job.folder.ledger.resources.get(&subject.identity);
+        let elsewhere = record.into_iter().flat_map(|it| it.standing_owners()).find(|owner| {
+            owner.id.is_some() && !subject.live && !in_this_run.contains(owner.source.as_str())
+        });
+        let shared = elsewhere.map(|owner| {
+            Finding::new(
+                estate::codes::SHARED,
+                format!("{} in {} is the same cloud resource.", owner.address, owner.source),
+            )
+        });
+        let held = is_held_by_handover(subject, estate, job)
+            .then(|| Finding::new(codes::HELD_BACK, "A handover has held it back."));
+        shared.into_iter().chain(held).collect()
+    };
+    estate.subjects.iter().map(findings).collect()
 }
 
 pub fn is_held_by_handover(subject: &Subject, estate: &Estate, job: Job) -> bool {

@@ -1,6 +1,8 @@
 //! What a run changes in the ledger.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
+
+use foldhash::HashSet;
 
 use super::Job;
 use crate::estate::{Estate, Member, Standing, Subject};

@@ -2,7 +2,7 @@
 //!
 //! A path alone does not: people pull different states to one file, and one state to many.
 
-use std::collections::HashSet;
+use foldhash::HashSet;
 
 use crate::estate::Estate;
 use crate::model::departure::Departures;
@@ -10,7 +10,7 @@ use crate::model::ledger::Ledger;
 
 /// Gives each source its name in the ledger, or one that no other has.
 pub fn settle(estate: &mut Estate, ledger: &Ledger, departures: &Departures) {
-    let mut overlaps: HashSet<(usize, &str)> = HashSet::new();
+    let mut overlaps: HashSet<(usize, &str)> = HashSet::default();
     for subject in estate.subjects.iter().chain(&estate.left_out) {
         let member = &estate.members[subject.owners[0]];
         let owners =
@@ -23,7 +23,7 @@ pub fn settle(estate: &mut Estate, ledger: &Ledger, departures: &Departures) {
     }
     // A part that was split off by a copy has the lineage of the whole, which is still in its place.
     let split: HashSet<&String> = departures.moved_out.iter().map(|(source, _)| source).collect();
-    let mut claimed: HashSet<String> = HashSet::new();
+    let mut claimed: HashSet<String> = HashSet::default();
     let mut known = vec![false; estate.sources.len()];
     // Sources that are where they were choose first.
     for must_be_in_place in [true, false] {

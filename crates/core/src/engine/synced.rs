@@ -1,6 +1,8 @@
 //! Judges `manifests/` as a whole: that it builds, with each object once and in its namespace.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
+
+use foldhash::{HashMap, HashSet};
 
 use super::existing::Existing;
 use super::{Job, assembly, unsourced};
@@ -11,7 +13,6 @@ use crate::model::ledger::{Hold, Ledger, Phase, Record};
 use crate::model::report::Entry;
 use crate::output::changes::Changes;
 use crate::output::folder::{File, Folder};
-use crate::output::kustomization::pin;
 use crate::output::layout::Area;
 use crate::plan::setup;
 use crate::verify::codes;
@@ -76,7 +77,7 @@ pub(super) fn of_folder(job: Job) -> Vec<Entry> {
             unbuildable(folder).filter(|_| is_due).map(|it| of_file(&cause.file, it)),
         );
     }
-    let mut records: HashMap<&str, Vec<&Record>> = HashMap::new();
+    let mut records: HashMap<&str, Vec<&Record>> = HashMap::default();
     folder.ledger.resources.values().for_each(|it| records.entry(&it.file).or_default().push(it));
     let judge = |file: &File| {
         let own = records.get(&*file.path).map_or(&[][..], Vec::as_slice);
@@ -121,7 +122,7 @@ fn check_file(file: &File, records: &[&Record], ledger: &Ledger) -> Option<Findi
     let is_as_written = |record: &&Record| {
         file.text.as_deref().is_ok_and(|it| crate::digest::of_text(it) == record.file_digest)
     };
-    let pinned = placed.and_then(|it| pin(it)).filter(|_| ledger.scaffolding.namespaces);
+    let pinned = placed.and_then(|it| it.pin()).filter(|_| ledger.scaffolding.namespaces);
     let is_in_place = pinned.is_none() || pinned == file.namespace.as_deref();
     if file.is_built && is_in_place && records.first().is_some_and(is_as_written) {
         return None;
@@ -156,7 +157,7 @@ fn check_file(file: &File, records: &[&Record], ledger: &Ledger) -> Option<Findi
             }
             None if built.is_none() && records.is_empty() => {
                 let namespaces =
-                    ledger.resources.values().filter_map(|it| pin(it).or(it.namespace.as_deref()));
+                    ledger.resources.values().filter_map(|it| it.pin().or(it.namespace.as_deref()));
                 let namespaces = Vec::from_iter(BTreeSet::from_iter(namespaces)).join(", ");
                 let message = format!(
                     "{} builds into no namespace, and the other objects into {namespaces}.",
@@ -179,7 +180,7 @@ fn equal_names(ledger: &Ledger, folder: &Folder) -> Vec<Entry> {
     let users: HashSet<&str> = users.map(|file| file.path.as_str()).collect();
     let mut by_name: BTreeMap<_, BTreeSet<&str>> = BTreeMap::new();
     for record in ledger.resources.values().filter(|it| it.file.starts_with("manifests/")) {
-        let namespace = pin(record).or(record.namespace.as_deref());
+        let namespace = record.pin().or(record.namespace.as_deref());
         by_name.entry((&record.kind, namespace, &record.name)).or_default().insert(&record.file);
     }
     let clash = |((kind, _, name), files): ((&String, _, &String), BTreeSet<&str>)| {

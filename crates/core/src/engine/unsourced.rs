@@ -1,12 +1,13 @@
 //! Judges the objects of `manifests/` that no source of this run has: those that are released,
 //! from another state, or written by hand.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::BTreeMap;
 
+use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 
 use super::Job;
-use super::acceptance::accept_for;
+use super::acceptance;
 use super::assembly::stray;
 use super::existing::{Existing, Placed};
 use crate::digest;
@@ -50,6 +51,9 @@ pub fn entries(
     ledger: &Ledger,
     job: Job,
 ) -> Vec<Entry> {
+    if existing.paired.is_empty() && existing.unpaired.is_empty() {
+        return Vec::new();
+    }
     let subjects = estate.subjects.iter().map(|subject| subject.identity.as_str());
     let objects = objects(existing, &subjects.chain(vanished.iter().copied()).collect(), ledger);
     if objects.is_empty() {
@@ -87,7 +91,7 @@ fn objects<'a>(
     ledger: &'a Ledger,
 ) -> Vec<Vec<(&'a Placed<'a>, Origin<'a>)>> {
     let mut objects: BTreeMap<_, Vec<_>> = BTreeMap::new();
-    let mut with_source = HashSet::new();
+    let mut with_source = HashSet::default();
     for (identity, placed) in &existing.paired {
         match ledger.resources.get(identity) {
             _ if judged.contains(identity.as_str()) => drop(with_source.insert(placed.stored_at())),
@@ -123,7 +127,7 @@ impl<'a> Tree<'a> {
     fn new(existing: &'a Existing, ledger: &'a Ledger, job: Job<'a>) -> Self {
         let (synced, unparsed) = Default::default();
         let mut tree = Self { synced, unparsed, directory: Directory::default(), job };
-        let mut parsed = HashSet::new();
+        let mut parsed = HashSet::default();
         for placed in existing.paired.values().chain(&existing.unpaired) {
             parsed.insert(placed.file.path.as_str());
             if !placed.file.is_held_back() && placed.object.grant.is_none() {
@@ -202,7 +206,7 @@ impl<'a> Tree<'a> {
 
     /// By position: the new objects that name the same cloud resource as an earlier one.
     fn twins(&self, objects: &[Vec<(&Placed, Origin)>]) -> HashMap<usize, Finding> {
-        let (mut first_of, mut twins) = (HashMap::new(), HashMap::new());
+        let (mut first_of, mut twins) = (HashMap::default(), HashMap::default());
         for (position, parts) in objects.iter().enumerate() {
             let [(placed, Origin::New)] = parts[..] else { continue };
             let (object, catalog) = (&placed.object, self.job.catalog);
@@ -237,6 +241,6 @@ fn accept(entry: &mut Entry, placed: &Placed, origin: Origin, job: Job) {
         .map(|it| Candidate::new(&it.source, &it.address, &it.terraform_type, job.catalog));
     for candidate in owners.chain([own]) {
         let open = entry.findings.iter_mut().filter(|finding| finding.accepted.is_none());
-        open.for_each(|finding| accept_for(finding, candidate, job));
+        open.for_each(|finding| acceptance::accept(finding, candidate, job));
     }
 }

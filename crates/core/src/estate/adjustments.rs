@@ -13,18 +13,22 @@ use super::{Member, Subject};
 pub struct Adjustments<'c>(HashMap<String, Vec<&'c Adjustment>>);
 
 /// A resource that the filters leave out still makes its changes.
-pub fn find<'c>(members: &[Member], catalog: &'c Catalog) -> Adjustments<'c> {
+pub fn find<'c>(members: &mut [Member], catalog: &'c Catalog) -> Adjustments<'c> {
     let mut by_owner: HashMap<String, Vec<&Adjustment>> = HashMap::new();
-    for resource in members.iter().map(|member| &member.resource) {
+    for resource in members.iter_mut().map(|member| &mut member.resource) {
         let entry = catalog.entry(&resource.terraform_type);
         let Some(adjustment) = entry.and_then(|entry| entry.adjusts.as_ref()) else { continue };
-        let values = Values { attributes: resource.attributes.clone().into(), ..Values::default() };
+        let attributes = std::mem::take(&mut resource.attributes).into();
+        let values = Values { attributes, ..Values::default() };
         // A list names one owner with each element.
         let list = adjustment.each_of.as_ref().map_or(".", String::as_str);
         for element in values.scope().get(list).map_or(&[][..], elements) {
             if let Some(owner) = values.scope().within(element).render(&adjustment.owner) {
                 by_owner.entry(owner).or_default().push(adjustment);
             }
+        }
+        if let serde_json::Value::Object(attributes) = values.attributes {
+            resource.attributes = attributes;
         }
     }
     Adjustments(by_owner)

@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 use tf2kcc_catalog::Catalog;
 use tf2kcc_catalog::model::{Grants, Mapping};
 use tf2kcc_catalog::read::Values;
+use tf2kcc_catalog::value::items;
 use tf2kcc_catalog::value::last_segment;
 
 use super::{Subject, codes};
@@ -69,7 +70,9 @@ pub fn expand<'c>(
     let mut subjects: Vec<_> = grants_in(&policy).map(|grant| with(mapping, grant)).collect();
     if let Some(audit_mapping) = catalog.mapping(&format!("{}_audit_config", mapping.name)) {
         subjects.extend(
-            list(&policy["auditConfigs"]).map(|config| with(audit_mapping, audit_config(config))),
+            items(&policy["auditConfigs"])
+                .iter()
+                .map(|config| with(audit_mapping, audit_config(config))),
         );
     }
     let role = policy["bindings"][0]["role"]
@@ -95,18 +98,14 @@ pub fn expand<'c>(
     (subjects, name.map(|policy| Authority { member: position, policy, role }))
 }
 
-fn list(value: &Value) -> impl Iterator<Item = &Value> {
-    value.as_array().into_iter().flatten()
-}
-
 fn grants_in(policy: &Value) -> impl Iterator<Item = Value> {
-    list(&policy["bindings"]).flat_map(|binding| {
-        list(&binding["members"]).map(|member| json!({"role": binding["role"], "member": member, "condition": binding["condition"]}))
+    items(&policy["bindings"]).iter().flat_map(|binding| {
+        items(&binding["members"]).iter().map(|member| json!({"role": binding["role"], "member": member, "condition": binding["condition"]}))
     })
 }
 
 /// From the API's spelling to that of an `_iam_audit_config` resource.
 fn audit_config(config: &Value) -> Value {
     let log = |log: &Value| json!({"log_type": log["logType"], "exempted_members": log["exemptedMembers"]});
-    json!({"service": config["service"], "audit_log_config": list(&config["auditLogConfigs"]).map(log).collect::<Value>()})
+    json!({"service": config["service"], "audit_log_config": items(&config["auditLogConfigs"]).iter().map(log).collect::<Value>()})
 }

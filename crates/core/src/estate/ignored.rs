@@ -1,30 +1,14 @@
 //! Leaves to other systems the values that Terraform's `ignore_changes` leaves to them.
 
 use tf2kcc_catalog::condition::Circumstances;
-use tf2kcc_catalog::ignored::below;
+use tf2kcc_catalog::dotted::below;
 use tf2kcc_catalog::model::Mapping;
 use tf2kcc_catalog::restatement::Restatement;
 
-use super::Subject;
+use super::subject::{Ignored, Subject};
 use crate::model::ledger::Record;
 use crate::model::live_codes::DRIFT;
 use crate::model::source::Resource;
-
-#[derive(Default)]
-pub struct Ignored {
-    /// Dotted paths without indexes.
-    pub attributes: Vec<String>,
-    /// Otherwise they are those that public modules usually ignore.
-    pub is_from_code: bool,
-}
-
-impl Ignored {
-    /// What a run that lacks the code must know, to come to the same result.
-    pub fn to_record(&self, mapping: &Mapping) -> Option<Vec<String>> {
-        let matters = !self.attributes.is_empty() || !mapping.usually_ignored.is_empty();
-        (self.is_from_code && matters).then(|| self.attributes.clone())
-    }
-}
 
 /// `resource_mapping` is that of the resource, which is another if the subject was split off it.
 pub fn mark(

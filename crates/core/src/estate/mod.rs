@@ -8,94 +8,29 @@ pub mod codes;
 mod grants;
 pub mod identity;
 mod ignored;
+mod member;
 mod parts;
 pub mod referents;
 mod refreshes;
+mod subject;
 pub mod target;
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
+use foldhash::HashMap;
 use rayon::prelude::*;
 use serde_json::Value;
-use tf2kcc_catalog::model::{Attribute, Mapping};
-use tf2kcc_catalog::read::Values;
-use tf2kcc_catalog::{Catalog, import_ids};
+use tf2kcc_catalog::Catalog;
 
-use crate::model::filter::{Candidate, Filter};
+use crate::batches;
 use crate::model::finding::Finding;
 use crate::model::ledger::{Ledger, Phase};
-use crate::model::refresh::RefreshResult;
 use crate::model::settings::Settings;
-use crate::model::source::{Attributes, Resource, Source};
+use crate::model::source::{Resource, Source};
 use crate::secrets::Vault;
 pub use grants::Authority;
-
-/// One cloud resource, as one resource of a source describes it.
-pub struct Subject<'c> {
-    pub mapping: &'c Mapping,
-    pub values: Values,
-    /// The same for all that name one cloud resource; see [`identity`].
-    pub identity: String,
-    /// Positions in [`Estate::members`]: the resource that it comes from, then those folded into it.
-    pub owners: Vec<usize>,
-    pub live: bool,
-    /// Whether this run has its values from GCP, as a live or a refreshed resource's.
-    pub read_from_gcp: bool,
-    /// Whether its sets are in GCP's order, from this run's read or an earlier one.
-    pub has_order: bool,
-    /// Whether it is still to be adopted, and no run has read it from GCP.
-    pub is_from_state_alone: bool,
-    pub ignored: ignored::Ignored,
-}
-
-impl<'c> Subject<'c> {
-    pub fn new(mapping: &'c Mapping, mut attributes: Value, owner: usize, live: bool) -> Self {
-        sort_sets(&mut attributes, &mapping.attributes);
-        let values = Values::new(mapping, attributes);
-        Self {
-            mapping,
-            identity: identity::of_source(mapping, &values),
-            values,
-            owners: vec![owner],
-            live,
-            read_from_gcp: live,
-            has_order: live,
-            is_from_state_alone: !live,
-            ignored: ignored::Ignored::default(),
-        }
-    }
-
-    pub fn project(&self) -> Option<String> {
-        let own_id = if self.mapping.kind == "Project" { "{@id}" } else { "{@|after:projects}" };
-        ["{project|last}", own_id]
-            .into_iter()
-            .find_map(|template| self.values.scope().render(template))
-    }
-}
-
-/// A resource of a source, without its attributes: one entry of the report.
-pub struct Member {
-    /// A position in [`Estate::sources`].
-    pub source: usize,
-    pub resource: Resource,
-    /// The `id` in the state.
-    pub id: Option<String>,
-    pub standing: Standing,
-    /// Of this run, or of an earlier one on the same state.
-    pub refresh: Option<Box<RefreshResult>>,
-    /// Its attributes, for a forecast, unless a subject has them as they were.
-    stored: Option<Attributes>,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Standing {
-    Converted,
-    Unsupported,
-    /// Not asked for by `--include`, or not Google's. What an earlier wave wrote for it stays.
-    Skipped,
-    Excluded,
-}
+pub use member::{Member, Standing, unsupported};
+pub use subject::Subject;
 
 pub struct Estate<'c> {
     /// Without their resources, which are the members.
@@ -121,8 +56,8 @@ impl<'c> Estate<'c> {
             .enumerate()
             .flat_map(|(position, source)| vec![position; source.resources.len()])
             .collect();
-        let mut resources: Vec<Resource> =
-            sources.iter_mut().flat_map(|source| std::mem::take(&mut source.resources)).collect();
+        let mut resources = Vec::with_capacity(origins.len());
+        sources.iter_mut().for_each(|it| resources.extend(std::mem::take(&mut it.resources)));
         resources.par_iter_mut().for_each(Resource::normalize);
         let vault = Arc::new(seal(&mut resources, catalog, settings));
         let refreshes = refreshes::KeptRefreshes::of(ledger);
@@ -135,7 +70,7 @@ impl<'c> Estate<'c> {
                     let is_unread = refresh.is_none() && !resource.refreshed;
                     let left_over = original.left_over.iter().filter(|_| is_unread);
                     resource.findings.extend(left_over.map(|path| not_restated(path)));
-                    Some(original.attributes)
+                    code.is_some().then_some(original.attributes)
                 }
                 None => is_stored.then(|| resource.attributes.clone()),
             };
@@ -147,15 +82,19 @@ impl<'c> Estate<'c> {
         };
         let mut members: Vec<Member> = resources.into_par_iter().zip(origins).map(admit).collect();
 
-        let adjustments = adjustments::find(&members, catalog);
+        let adjustments = adjustments::find(&mut members, catalog);
         let folds = parts::fold(&mut members, catalog);
-        let expanded: Vec<_> = members
-            .par_iter_mut()
-            .enumerate()
-            .map(|(position, member)| member.expand(position, catalog))
-            .collect();
-        let (subjects, authorities): (Vec<_>, Vec<_>) = expanded.into_iter().unzip();
-        let mut subjects: Vec<Subject> = subjects.into_iter().flatten().collect();
+        let expanded = batches::map_by(
+            members.iter_mut().enumerate(),
+            |(_, member)| &member.resource.terraform_type,
+            |(position, member)| member.expand(position, catalog),
+        );
+        let mut subjects = Vec::with_capacity(expanded.iter().map(|(own, _)| own.len()).sum());
+        let mut authorities = Vec::new();
+        for (own, authority) in expanded {
+            subjects.extend(own);
+            authorities.extend(authority);
+        }
         for subject in &mut subjects {
             subject.owners.extend(folds.get(&subject.owners[0]).into_iter().flatten());
         }
@@ -172,17 +111,9 @@ impl<'c> Estate<'c> {
             ignored::mark(subject, (resource, resource_mapping), record, &settings.kcc_version);
             adjustments.mark(subject);
         }
-        let (subjects, left_out) = subjects
-            .into_iter()
-            .partition(|subject| members[subject.owners[0]].standing == Standing::Converted);
-        let mut estate = Self {
-            sources,
-            members,
-            subjects,
-            left_out,
-            authorities: authorities.into_iter().flatten().collect(),
-            vault,
-        };
+        let is_left_out = |it: &mut Subject| members[it.owners[0]].standing != Standing::Converted;
+        let left_out = subjects.extract_if(.., is_left_out).collect();
+        let mut estate = Self { sources, members, subjects, left_out, authorities, vault };
         estate.report_shared();
         estate
     }
@@ -212,7 +143,7 @@ impl<'c> Estate<'c> {
     }
 
     fn report_shared(&mut self) {
-        let mut owners: HashMap<&str, Vec<usize>> = HashMap::new();
+        let mut owners: HashMap<&str, Vec<usize>> = HashMap::default();
         for subject in self.subjects.iter().chain(&self.left_out) {
             owners.entry(&subject.identity).or_default().push(subject.owners[0]);
         }
@@ -236,77 +167,6 @@ impl<'c> Estate<'c> {
                 other.resource.address, self.sources[other.source].name
             );
             self.members[own].resource.findings.push(Finding::new(code, message));
-        }
-    }
-}
-
-impl Member {
-    fn new(
-        mut resource: Resource,
-        source: usize,
-        source_name: &str,
-        catalog: &Catalog,
-        filter: &Filter,
-    ) -> Self {
-        let candidate =
-            Candidate::new(source_name, &resource.address, &resource.terraform_type, catalog);
-        let standing = match () {
-            () if resource.skipped => Standing::Skipped,
-            () if filter.excludes(candidate) => Standing::Excluded,
-            () if !filter.selects(candidate) => Standing::Skipped,
-            () => Standing::Converted,
-        };
-        if standing != Standing::Converted && !resource.skipped {
-            resource.findings = vec![Finding::new(codes::FILTERED, "The filters leave it out.")];
-        }
-        let id = resource
-            .attributes
-            .get("id")
-            .and_then(Value::as_str)
-            .filter(|id| !resource.live && !crate::secrets::is_sealed(id));
-        Self { source, id: id.map(str::to_owned), resource, standing, refresh: None, stored: None }
-    }
-
-    /// Takes the attributes, and gives the cloud resources that they describe.
-    fn expand<'c>(
-        &mut self,
-        position: usize,
-        catalog: &'c Catalog,
-    ) -> (Vec<Subject<'c>>, Option<Authority>) {
-        let attributes = std::mem::take(&mut self.resource.attributes);
-        let is_settled = attributes.is_empty() && !self.resource.findings.is_empty();
-        if (self.resource.skipped && !self.resource.live) || is_settled {
-            return (Vec::new(), None);
-        }
-        let entry = catalog.entry(&self.resource.terraform_type);
-        match (
-            catalog.mapping_of_type(&self.resource.terraform_type),
-            entry.and_then(|entry| entry.grants),
-        ) {
-            (Some(mapping), Some(form)) => {
-                grants::expand(&mut self.resource, attributes, position, (mapping, form), catalog)
-            }
-            (Some(mapping), None) => {
-                let subject =
-                    Subject::new(mapping, attributes.into(), position, self.resource.live);
-                let import_id = import_ids::templates(&self.resource.terraform_type);
-                let is_lost =
-                    import_id.is_some_and(|it| subject.values.scope().first(it).is_none());
-                if is_lost && !subject.live && self.standing == Standing::Converted {
-                    let message = "After its release, `rollback` cannot give it back to Terraform.";
-                    self.resource.findings.push(Finding::new(codes::NO_WAY_BACK, message));
-                }
-                (vec![subject], None)
-            }
-            (None, _) => {
-                if self.standing == Standing::Converted {
-                    self.standing = Standing::Unsupported;
-                    self.resource
-                        .findings
-                        .push(unsupported(&self.resource.terraform_type, catalog));
-                }
-                (Vec::new(), None)
-            }
         }
     }
 }
@@ -336,48 +196,4 @@ fn seal(resources: &mut Vec<Resource>, catalog: &Catalog, settings: &Settings) -
         resources[position].before_refresh = Some(earlier.into());
     }
     vault
-}
-
-/// Why a type has no mapping, and the nearest thing that works.
-pub fn unsupported(terraform_type: &str, catalog: &Catalog) -> Finding {
-    let version = &catalog.index.kcc_version;
-    let Some(entry) = catalog.entry(terraform_type) else {
-        return Finding::new(
-            codes::UNSUPPORTED,
-            format!("The catalog, made for Config Connector {version}, does not know this type."),
-        );
-    };
-    let reason = entry
-        .reason
-        .clone()
-        .unwrap_or_else(|| format!("Config Connector {version} has no kind for {terraform_type}."));
-    let finding = Finding::new(codes::UNSUPPORTED, reason);
-    match &entry.alternative {
-        Some(alternative) => finding.fix(alternative.clone()),
-        None => finding,
-    }
-}
-
-/// A set's order differs by provider and API, and must not show in the output.
-fn sort_sets(block: &mut Value, attributes: &[Attribute]) {
-    for (name, value) in block.as_object_mut().into_iter().flatten() {
-        let Some(items) = value.as_array_mut().filter(|items| !items.is_empty()) else { continue };
-        let Some(attribute) = tf2kcc_catalog::attribute(attributes, name) else { continue };
-        items.iter_mut().for_each(|item| sort_sets(item, &attribute.attributes));
-        if attribute.unordered && !attribute.order_counts && items.len() > 1 {
-            items.sort_by_cached_key(|item| (item["priority"].as_i64(), sort_key(item)));
-        }
-    }
-}
-
-fn sort_key(value: &Value) -> String {
-    match value {
-        Value::Array(items) => items.iter().map(sort_key).collect(),
-        Value::Object(members) => {
-            let set = members.iter().filter(|(_, value)| !tf2kcc_catalog::value::is_blank(value));
-            set.map(|(name, value)| format!("{name}={},", sort_key(value))).collect()
-        }
-        Value::String(text) => text.clone(),
-        _ => value.to_string(),
-    }
 }

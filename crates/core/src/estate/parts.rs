@@ -1,7 +1,7 @@
 //! Where Terraform and Config Connector disagree on what is a resource and what is a part of one.
 
-use std::collections::{HashMap, HashSet};
-
+use foldhash::{HashMap, HashSet};
+use rayon::prelude::*;
 use serde_json::Value;
 use tf2kcc_catalog::Catalog;
 use tf2kcc_catalog::condition::Circumstances;
@@ -39,8 +39,8 @@ pub fn fold(members: &mut [Member], catalog: &Catalog) -> HashMap<usize, Vec<usi
     let owners: HashMap<(&str, String), usize> =
         (0..members.len()).filter(converted).filter_map(name_of).collect();
 
-    let mut folded: HashMap<usize, Vec<usize>> = HashMap::new();
-    let mut keys: HashMap<usize, HashSet<String>> = HashMap::new();
+    let mut folded: HashMap<usize, Vec<usize>> = HashMap::default();
+    let mut keys: HashMap<usize, HashSet<String>> = HashMap::default();
     for (position, fold) in parts {
         let values = Values {
             attributes: members[position].resource.attributes.clone().into(),
@@ -140,7 +140,7 @@ fn elements_of(values: &Values, fold: &Fold, shape: &[Attribute]) -> Vec<Value> 
 
 fn key(item: &Value, fold: &Fold) -> String {
     let set = fold.key.iter().filter(|name| !is_blank(&item[name.as_str()]));
-    set.map(|name| format!("{name}={}", super::sort_key(&item[name])))
+    set.map(|name| format!("{name}={}", super::subject::sort_key(&item[name])))
         .collect::<String>()
         .to_lowercase()
 }
@@ -148,40 +148,32 @@ fn key(item: &Value, fold: &Fold) -> String {
 /// Adds a subject for each list element that is a resource of its own, unless one has it already.
 pub fn split<'c>(subjects: &mut Vec<Subject<'c>>, catalog: &'c Catalog) {
     let kcc_version = catalog.kcc_version();
-    let mut parts = Vec::new();
-    for subject in subjects.iter() {
-        let Some((split, mapping)) = subject
-            .mapping
-            .split
-            .as_ref()
-            .and_then(|split| Some((split, catalog.mapping(&split.into)?)))
-        else {
-            continue;
-        };
-        let scope = subject.values.scope();
+    let of_subject = |subject: &Subject<'c>| {
+        let split = subject.mapping.split.as_ref()?;
+        let (mapping, scope) = (catalog.mapping(&split.into)?, subject.values.scope());
         let circumstances = Circumstances {
             mapping: subject.mapping,
             kcc_version: &kcc_version,
             spec: &Value::Null,
         };
-        let all = scope.get(&split.list).map_or(&[][..], elements);
-        for element in
-            all.iter().filter(|element| circumstances.all_hold(&split.when, scope.within(element)))
-        {
-            let Some(mut attributes): Option<Attributes> = element.as_object().cloned() else {
-                continue;
-            };
-            let inherited = split.inherit.iter().filter_map(|(name, template)| {
-                Some((name.clone(), scope.within(element).render(template)?.into()))
-            });
-            attributes.extend(inherited);
-            parts.push(Subject::new(mapping, attributes.into(), subject.owners[0], subject.live));
-        }
-    }
+        let part = |element: &Value| {
+            let scope = scope.within(element);
+            let is_part = circumstances.all_hold(&split.when, scope);
+            let mut attributes: Attributes = element.as_object().filter(|_| is_part)?.clone();
+            let inherited = split.inherit.iter();
+            attributes.extend(
+                inherited.filter_map(|(name, it)| Some((name.clone(), scope.render(it)?.into()))),
+            );
+            Some(Subject::new(mapping, attributes.into(), subject.owners[0], subject.live))
+        };
+        Some(Vec::from_iter(elements(scope.get(&split.list)?).iter().filter_map(part)))
+    };
+    let mut parts: Vec<_> = subjects.par_iter().filter_map(of_subject).flatten_iter().collect();
     if !parts.is_empty() {
         let declared: HashSet<&str> =
             subjects.iter().map(|subject| subject.identity.as_str()).collect();
         parts.retain(|part| !declared.contains(part.identity.as_str()));
+        subjects.reserve_exact(parts.len());
         subjects.extend(parts);
     }
 }

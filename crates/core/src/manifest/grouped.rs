@@ -8,15 +8,12 @@ use std::collections::BTreeMap;
 use serde_json::{Map, Value, json};
 use tf2kcc_catalog::grouping::GROUPING;
 use tf2kcc_catalog::model::Field;
+use tf2kcc_catalog::value::items;
 
 use super::Object;
 
 pub fn is_policy(kind: &str) -> bool {
     kind == GROUPING.policy.kind
-}
-
-fn list(value: &Value) -> &[Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
 }
 
 fn picked<'a>(from: &'a Value, keys: &'a [&str]) -> impl Iterator<Item = (String, Value)> + 'a {
@@ -26,10 +23,10 @@ fn picked<'a>(from: &'a Value, keys: &'a [&str]) -> impl Iterator<Item = (String
 
 /// Each as an object of its own, with the policy's name. Any other object has none.
 pub fn grants(object: &Object) -> Vec<Object> {
-    let bindings = list(&object.spec()["bindings"]).iter().filter(|_| is_policy(object.kind()));
+    let bindings = items(&object.spec()["bindings"]).iter().filter(|_| is_policy(object.kind()));
     let mut grants = Vec::new();
     for (outer, binding) in bindings.enumerate() {
-        for (inner, member) in list(&binding["members"]).iter().enumerate() {
+        for (inner, member) in items(&binding["members"]).iter().enumerate() {
             let spec = picked(object.spec(), &["resourceRef"])
                 .chain(picked(binding, &["role", "condition"]))
                 .chain(picked(member, &["member", "memberFrom"]));

@@ -9,14 +9,14 @@ use super::Object;
 
 /// The lines of a file's keys and list items. Each call must give it the same text, which it
 /// reads once at most, and only if it must.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Lines {
     first: OnceLock<usize>,
     documents: OnceLock<Vec<Spanned<LineNode>>>,
 }
 
 /// Keys, or list indexes as text, each with its line and what is below it.
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct LineNode(Vec<(String, usize, LineNode)>);
 
 impl Lines {

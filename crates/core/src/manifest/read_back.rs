@@ -41,8 +41,8 @@ fn may_lack_quotes(text: &str) -> bool {
         .starts_with(|first: char| first.is_ascii_digit() || "._".contains(first))
         && digits.bytes().all(|byte| byte.is_ascii_hexdigit() || b"._+-xXoO".contains(&byte))
         && digits.matches('.').count() < 2;
-    let is_integer_in_both = !text.starts_with('0') && text.parse::<u64>().is_ok();
-    (is_numeral && !is_integer_in_both) || is_one_of(text, &["y", "n", "yes", "no", "on", "off"])
+    let is_integer_in_both = || !text.starts_with('0') && text.parse::<u64>().is_ok();
+    (is_numeral && !is_integer_in_both()) || is_one_of(text, &["y", "n", "yes", "no", "on", "off"])
 }
 
 fn is_one_of(text: &str, words: &[&str]) -> bool {

@@ -51,14 +51,13 @@ impl Serialize for Styled<'_> {
         match self.0 {
             Value::Array(items) => serializer.collect_seq(items.iter().map(Styled)),
             Value::Object(members) => {
-                let mut members: Vec<_> = members.iter().collect();
-                members.sort_by_cached_key(|(key, _)| {
-                    FIRST_KEYS.iter().position(|first| first == key).unwrap_or(FIRST_KEYS.len())
-                });
+                let rank = |key| FIRST_KEYS.iter().position(|it| *it == key).unwrap_or(usize::MAX);
+                let mut members = Vec::from_iter(members.iter().map(|it| (rank(it.0), it)));
+                members.sort_by_key(|(rank, _)| *rank);
                 let mut map = serializer.serialize_map(Some(members.len()))?;
                 members
                     .into_iter()
-                    .try_for_each(|(key, value)| map.serialize_entry(key, &Styled(value)))?;
+                    .try_for_each(|(_, (key, value))| map.serialize_entry(key, &Styled(value)))?;
                 map.end()
             }
             Value::String(text) if super::scalars::is_number(text) => {

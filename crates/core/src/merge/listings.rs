@@ -10,8 +10,9 @@ use crate::manifest::read;
 use crate::model::ledger::Ledger;
 use crate::output::authorship::{self, Authorship};
 use crate::output::folder::File;
-use crate::output::kustomization::{self, NamespacePins};
+use crate::output::kustomization;
 use crate::output::layout::{self, KUSTOMIZATION};
+use crate::output::namespaces::NamespacePins;
 use crate::output::overlay;
 use crate::plan::setup_file::{self, SetupFile};
 

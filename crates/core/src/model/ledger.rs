@@ -226,6 +226,11 @@ impl Record {
         self.kind == GROUPING.policy.kind
     }
 
+    /// The namespace that its object is in although its file states none.
+    pub fn pin(&self) -> Option<&str> {
+        Some(&self.placement.as_ref().filter(|_| self.namespace.is_none())?.namespace)
+    }
+
     pub fn is_released(&self) -> bool {
         self.phase == Phase::Released
     }

@@ -7,6 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rayon::prelude::*;
 use serde_json::{Value, json};
+use tf2kcc_catalog::value::items;
 
 use super::kustomization;
 use super::layout::{self, KUSTOMIZATION};
@@ -44,13 +45,13 @@ impl<'a> Authorship<'a> {
         let recorded = self.recorded.get(path).unwrap_or(&none);
         let resources = std::mem::replace(&mut parsed["resources"], json!([]));
         let listed: BTreeSet<&str> =
-            items(&resources).map(|it| it.as_str().unwrap_or("")).collect();
+            items(&resources).iter().map(|it| it.as_str().unwrap_or("")).collect();
         let further = Vec::from_iter(listed.difference(recorded));
         let unlisted = recorded.difference(&listed).filter(|it| exists(&format!("{folder}{it}")));
         let unlisted = Vec::from_iter(unlisted);
         let patches = parsed.as_object_mut().and_then(|members| members.remove("patches"));
         let patches = patches.unwrap_or_default();
-        let patches = Vec::from_iter(items(&patches).filter(|patch| !self.is_pin(patch)));
+        let patches = Vec::from_iter(items(&patches).iter().filter(|patch| !self.is_pin(patch)));
         let is_plain = parsed == kustomization::listing([""; 0]);
         if is_plain && further.is_empty() && unlisted.is_empty() && patches.is_empty() {
             return String::new();
@@ -68,10 +69,6 @@ impl<'a> Authorship<'a> {
             json!([{"op": "add", "path": "/metadata/namespace", "value": operations[0]["value"]}]);
         self.ledger.scaffolding.namespaces && operations == only
     }
-}
-
-fn items(list: &Value) -> impl Iterator<Item = &Value> {
-    list.as_array().into_iter().flatten()
 }
 
 /// None unless it has tf2kcc's comment and layout, and no other comment.

@@ -7,7 +7,6 @@ use rayon::prelude::*;
 use serde_json::Value;
 
 use super::folder::{File, Folder, Patch};
-use super::kustomization::pin;
 use super::kustomize::{self, BuiltObject, Inputs, Unbuildable};
 use super::layout;
 use super::overlay;
@@ -17,7 +16,7 @@ use crate::manifest::{names, read, write};
 pub(super) fn resolve(folder: &mut Folder, top: &str) {
     overlay::resolve(folder);
     let records = folder.ledger.resources.values();
-    let pins: HashMap<&str, &str> = records.filter_map(|it| Some((&*it.file, pin(it)?))).collect();
+    let pins: HashMap<&str, &str> = records.filter_map(|it| Some((&*it.file, it.pin()?))).collect();
     for file in &mut folder.files {
         file.namespace = pins.get(&*file.path).map(|it| (*it).to_owned());
     }

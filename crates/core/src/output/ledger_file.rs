@@ -9,7 +9,6 @@ use std::path::{Component, Path};
 use anyhow::{Context, Result};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
-use serde_json::value::{RawValue, to_raw_value};
 
 use super::merge_damage::{self, UniqueKeys};
 use crate::files;
@@ -22,14 +21,13 @@ const VERSION: u32 = 3;
 /// By kind, for the records that state none.
 type ApiVersions = BTreeMap<String, String>;
 
+/// All but the resources.
 #[derive(Serialize)]
 struct StoredLedger<'a> {
     version: u32,
-    /// All but its resources.
     #[serde(flatten)]
     ledger: &'a Ledger,
     api_versions: &'a ApiVersions,
-    resources: BTreeMap<&'a str, Box<RawValue>>,
 }
 
 #[derive(Deserialize)]
@@ -61,17 +59,25 @@ impl Ledger {
                 api_versions.insert(record.kind.clone(), record.api_version.clone());
             }
         }
-        let lines = self.resources.par_iter().map(|(identity, record)| {
-            let line = to_raw_value(&abridged(identity, record.clone(), &api_versions))?;
-            anyhow::Ok((identity.as_str(), line))
-        });
-        let resources = lines.collect::<Result<_>>()?;
-        let stored =
-            StoredLedger { version: VERSION, ledger: self, api_versions: &api_versions, resources };
-        let text = serde_json::to_string_pretty(&stored)? + "\n";
-        drop(stored);
+        let line = |(identity, record): (&String, &Record)| {
+            let mut line = b"    ".to_vec();
+            serde_json::to_writer(&mut line, identity)?;
+            line.extend(b": ");
+            serde_json::to_writer(&mut line, &abridged(identity, record.clone(), &api_versions))?;
+            anyhow::Ok(line)
+        };
+        let lines: Vec<_> = self.resources.par_iter().map(line).collect::<Result<_>>()?;
+        let rest = StoredLedger { version: VERSION, ledger: self, api_versions: &api_versions };
         // Git joins the changes of two lines only if another line is between them.
-        files::write(&folder.join(FILE_NAME), text.replace("},\n    \"", "},\n\n    \""))
+        let rest = serde_json::to_string_pretty(&rest)?.replace("},\n    \"", "},\n\n    \"");
+        files::write_with(&folder.join(FILE_NAME), |file| {
+            write!(file, "{},\n  \"resources\": {{", rest.trim_end_matches('}').trim_end())?;
+            for (position, line) in lines.iter().enumerate() {
+                file.write_all(if position == 0 { b"\n" } else { b",\n\n" })?;
+                file.write_all(line)?;
+            }
+            write!(file, "{}}}\n}}\n", if lines.is_empty() { "" } else { "\n  " })
+        })
     }
 }
 

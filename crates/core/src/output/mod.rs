@@ -10,6 +10,8 @@ pub mod layout;
 mod ledger_file;
 pub mod lock;
 pub mod merge_damage;
+pub mod namespaces;
 pub mod overlay;
+mod reading;
 pub mod report_file;
 pub mod secret_file;

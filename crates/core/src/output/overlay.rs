@@ -5,7 +5,6 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use rayon::prelude::*;
 
 use super::folder::{File, Folder, Patch};
-use super::kustomization::pin;
 use super::kustomize::{BuiltObject, Unbuildable, build, name};
 use super::layout::{self, BASES};
 use crate::manifest::write;
@@ -40,7 +39,7 @@ pub(super) fn resolve(folder: &mut Folder) {
     let edited: HashSet<String> =
         edited.filter_map(|it| Some(layout::base_of(&it.path)?.to_owned())).collect();
     let records = folder.ledger.resources.values();
-    let pins: HashMap<&str, &str> = records.filter_map(|it| Some((&*it.file, pin(it)?))).collect();
+    let pins: HashMap<&str, &str> = records.filter_map(|it| Some((&*it.file, it.pin()?))).collect();
     for ((unit, base), built) in bases.iter().zip(built) {
         let own_path = layout::kustomization_of(Some(unit));
         let Some(own) = folder.scaffold.get_mut(&own_path) else { continue };

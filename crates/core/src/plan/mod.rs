@@ -9,6 +9,7 @@ pub mod setup;
 pub mod setup_file;
 pub mod status;
 mod staying;
+mod ties;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -23,7 +24,8 @@ use objects::FolderObject;
 
 pub fn of(folder: &Folder, catalog: &Catalog) -> Plan {
     let added = objects::added(folder);
-    let objects = objects::of(folder, &added, catalog);
+    let mut objects = objects::of(folder, &added, catalog);
+    bindings::assign(&mut objects);
     let mut states = states(&folder.ledger, &objects);
     let staying = staying::of(&folder.ledger, catalog, &mut states);
     let positions: BTreeMap<&str, usize> = states.iter().map(|it| &*it.source).zip(0..).collect();

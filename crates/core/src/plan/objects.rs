@@ -7,9 +7,9 @@ use rayon::prelude::*;
 use regex::Regex;
 use serde_json::json;
 use tf2kcc_catalog::Catalog;
-use tf2kcc_catalog::access::{self, Access};
+use tf2kcc_catalog::access::{self, Access, Need};
 
-use super::bindings::{self, Binding, Ties};
+use super::ties::Ties;
 use crate::estate::referents::{self, Referent};
 use crate::manifest::{Object, read};
 use crate::model::ledger::{ObjectRecords, Phase, Record};
@@ -26,7 +26,15 @@ pub struct FolderObject<'a> {
     /// The project, folder, organization or billing account that it is in, or is.
     pub place: Option<String>,
     pub ties: Ties,
+    /// Empty until `bindings::assign`.
     pub bindings: Vec<Binding>,
+}
+
+pub struct Binding {
+    pub place: String,
+    pub need: &'static Need,
+    /// Those of its roles that the place accepts.
+    pub roles: Vec<&'static str>,
 }
 
 type Key<'a> = (&'a str, Option<&'a str>, &'a str);
@@ -132,8 +140,6 @@ pub fn of<'a>(
             objects[position].place = Some(place);
         }
     }
-    let bindings = bindings::of(&objects);
-    objects.iter_mut().zip(bindings).for_each(|(object, own)| object.bindings = own);
     objects
 }
 

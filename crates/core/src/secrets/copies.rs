@@ -1,14 +1,15 @@
 //! Finds copies of known secrets in other text. Only the start of each is in the automaton, which
 //! would take some fifty times the size of whole private keys.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::sync::Arc;
 
 use aho_corasick::AhoCorasick;
+use foldhash::HashSet;
 
 /// Copies of a shorter secret cannot be told from chance.
-const SHORTEST_TRACED: usize = 8;
+pub const SHORTEST_TRACED: usize = 8;
 
 #[derive(Default)]
 pub struct Copies {

@@ -20,6 +20,7 @@ mod walk;
 
 use serde_json::Value;
 use tf2kcc_catalog::Catalog;
+use tf2kcc_catalog::dotted::is_within;
 use tf2kcc_catalog::model::Attribute;
 
 use crate::model::source::Resource;
@@ -49,9 +50,6 @@ pub fn holds_sealed(value: &Value) -> bool {
 
 /// Whether a state's attribute, given as a dotted path without indexes, is or may hold a secret.
 pub fn is_secret(catalog: &Catalog, resource: &Resource, path: &str) -> bool {
-    let overlaps = |outer: &str, inner: &str| {
-        inner.strip_prefix(outer).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
-    };
     let mut attributes = attributes_of(catalog, resource);
     let by_schema = path.split('.').any(|name| {
         let attribute = tf2kcc_catalog::attribute(attributes, name);
@@ -62,7 +60,10 @@ pub fn is_secret(catalog: &Catalog, resource: &Resource, path: &str) -> bool {
         )
     });
     by_schema
-        || resource.sensitive.iter().any(|marked| overlaps(marked, path) || overlaps(path, marked))
+        || resource
+            .sensitive
+            .iter()
+            .any(|marked| is_within(path, marked) || is_within(marked, path))
 }
 
 fn attributes_of<'c>(catalog: &'c Catalog, resource: &Resource) -> &'c [Attribute] {

@@ -1,8 +1,8 @@
 //! What a key shows of a generated-looking value: that it is a digest, an ID, a name or public.
 
-use std::collections::HashSet;
 use std::sync::LazyLock;
 
+use foldhash::HashSet;
 use heck::ToSnakeCase;
 
 use super::chance::has_both_cases;

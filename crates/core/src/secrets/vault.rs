@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use serde_json::Value;
 use tf2kcc_catalog::Catalog;
 
-use super::copies::Copies;
+use super::copies::{Copies, SHORTEST_TRACED};
 use super::encodings::for_each_reading;
 use super::keys::KeyClaim;
 use super::looks::{is_generated, is_timestamp};
@@ -36,6 +36,9 @@ struct Haul {
     /// What only looks generated. It is sealed as a copy, unless some place shows what it is.
     suspected: Vec<Arc<str>>,
     cleared: Vec<String>,
+    /// Each text that is left, in each of its readings. Only a resource that has a secret in here
+    /// is walked again.
+    readings: String,
 }
 
 impl Haul {
@@ -51,18 +54,21 @@ impl Vault {
     /// Seals what the schema, the state, the settings or its look calls a secret, and every copy.
     pub fn seal_all(resources: &mut [Resource], catalog: &Catalog, marks: &SecretMarks) -> Self {
         let mut vault = Self::default();
-        let own = resources.par_iter_mut().map(|resource| seal_own(resource, catalog, marks));
-        let mut own: Vec<Haul> = own.collect();
-        let suspected = Copies::of(own.iter_mut().flat_map(|haul| haul.suspected.drain(..)));
+        let mut own = crate::batches::map_by(
+            resources.iter_mut(),
+            |resource| &resource.terraform_type,
+            |resource| seal_own(resource, catalog, marks),
+        );
+        let readings = Vec::from_iter(own.iter_mut().map(|it| std::mem::take(&mut it.readings)));
+        let mut suspected = Copies::of(own.iter_mut().flat_map(|haul| haul.suspected.drain(..)));
         let mut traced = vault.keep(own);
-        traced.extend(without_explained(suspected, resources, catalog).secrets().map(Arc::from));
+        forget_explained(&mut suspected, resources, &readings, catalog);
+        traced.extend(suspected.secrets().map(Arc::from));
         vault.copies = Copies::of(traced.into_iter().filter(|secret| !is_timestamp(secret)));
-        vault.forget_names(resources);
-        if !vault.copies.is_empty() {
-            let copies = resources.par_iter_mut().map(|it| vault.seal_copies(it, catalog, marks));
-            let copies = copies.collect();
-            vault.keep(copies);
-        }
+        vault.forget_names(resources, &readings);
+        let holders = holders(&vault.copies, resources, &readings);
+        let copies = holders.map(|it| vault.seal_copies(it, catalog, marks)).collect();
+        vault.keep(copies);
         // What a reader found was made before anything was sealed.
         for finding in resources.iter_mut().flat_map(|resource| &mut resource.findings) {
             if let Some(Value::String(live)) = &mut finding.live_value
@@ -87,12 +93,12 @@ impl Vault {
 
     /// A "secret" that is part of some resource's ID is a name, such as a project's in a sensitive
     /// variable.
-    fn forget_names(&mut self, resources: &[Resource]) {
-        for id in resources.iter().filter(|resource| !resource.skipped).map(id_of) {
-            Vec::from_iter(self.copies.find(id))
-                .into_iter()
-                .for_each(|it| self.copies.forget(&id[it]));
-        }
+    fn forget_names(&mut self, resources: &mut [Resource], readings: &[String]) {
+        let ids = holders(&self.copies, resources, readings).filter(|it| !it.skipped);
+        let names =
+            ids.map(|it| id_of(it)).flat_map_iter(|id| self.copies.find(id).map(|it| &id[it]));
+        let names: Vec<String> = names.map(str::to_owned).collect();
+        names.iter().for_each(|name| self.copies.forget(name));
     }
 
     fn seal_copies(&self, resource: &mut Resource, catalog: &Catalog, marks: &SecretMarks) -> Haul {
@@ -183,15 +189,23 @@ impl Vault {
     }
 }
 
+/// The resources that may hold one of these copies.
+fn holders<'r>(
+    copies: &Copies,
+    resources: &'r mut [Resource],
+    readings: &[String],
+) -> impl ParallelIterator<Item = &'r mut Resource> {
+    let all = resources.par_iter_mut().zip(readings);
+    all.filter(|(_, readings)| copies.find(readings).next().is_some()).map(|(resource, _)| resource)
+}
+
 /// A value that is `COMMIT_SHA` in one place is no secret as `DEPLOYED` in another.
-fn without_explained(
-    mut suspected: Copies,
+fn forget_explained(
+    suspected: &mut Copies,
     resources: &mut [Resource],
+    readings: &[String],
     catalog: &Catalog,
-) -> Copies {
-    if suspected.is_empty() {
-        return suspected;
-    }
+) {
     let explained_in = |resource: &mut Resource| {
         let mut explained = Vec::new();
         walk(resource, catalog, &SecretMarks::default(), &mut |text, here| {
@@ -200,9 +214,9 @@ fn without_explained(
         });
         explained
     };
-    let explained: Vec<String> = resources.par_iter_mut().flat_map_iter(explained_in).collect();
+    let explained: Vec<String> =
+        holders(suspected, resources, readings).flat_map_iter(explained_in).collect();
     explained.iter().for_each(|it| suspected.forget(it));
-    suspected
 }
 
 fn id_of(resource: &Resource) -> &str {
@@ -254,6 +268,9 @@ fn seal_own(resource: &mut Resource, catalog: &Catalog, marks: &SecretMarks) -> 
             }
             // A password such as `postgres` is also many a user's name.
             haul.traced.extend(parts.into_iter().filter(|part| is_generated(part)).map(Arc::from));
+        }
+        if text.len() >= SHORTEST_TRACED {
+            for_each_reading(text, &mut |reading| haul.readings.push_str(reading));
         }
     });
     // Other providers' resources have marks, but no attributes.

@@ -128,10 +128,11 @@ fn is_google(provider: &str, terraform_type: &str) -> bool {
 }
 
 /// Reports a deposed object on the current one of its address, so that each address has one entry.
-pub fn merge_deposed(instances: Vec<(Resource, bool)>) -> Vec<Resource> {
-    let (deposed, current): (Vec<_>, Vec<_>) =
-        instances.into_iter().partition(|(_, deposed)| *deposed);
-    let mut resources: Vec<Resource> = current.into_iter().map(|(resource, _)| resource).collect();
+pub fn merge_deposed(instances: impl IntoIterator<Item = (Resource, bool)>) -> Vec<Resource> {
+    let (mut resources, mut deposed) = (Vec::new(), Vec::new());
+    for (resource, is_deposed) in instances {
+        if is_deposed { &mut deposed } else { &mut resources }.push(resource);
+    }
     if deposed.is_empty() {
         return resources;
     }
@@ -140,7 +141,7 @@ pub fn merge_deposed(instances: Vec<(Resource, bool)>) -> Vec<Resource> {
         .enumerate()
         .map(|(position, resource)| (resource.address.clone(), position))
         .collect();
-    for (old, _) in deposed {
+    for old in deposed {
         match positions.get(&old.address) {
             Some(_) if old.skipped => {}
             Some(&position) => resources[position].findings.extend(old.findings),

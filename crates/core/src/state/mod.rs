@@ -10,10 +10,11 @@ pub mod remote;
 mod shown;
 
 use anyhow::{Context, Result};
+use serde::Deserializer;
 
 use crate::hint::hinted;
 use crate::model::source::Source;
-use document::Document;
+use document::{Document, DocumentReader};
 use instance::Reach;
 
 const HOW_TO_GET_A_STATE: &str =
@@ -40,7 +41,8 @@ fn parse_any_form(bytes: &[u8], reach: Reach) -> Result<Source> {
         return Err(hinted("it is a binary plan", "convert it with `terraform show -json FILE`"));
     }
     let text = crate::files::decode(bytes)?;
-    let document = first_document(&text)?;
+    let (document, blocks) = raw::reading_blocks(reach, |on_block| first_document(&text, on_block));
+    let document = document?;
     let has = |key: &str| document.members.contains_key(key);
     let version = member::<u64>(&document, "version").ok().flatten();
     if has("encrypted_data") {
@@ -48,7 +50,7 @@ fn parse_any_form(bytes: &[u8], reach: Reach) -> Result<Source> {
             "OpenTofu has encrypted it",
             "give its initialised directory to --state, or the output of `tofu state pull`",
         ))
-    } else if has("backend") && document.resources.is_none() && !has_legacy_resources(&document) {
+    } else if has("backend") && document.blocks.is_none() && !has_legacy_resources(&document) {
         Err(backend_stub(&document))
     } else if has("planned_values") {
         shown::read_plan(&document, reach)
@@ -56,42 +58,51 @@ fn parse_any_form(bytes: &[u8], reach: Reach) -> Result<Source> {
         shown::read_state(&document, reach)
     } else {
         match version {
-            Some(4) => raw::read(&document, reach),
+            Some(4) => raw::read(&document, blocks, reach),
             Some(old @ 1..=3) if has("modules") => Err(hinted(
                 format!("it has format version {old}, from Terraform 0.11 or older"),
                 "upgrade it: run `terraform apply -refresh-only`, or `terraform refresh` in 0.12 and 0.13",
             )),
-            Some(new @ 5..) if has("lineage") || has("terraform_version") => Err(hinted(
-                format!("it has format version {new}, and this tf2kcc reads version 4"),
-                "give the output of `terraform show -json`, or upgrade tf2kcc",
-            )),
+            Some(new @ 5..) if has("lineage") || has("terraform_version") => Err(too_new(new)),
             _ => Err(hinted("it is JSON, but no Terraform state", HOW_TO_GET_A_STATE)),
         }
     }
 }
 
-fn first_document(text: &str) -> Result<Document<'_>> {
-    let mut documents = serde_json::Deserializer::from_str(text).into_iter::<Document>();
-    match documents.next() {
-        None => Err(hinted("it is empty", HOW_TO_GET_A_STATE)),
-        Some(Err(error)) if error.is_eof() => Err(hinted(
+fn first_document<'a>(
+    text: &'a str,
+    on_block: &mut dyn FnMut(raw::RawResource<'a>),
+) -> Result<Document<'a>> {
+    if text.trim_ascii().is_empty() {
+        return Err(hinted("it is empty", HOW_TO_GET_A_STATE));
+    }
+    let (mut document, mut parser) =
+        (Document::default(), serde_json::Deserializer::from_str(text));
+    let parsed = parser.deserialize_map(&mut DocumentReader { document: &mut document, on_block });
+    let has = |key: &str| document.members.contains_key(key);
+    match parsed {
+        Err(error) if error.is_eof() => Err(hinted(
             format!("its JSON is cut off at line {}", error.line()),
             "fetch it again with `terraform state pull`",
         )),
         // The text of a data error quotes the input, which may be a secret.
-        Some(Err(error)) if error.is_data() => {
-            Err(hinted("it is JSON, but no Terraform state", HOW_TO_GET_A_STATE))
-        }
-        Some(Err(error)) => Err(hinted(format!("it is not JSON: {error}"), HOW_TO_GET_A_STATE)),
-        Some(Ok(document)) if document.members.contains_key("@level") => Err(hinted(
+        Err(error) if error.is_data() => match member::<u64>(&document, "version") {
+            Ok(Some(new @ 5..)) if has("lineage") || has("terraform_version") => Err(too_new(new)),
+            Ok(version) if document.is_in_blocks && (version == Some(4) || has("lineage")) => {
+                Err(damaged(&format!("resources[{}]", document.blocks.unwrap_or_default())))
+            }
+            _ => Err(hinted("it is JSON, but no Terraform state", HOW_TO_GET_A_STATE)),
+        },
+        Err(error) => Err(hinted(format!("it is not JSON: {error}"), HOW_TO_GET_A_STATE)),
+        Ok(()) if has("@level") => Err(hinted(
             "it is the log of `plan -json`, which holds no values",
             "save the plan with `-out=FILE`, then give the output of `terraform show -json FILE`",
         )),
-        Some(Ok(_)) if documents.next().is_some() => Err(hinted(
+        Ok(()) if parser.end().is_err() => Err(hinted(
             "more text follows its first JSON document",
             "give each state a --state of its own",
         )),
-        Some(Ok(document)) => Ok(document),
+        Ok(()) => Ok(document),
     }
 }
 
@@ -99,6 +110,13 @@ fn first_document(text: &str) -> Result<Document<'_>> {
 fn member<'a, T: serde::Deserialize<'a>>(document: &Document<'a>, key: &str) -> Result<Option<T>> {
     let Some(raw) = document.members.get(key) else { return Ok(None) };
     serde_json::from_str(raw.get()).map_err(|_| damaged(key))
+}
+
+fn too_new(version: u64) -> anyhow::Error {
+    hinted(
+        format!("it has format version {version}, and this tf2kcc reads version 4"),
+        "give the output of `terraform show -json`, or upgrade tf2kcc",
+    )
 }
 
 fn damaged(part: &str) -> anyhow::Error {

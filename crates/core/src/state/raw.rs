@@ -1,5 +1,7 @@
 //! The raw state, format version 4.
 
+use std::sync::mpsc;
+
 use anyhow::Result;
 use rayon::prelude::*;
 use serde::Deserialize;
@@ -8,11 +10,11 @@ use serde_json::value::RawValue;
 
 use super::address::Key;
 use super::instance::{Mode, Reach, StateInstance, merge_deposed};
-use super::{Document, damaged, member, remote};
+use super::{Document, member, remote};
 use crate::model::source::{RemoteRead, Resource, Source};
 
 #[derive(Deserialize)]
-struct RawResource<'a> {
+pub struct RawResource<'a> {
     #[serde(default)]
     module: String,
     mode: Mode,
@@ -37,37 +39,65 @@ struct RawInstance<'a> {
     sensitive_attributes: Value,
 }
 
-pub fn read(document: &Document, reach: Reach) -> Result<Source> {
-    let blocks = document.resources.as_deref().unwrap_or_default();
-    let (managed, (data, reads)): (Vec<_>, (Vec<_>, Vec<_>)) = blocks
-        .par_iter()
-        .enumerate()
-        .map(|(position, block)| read_block(position, block, reach))
-        .collect::<Result<_>>()?;
+/// Fewer would cost more in waking threads than they save.
+const BLOCKS_OF_A_TASK: usize = 64;
+
+/// What some blocks hold. Each instance comes with whether it is deposed.
+#[derive(Default)]
+pub struct Blocks {
+    managed: Vec<(Resource, bool)>,
+    data: Vec<(Resource, bool)>,
+    reads: Vec<RemoteRead>,
+}
+
+/// One thread has to find the blocks, so the others read them meanwhile.
+pub fn reading_blocks<'a, T: Send>(
+    reach: Reach,
+    find: impl FnOnce(&mut dyn FnMut(RawResource<'a>)) -> T + Send,
+) -> (T, Vec<Blocks>) {
+    let (sender, receiver) = mpsc::channel();
+    let found = rayon::scope(move |scope| {
+        let mut start = {
+            let mut positions = 0_usize..;
+            move |batch: Vec<RawResource<'a>>| {
+                let (sender, position) = (sender.clone(), positions.next());
+                scope.spawn(move |_| {
+                    let mut blocks = Blocks::default();
+                    batch.iter().for_each(|block| read_block(block, reach, &mut blocks));
+                    let _ = sender.send((position, blocks));
+                });
+            }
+        };
+        let mut batch = Vec::new();
+        let found = find(&mut |block| {
+            batch.push(block);
+            if batch.len() == BLOCKS_OF_A_TASK {
+                start(std::mem::take(&mut batch));
+            }
+        });
+        start(batch);
+        found
+    });
+    let mut all = Vec::from_iter(receiver);
+    all.sort_by_key(|(position, _)| *position);
+    (found, all.into_iter().map(|(_, blocks)| blocks).collect())
+}
+
+pub fn read(document: &Document, mut all: Vec<Blocks>, reach: Reach) -> Result<Source> {
     Ok(Source {
         lineage: member(document, "lineage")?,
         serial: member(document, "serial").unwrap_or_default(),
         terraform_version: member(document, "terraform_version")?,
-        resources: merge_deposed(managed.into_iter().flatten().collect()),
-        data_sources: merge_deposed(data.into_iter().flatten().collect()),
+        resources: merge_deposed(all.iter_mut().flat_map(|it| std::mem::take(&mut it.managed))),
+        data_sources: merge_deposed(all.iter_mut().flat_map(|it| it.data.drain(..))),
         stored_outputs: reach.outputs(document.members.get("outputs").copied()),
-        reads: reads.into_iter().flatten().collect(),
+        reads: all.into_iter().flat_map(|it| it.reads).collect(),
         outputs: remote::outputs_digest(document.members.get("outputs").copied()),
         ..Source::default()
     })
 }
 
-/// Each with whether it is deposed.
-type Instances = Vec<(Resource, bool)>;
-
-/// Gives the managed instances, the data sources, and the other states that are read.
-fn read_block(
-    position: usize,
-    block: &RawValue,
-    reach: Reach,
-) -> Result<(Instances, (Instances, Vec<RemoteRead>))> {
-    let block: RawResource = serde_json::from_str(block.get())
-        .map_err(|_| damaged(&format!("resources[{position}]")))?;
+fn read_block(block: &RawResource, reach: Reach, into: &mut Blocks) {
     let (prefix, instances) =
         (block.mode.prefix(&block.module), block.instances.as_deref().unwrap_or_default());
     let read = |instance: &RawInstance| {
@@ -90,15 +120,14 @@ fn read_block(
         }
         .read(reach)
     };
-    if block.mode == Mode::Managed {
-        return Ok((instances.par_iter().map(read).collect(), Default::default()));
+    match block.mode {
+        Mode::Managed => into.managed.par_extend(instances.par_iter().map(read)),
+        Mode::Data if reach == Reach::Whole => into.data.extend(instances.iter().map(read)),
+        _ => {}
     }
-    let data = instances.iter().filter(|_| reach == Reach::Whole && block.mode == Mode::Data);
-    let reads = instances.iter().filter(|_| block.r#type == remote::TYPE);
-    Ok((
-        Vec::new(),
-        (data.map(read).collect(), reads.filter_map(|it| remote::read(it.attributes?)).collect()),
-    ))
+    if block.mode != Mode::Managed && block.r#type == remote::TYPE {
+        into.reads.extend(instances.iter().filter_map(|it| remote::read(it.attributes?)));
+    }
 }
 
 /// A step is `{"value": NAME}`, or for an index `{"value": {"value": KEY}}`.

@@ -101,7 +101,9 @@ fn read(document: &Document, values: Option<ShownValues>, reach: Reach) -> Resul
     data.retain(|(_, shown)| reach == Reach::Whole && shown.mode == Mode::Data);
     let [resources, data_sources] = [instances, data].map(|all| {
         merge_deposed(
-            all.into_par_iter().map(|(module, it)| instance(module, it).read(reach)).collect(),
+            all.into_par_iter()
+                .map(|(module, it)| instance(module, it).read(reach))
+                .collect::<Vec<_>>(),
         )
     });
     Ok(Source {

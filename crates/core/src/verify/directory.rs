@@ -1,7 +1,6 @@
 //! The objects of a folder, by which references by name are followed.
 
-use std::collections::HashMap;
-
+use foldhash::HashMap;
 use serde_json::Value;
 use tf2kcc_catalog::model::Field;
 

@@ -1,7 +1,8 @@
 //! Part of check 6: the manifest holds no value that another system changes.
 
 use serde_json::Value;
-use tf2kcc_catalog::ignored::{ALL, Holder, below};
+use tf2kcc_catalog::dotted::below;
+use tf2kcc_catalog::ignored::{ALL, Holder};
 use tf2kcc_catalog::value::elements;
 
 use super::codes;

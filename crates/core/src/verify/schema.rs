@@ -145,8 +145,9 @@ impl Check {
         let get = |name: &str| members.get(name).filter(|value| !value.is_null());
         let mut known = 0;
         for child in &field.fields {
-            known += usize::from(members.contains_key(&child.name));
-            match get(&child.name) {
+            let member = (known < members.len()).then(|| members.get(&child.name)).flatten();
+            known += usize::from(member.is_some());
+            match member.filter(|value| !value.is_null()) {
                 Some(value) => self.below(&child.name, |check| check.field(child, value)),
                 None if child.required => {
                     self.below(&child.name, |check| check.refuse("is required"))

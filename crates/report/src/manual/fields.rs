@@ -1,5 +1,6 @@
 //! Explains one field of a kind, or one attribute of a Terraform type.
 
+use tf2kcc_catalog::dotted::is_within;
 use tf2kcc_catalog::model::{Attribute, Field, Mapping, Reference};
 use tf2kcc_catalog::template;
 
@@ -175,10 +176,6 @@ impl PlacedField<'_> {
             .iter()
             .any(|own| own == attribute || (takes_whole && is_within(attribute, own)))
     }
-}
-
-fn is_within(path: &str, block: &str) -> bool {
-    path.strip_prefix(block).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
 }
 
 fn reference(reference: &Reference) -> String {

@@ -9,6 +9,7 @@ pub mod moves;
 pub mod native;
 pub mod neighbours;
 pub mod other_states;
+mod parsing;
 pub mod references;
 pub mod sharing;
 pub mod syntax;

@@ -2,13 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
 use hcl_edit::expr::Expression;
 use serde_json::Value;
 use tf2kcc_core::state::address::{Address, BlockName};
 
 use super::references::Reference;
-use super::{json, native};
 pub use crate::edit::Span;
 
 pub struct CodeFile {
@@ -61,12 +59,6 @@ pub struct Argument {
 }
 
 impl CodeFile {
-    pub fn parse(path: PathBuf, text: String) -> Result<Self> {
-        let items = if is_json(&path) { json::parse(&text) } else { native::parse(&text) }
-            .with_context(|| format!("cannot read {}", path.display()))?;
-        Ok(Self::of(path, text, items))
-    }
-
     pub fn of(path: PathBuf, text: String, items: Vec<Item>) -> Self {
         let line_starts = text.match_indices('\n').map(|(at, _)| at + 1).collect();
         Self { is_json: is_json(&path), path, text, items, line_starts }
@@ -107,7 +99,7 @@ impl CodeFile {
     }
 }
 
-fn is_json(path: &Path) -> bool {
+pub(super) fn is_json(path: &Path) -> bool {
     path.extension().is_some_and(|extension| extension == "json")
 }
 

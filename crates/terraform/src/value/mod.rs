@@ -52,7 +52,7 @@ impl Provenance<'_> {
 
     fn term_at(&self, path: &str, value: &Value, of_type: &ValueType) -> Term {
         let member = |name: &String, value: &Value, of_type: &ValueType| {
-            let path = if path.is_empty() { name.clone() } else { format!("{path}.{name}") };
+            let path = tf2kcc_catalog::dotted::join(path, name);
             (name.clone(), self.term_at(&path, value, of_type))
         };
         let elements = |items: &[Value], of_type: &ValueType| {

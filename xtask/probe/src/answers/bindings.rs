@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use std::collections::HashMap;
 
 use serde_json::Value;
-use tf2kcc_catalog::ignored::below;
+use tf2kcc_catalog::dotted::below;
 use tf2kcc_catalog::model::{Attribute, Field, Mapping, Role, Shape};
 use tf2kcc_catalog::template;
 

@@ -1,7 +1,8 @@
 //! Decides which files a run writes and removes, and the ledger that goes with them.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
 
+use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 
 use super::drafts::Draft;
@@ -56,7 +57,7 @@ pub fn plan(
         slot.record.is_some_and(|record| record.phase > Phase::Generated)
             && owners.any(|owner| judgement.holds_back(*owner))
     };
-    let finished: Vec<_> = slots
+    let mut finished: Vec<_> = slots
         .par_iter()
         .zip(drafts)
         .filter(|(slot, _)| !is_frozen(slot))
@@ -65,10 +66,14 @@ pub fn plan(
     let mut wanted: BTreeMap<String, String> = remainders.into_iter().collect();
     let written = finished.iter().filter(|(.., text)| !text.is_empty());
     let moves = policies::Moves::of(written.map(|(_, record, _)| record));
-    for (identity, record, text) in finished {
-        wanted.extend((!text.is_empty()).then(|| (record.file.clone(), text)));
-        ledger.resources.insert(identity, record);
-    }
+    finished.par_sort_unstable_by(|a, b| a.0.cmp(&b.0));
+    let mut texts = Vec::with_capacity(finished.len());
+    let records = finished.into_iter().map(|(identity, record, text)| {
+        texts.extend((!text.is_empty()).then(|| (record.file.clone(), text)));
+        (identity, record)
+    });
+    ledger.resources.append(&mut records.collect());
+    wanted.append(&mut BTreeMap::from_iter(texts));
     moves.take_along(&mut ledger);
     ledger_update::record_sources(&mut ledger, estate, job);
 
@@ -118,7 +123,7 @@ pub fn place(
         .filter(|file| !file.is_replaceable)
         .map(|file| file.path.to_lowercase())
         .collect();
-    let mut shared_files: HashMap<_, String> = HashMap::new();
+    let mut shared_files: HashMap<_, String> = HashMap::default();
     for slot in slots.iter().filter(|slot| matches!(slot.origin, SlotOrigin::Generated)) {
         let owners = slot.subjects.iter().flat_map(|subject| &estate.subjects[*subject].owners);
         let area = Area::for_severity(owners.filter_map(|owner| judgement.severity(*owner)).max());

@@ -1,7 +1,6 @@
 //! The project that each cloud resource belongs with.
 
-use std::collections::HashMap;
-
+use foldhash::HashMap;
 use tf2kcc_catalog::value::last_segment;
 
 use crate::engine::Job;
@@ -39,7 +38,7 @@ pub fn projects(estate: &Estate, job: Job) -> Vec<Option<String>> {
     let all = estate.subjects.iter().chain(&estate.left_out);
     let present = all.filter_map(|it| Some(((&*it.mapping.kind, &*it.values.path), it.project()?)));
     let known: HashMap<(&str, &str), String> =
-        if has_units(job) { kept.chain(present).collect() } else { HashMap::new() };
+        if has_units(job) { kept.chain(present).collect() } else { HashMap::default() };
     let of_parent = |subject: &Subject| {
         identity::fields(subject.mapping).find_map(|field| {
             let (kind, value) =

@@ -10,8 +10,6 @@ mod rounds;
 mod scaffold;
 mod slots;
 
-use rayon::prelude::*;
-
 use super::existing::Existing;
 use super::{
     Job, Witnesses, assembly, departures, doubts, following, forecast, ledger_update, source_names,
@@ -55,7 +53,9 @@ pub fn migrate(sources: Vec<Source>, job: Job, witnesses: Witnesses) -> Migratio
     files::place(&estate, &slots, &mut outcomes, &judgement, job);
     let refusals = forecast::ask(witnesses.foreteller, &mut estate, (&outcomes, &judgement), job);
     // The sources' values are most of a run's memory, which the ledger and the report now reuse.
-    estate.subjects.par_iter_mut().for_each(|subject| drop(std::mem::take(&mut subject.values)));
+    let values =
+        Vec::from_iter(estate.subjects.iter_mut().map(|it| std::mem::take(&mut it.values)));
+    rayon::spawn(|| drop(values));
     let mut changes = files::plan(
         &estate,
         &slots,

@@ -3,13 +3,12 @@
 //! The first round supposes that everything is ready. Each later one redoes only the objects
 //! whose targets turned out not to be, with external references to those.
 
-use std::collections::HashSet;
-
-use rayon::prelude::*;
+use foldhash::HashSet;
 
 use super::drafts::{Draft, Settled, comment};
 use super::policies::{self, Grouper, Grouping};
 use super::slots::{Slot, SlotOrigin};
+use crate::batches;
 use crate::convert::convert;
 use crate::convert::references::{Referent, Referents};
 use crate::engine::Job;
@@ -27,17 +26,17 @@ use crate::verify::{Verifier, codes};
 
 pub fn settle(estate: &Estate, slots: &[Slot], vanished: &[&str], job: Job) -> Settled {
     let (all, mut held) = candidates(estate, slots, vanished, job);
-    let mut directory = Directory::default();
-    for (target, held_back) in all.iter().zip(&held) {
-        directory.insert(
-            target.kind,
-            target.name.clone(),
-            Listing { exports: target.exports, held_back: *held_back },
-        );
-    }
     let grouping = Grouping::new(estate, job);
     let mappings = estate.subjects.iter().map(|it| it.mapping).chain(grouping.mapping());
-    let targets = Referents::new(all, mappings);
+    let list = || {
+        let mut directory = Directory::default();
+        for (target, held_back) in all.iter().zip(&held) {
+            let listing = Listing { exports: target.exports, held_back: *held_back };
+            directory.insert(target.kind, target.name.clone(), listing);
+        }
+        directory
+    };
+    let (mut directory, targets) = rayon::join(list, || Referents::new(&all, mappings));
     let mut drafts: Vec<Draft> = slots.iter().map(|_| Draft::default()).collect();
     let mut outcomes: Vec<Verified> = estate.subjects.iter().map(|_| Verified::default()).collect();
     let mut cyclic = vec![false; held.len()];
@@ -63,9 +62,9 @@ pub fn settle(estate: &Estate, slots: &[Slot], vanished: &[&str], job: Job) -> S
             let exports = estate.subjects[slots[from].subjects[0]].exports(job.catalog);
             (Draft { exports: Vec::from_iter(exports), ..draft }, results)
         };
-        for (&position, (draft, results)) in
-            redo.iter().zip(redo.par_iter().map(run).collect::<Vec<_>>())
-        {
+        let tasks = redo.iter().map(|at| (at, estate.subjects[slots[*at].subjects[0]].mapping));
+        let done = batches::map_by(tasks, |(_, mapping)| &mapping.name, |(at, _)| run(at));
+        for (&position, (draft, results)) in redo.iter().zip(done) {
             drafts[position] = draft;
             slots[position]
                 .subjects

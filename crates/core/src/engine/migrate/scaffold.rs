@@ -7,8 +7,9 @@ use super::homes;
 use super::overlays::Overlays;
 use crate::engine::Job;
 use crate::model::ledger::Ledger;
-use crate::output::kustomization::{self, NamespacePins};
+use crate::output::kustomization;
 use crate::output::layout;
+use crate::output::namespaces::NamespacePins;
 
 pub struct Scaffold {
     /// Texts by path.

@@ -1,7 +1,6 @@
 //! One slot for each cloud resource: its object's name, and whether that is generated or kept.
 
-use std::collections::{HashMap, HashSet};
-
+use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 
 use crate::convert::names;
@@ -53,7 +52,7 @@ pub fn assign<'a>(
         .map(|file| file.path.as_str())
         .collect();
     let mut slots: Vec<Slot> = Vec::new();
-    let mut positions: HashMap<&str, usize> = HashMap::new();
+    let mut positions: HashMap<&str, usize> = HashMap::default();
     for (position, subject) in estate.subjects.iter().enumerate() {
         let slot = *positions.entry(&subject.identity).or_insert(slots.len());
         if slot == slots.len() {
@@ -113,10 +112,8 @@ fn name_generated(slots: &mut [Slot], estate: &Estate, existing: &Existing, job:
         .values()
         .chain(&existing.unpaired)
         .map(|placed| (placed.object.kind(), placed.object.name()));
-    let taken = records
-        .map(|(_, record)| (record.kind.as_str(), record.object_name()))
-        .chain(placed)
-        .collect();
+    let taken =
+        records.map(|(_, record)| (record.kind.as_str(), record.object_name())).chain(placed);
     for (slot, name) in unnamed.into_iter().zip(names::assign(&wishes, taken)) {
         slot.name = name;
     }

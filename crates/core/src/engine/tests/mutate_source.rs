@@ -1,6 +1,7 @@
 //! Changes one configurable value of the source at a time, keeps the manifest, and expects a finding.
 
 use serde_json::{Value, json};
+use tf2kcc_catalog::dotted::join;
 use tf2kcc_catalog::model::{Attribute, Field, Reason, Role, Shape};
 use tf2kcc_catalog::template::variables;
 
@@ -67,10 +68,6 @@ fn repeats(parent: &Field, block: &str, paths: &mut Vec<String>) {
         paths.extend(field.from.iter().skip(first).flat_map(|from| variables(from)).map(whole));
         field.from.iter().for_each(|from| repeats(field, &whole(from), paths));
     }
-}
-
-fn join(block: &str, name: &str) -> String {
-    if block.is_empty() { name.to_owned() } else { format!("{block}.{name}") }
 }
 
 fn of_block(

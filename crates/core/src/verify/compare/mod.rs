@@ -13,7 +13,7 @@ use tf2kcc_catalog::condition::Circumstances;
 use tf2kcc_catalog::model::{Field, Reason};
 use tf2kcc_catalog::read::Scope;
 use tf2kcc_catalog::template::variables;
-use tf2kcc_catalog::value::{elements, equivalent, is_blank, is_zero};
+use tf2kcc_catalog::value::{address, elements, equivalent, is_blank, is_zero};
 
 use super::Verifier;
 use super::unseen::Unseen;
@@ -53,10 +53,6 @@ impl Comparison<'_> {
         let position = self.lacking.binary_search_by_key(&address(value), |(own, _)| *own);
         Some(self.lacking[position.ok()?].1)
     }
-}
-
-fn address(value: &Value) -> usize {
-    std::ptr::from_ref(value) as usize
 }
 
 pub fn compare<'a>(
