@@ -7,7 +7,7 @@ use std::process::Command;
 use rayon::prelude::*;
 use serde_json::Value;
 
-use crate::rig::api_server::{API, text};
+use crate::rig::api_server::{RealCluster, text};
 use crate::rig::{OlderRelease, Ran, folder_from_env, manifests_under};
 
 const NAMESPACE: &str = "corpus";
@@ -35,12 +35,14 @@ fn every_manifest_of_the_corpus_passes_a_strict_dry_run() {
     println!("{} states, {} distinct objects, {} kinds", states.len(), objects.len(), kinds.len());
     assert!(kinds.len() >= 100, "only {} kinds are in manifests/", kinds.len());
 
-    API.create_namespace(NAMESPACE);
-    API.install(kinds);
+    // So many CRDs would slow down the shared server for every later test.
+    let api = RealCluster::start();
+    api.create_namespace(NAMESPACE);
+    api.install(kinds);
     let refusals: Vec<String> = objects
         .par_iter()
         .filter_map(|(_, (state, object))| {
-            let (status, answer) = API.try_apply(object, "dryRun=All&fieldManager=tf2kcc");
+            let (status, answer) = api.try_apply(object, "dryRun=All&fieldManager=tf2kcc");
             (status != 201)
                 .then(|| format!("{}: {}: {}", state.display(), object["kind"], answer["message"]))
         })

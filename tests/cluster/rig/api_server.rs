@@ -1,7 +1,7 @@
-//! One real `kube-apiserver` with `etcd`, shared by all tests. Each test has a namespace of its own.
+//! A real `kube-apiserver` with `etcd`.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::{LazyLock, Mutex};
+use std::sync::{Arc, LazyLock, Mutex};
 
 use serde_json::{Value, json};
 use tf2kcc_rehearsal::api_server::{ApiServer, Plurals, definitions_in};
@@ -16,19 +16,20 @@ pub const GUEST: &str = "guest";
 pub const KCC_VERSION: &str = "1.155.1";
 const OPERATOR_API: &str = "core.cnrm.cloud.google.com/v1beta1";
 
-pub static API: LazyLock<SharedCluster> = LazyLock::new(SharedCluster::start);
+/// The one that the tests share. Each has a namespace of its own.
+pub static API: LazyLock<RealCluster> = LazyLock::new(RealCluster::start);
 
-pub struct SharedCluster {
+pub struct RealCluster {
     pub url: String,
     pub certificate: std::path::PathBuf,
     client: reqwest::Client,
-    server: &'static ApiServer,
+    server: Arc<ApiServer>,
     plurals: Mutex<Plurals>,
     _folder: Scratch,
 }
 
-impl SharedCluster {
-    fn start() -> Self {
+impl RealCluster {
+    pub fn start() -> Self {
         let folder = Scratch::new().unwrap();
         let path = folder.path().to_owned();
         let users = format!("{ADMIN},{ADMIN},1,system:masters\n{GUEST},{GUEST},2\n");
@@ -41,7 +42,7 @@ impl SharedCluster {
             client: http::client().tls_certs_only(authority).build().unwrap(),
             url: server.url.clone(),
             certificate: server.certificate.clone(),
-            server: Box::leak(Box::new(server)),
+            server: Arc::new(server),
             plurals: Mutex::default(),
             _folder: folder,
         };
@@ -85,11 +86,11 @@ impl SharedCluster {
 
     /// Installs the real CRDs of those kinds that have none yet.
     pub fn install<'a>(&self, kinds: impl IntoIterator<Item = &'a str>) {
-        let (server, mut plurals) = (self.server, self.plurals.lock().unwrap());
+        let (server, mut plurals) = (self.server.clone(), self.plurals.lock().unwrap());
         let new: BTreeSet<&str> =
             kinds.into_iter().filter(|kind| !plurals.contains_key(*kind)).collect();
         let definitions = new.into_iter().map(|kind| DEFINITIONS[kind].clone()).collect();
-        plurals.extend(http::wait_for(server.install(definitions)).unwrap());
+        plurals.extend(http::wait_for(async move { server.install(definitions).await }).unwrap());
     }
 
     pub fn request(&self, method: &str, path: &str) -> reqwest::RequestBuilder {

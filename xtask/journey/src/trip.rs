@@ -24,7 +24,7 @@ const LONGEST_COMMAND: Duration = Duration::from_secs(90);
 const LONGEST_RECONCILE: Duration = Duration::from_secs(40);
 const LONGEST_WRITE: Duration = Duration::from_secs(15);
 const LONGEST_REMARK: usize = 600;
-/// The two findings that every resource of their types has, and that a team decides once.
+/// The two findings that say how a team must work afterwards, and that it decides once.
 const SETTINGS: &str = r#"version = 1
 out = "kcc"
 states = ["infra/terraform.tfstate"]
