@@ -250,6 +250,29 @@ pub fn kustomize(project: &Project, folder: &str) -> String {
 }
 
 #[test]
+fn a_finding_points_at_the_top_of_a_patch() {
+    let project = Project::of(&[]);
+    for name in ["app", "web"] {
+        let rule = json!({"action": [{"type": "Delete"}], "condition": [{"age": 30}]});
+        let bucket = json!({"id": name, "name": name, "project": "p1", "location": "EU", "lifecycle_rule": [rule]});
+        let resources = [("google_storage_bucket.own", bucket)];
+        project.write(&format!("{name}.state"), state(&resources).to_string());
+    }
+    let settings = r#"version = 1
+        out = "kcc"
+        states = ["app.state", "web.state"]
+        layout = "source"
+        overlays = { site = ["app*", "web*"] }
+        accept = [{ code = "needs-refresh", select = ["kind:StorageBucket"], reason = "Known." }]"#;
+    project.write("tf2kcc.toml", settings);
+    let report = succeeds(&project, "migrate --fail-on review --format json").stdout;
+    let report: Value = serde_json::from_str(&report).unwrap();
+    assert!(project.path("kcc/bases/site").exists());
+    let file = "manifests/app-state/storagebucket-app.yaml";
+    assert_eq!(report["resources"][0]["findings"][0]["location"], json!({"file": file, "line": 1}));
+}
+
+#[test]
 #[ignore = "needs kustomize"]
 fn kustomize_builds_each_unit_and_overlay_to_what_was_verified() {
     let overlays = "layout = \"source\"\noverlays = { site = [\"app*\", \"web*\"] }";

@@ -50,6 +50,14 @@ fn each_format_is_as_its_snapshot() {
 }
 
 #[test]
+fn the_page_names_each_resource_as_gcp_does() {
+    let data = json(data_of(&printed(&shop(), "html", &[])));
+    let names = data["resources"].as_array().unwrap().iter().map(|it| &it["cloud_names"]);
+    let names = Vec::from_iter(names.flat_map(|it| it.as_array().unwrap()));
+    assert!(names.len() > 5 && names.iter().all(|name| *name != ""), "{names:?}");
+}
+
+#[test]
 fn every_file_format_shows_reasons_secrets_fingerprints_and_phases() {
     let project = shop_under_way();
     let facts = [

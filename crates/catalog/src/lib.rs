@@ -60,7 +60,8 @@ pub struct Catalog {
 #[derive(Default)]
 struct MappingSlot {
     service: String,
-    parsed: OnceLock<Mapping>,
+    /// Boxed, since a run needs few of them and each is large.
+    parsed: OnceLock<Box<Mapping>>,
     by_release: OnceLock<Vec<(&'static Version, Mapping)>>,
 }
 
@@ -112,7 +113,7 @@ impl Catalog {
             }
             shrink_fields(&mut mapping.spec);
             shrink_attributes(&mut mapping.attributes);
-            mapping
+            Box::new(mapping)
         }))
     }
 

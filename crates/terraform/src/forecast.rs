@@ -97,6 +97,9 @@ impl Forecaster {
             root.evaluating_tool = tool;
             refusals = attempt(&mut root)?;
         }
+        // Freeing a large state's values takes about as long as all of the above.
+        let instances = std::mem::take(&mut root.instances);
+        rayon::spawn(|| drop(instances));
         Ok(Forecast { refusals, ..unjudged })
     }
 }

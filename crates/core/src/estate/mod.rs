@@ -119,14 +119,15 @@ impl<'c> Estate<'c> {
     }
 
     /// For each source: its resources with their sealed values, if its code is known. The subjects
-    /// lose their attributes.
+    /// may lose their attributes.
     pub fn take_resources(&mut self) -> Vec<Vec<Resource>> {
         for subject in self.subjects.iter_mut().chain(&mut self.left_out) {
             let member = &mut self.members[subject.owners[0]];
             if self.sources[member.source].code.is_some()
+                && member.stored.is_none()
                 && let Value::Object(attributes) = subject.values.attributes.take()
             {
-                member.stored.get_or_insert(attributes);
+                member.stored = Some(attributes);
             }
         }
         let mut resources = vec![Vec::new(); self.sources.len()];

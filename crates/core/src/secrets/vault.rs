@@ -280,5 +280,7 @@ fn seal_own(resource: &mut Resource, catalog: &Catalog, marks: &SecretMarks) -> 
         haul.traced.push(secret);
     }
     resource.marked_values = marked;
+    // A copy has no spare room.
+    haul.readings = haul.readings.as_str().to_owned();
     haul
 }

@@ -38,7 +38,8 @@ pub fn plan(
     let finish = |(slot, draft): (&Slot, Draft)| {
         Some((
             estate.subjects[slot.subjects[0]].identity.clone(),
-            Record {
+            // The lists below would copy it several times, at the peak of a run's memory.
+            Box::new(Record {
                 exports: draft.exports.into_iter().collect(),
                 hold: holds::after(slot, estate, outcomes, judgement),
                 needs_refresh: judgement.awaits_refresh(slot.owners(estate)),
@@ -47,7 +48,7 @@ pub fn plan(
                     &outcomes[slot.subjects[0]].findings,
                 ),
                 ..record(estate, slot, outcomes)?
-            },
+            }),
             draft.text,
         ))
     };
@@ -65,14 +66,14 @@ pub fn plan(
         .collect();
     let mut wanted: BTreeMap<String, String> = remainders.into_iter().collect();
     let written = finished.iter().filter(|(.., text)| !text.is_empty());
-    let moves = policies::Moves::of(written.map(|(_, record, _)| record));
+    let moves = policies::Moves::of(written.map(|(_, record, _)| &**record));
     finished.par_sort_unstable_by(|a, b| a.0.cmp(&b.0));
     let mut texts = Vec::with_capacity(finished.len());
     let records = finished.into_iter().map(|(identity, record, text)| {
         texts.extend((!text.is_empty()).then(|| (record.file.clone(), text)));
-        (identity, record)
+        (identity, *record)
     });
-    ledger.resources.append(&mut records.collect());
+    ledger.resources.extend(records);
     wanted.append(&mut BTreeMap::from_iter(texts));
     moves.take_along(&mut ledger);
     ledger_update::record_sources(&mut ledger, estate, job);

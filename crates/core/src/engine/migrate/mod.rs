@@ -53,8 +53,7 @@ pub fn migrate(sources: Vec<Source>, job: Job, witnesses: Witnesses) -> Migratio
     files::place(&estate, &slots, &mut outcomes, &judgement, job);
     let refusals = forecast::ask(witnesses.foreteller, &mut estate, (&outcomes, &judgement), job);
     // The sources' values are most of a run's memory, which the ledger and the report now reuse.
-    let values =
-        Vec::from_iter(estate.subjects.iter_mut().map(|it| std::mem::take(&mut it.values)));
+    let values = Vec::from_iter(estate.subjects.iter_mut().map(|it| it.values.attributes.take()));
     rayon::spawn(|| drop(values));
     let mut changes = files::plan(
         &estate,
