@@ -21,13 +21,15 @@ const WEBHOOK_PORT: u16 = 443;
 const ESTABLISHED: &[u8] = b"HTTP/1.1 200 OK\r\n\r\n";
 
 /// The webhook deletes `/tmp/cert` and makes it anew, so that cannot be a mount point. It gets a new
-/// `/tmp`, with a link to each other entry of the real one.
+/// `/tmp`, with a link to each other entry of the real one. `find` would fail on an entry that goes
+/// meanwhile.
 const PREPARATION: &str = r#"set -e
 ip link set lo up
 mount -n -t tmpfs none /var/tmp
 mkdir /var/tmp/.outer
 mount -n --rbind /tmp /var/tmp/.outer
-(cd /var/tmp && find .outer -mindepth 1 -maxdepth 1 ! -name cert -exec ln -s -t . {} +)
+(cd /var/tmp && printf '%s\0' .outer/* .outer/.[!.]* .outer/..?* | xargs -0 ln -s -t .)
+rm -f /var/tmp/cert
 mount -n --move /var/tmp /tmp
 exec "$@""#;
 
@@ -138,4 +140,17 @@ async fn lead_to_webhook(outer: UnixStream) -> std::io::Result<()> {
     let mut webhook = connect(WEBHOOK_PORT).await?;
     outer.write_all(ESTABLISHED).await?;
     copy_bidirectional(&mut outer, &mut webhook).await.map(drop)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    #[ignore = "needs the right to make user namespaces"]
+    fn folders_that_come_and_go_in_tmp_are_no_obstacle() {
+        let trials = std::thread::spawn(|| (0..30).all(|_| super::is_allowed()));
+        while !trials.is_finished() {
+            drop([(); 20].map(|()| tempfile::tempdir_in("/tmp").unwrap()));
+        }
+        assert!(trials.join().unwrap());
+    }
 }
