@@ -179,7 +179,7 @@ fn handover_goes_by_the_rehearsal() {
     let manifests = world.manifests();
     let topic = manifests.iter().find(|object| object["kind"] == "PubSubTopic").unwrap();
     let name = topic["metadata"]["name"].as_str().unwrap();
-    let controller = Understudy::of(&world.path("manager"));
+    let (run, controller) = Understudy::of(run, &world.path("manager"));
     controller.report("pubsub", "pubsubtopics", name, Some(&json!("no")));
     Ran::from(run.wait_with_output().unwrap()).exits(1).says("Rehearsed: 1 fails.");
 

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use wiremock::{MockServer, Request, ResponseTemplate};
 
 use super::understudy::Understudy;
-use super::{Ran, eventually, http};
+use super::{Ran, http};
 
 pub const TOKEN: &str = "the-users-own-token";
 pub const TOPICS: &str = "https://pubsub.googleapis.com/v1/projects/acme/topics";
@@ -90,11 +90,6 @@ impl Theatre {
     pub fn start(&self, command: &str) -> (Child, Understudy) {
         let _ = std::fs::remove_file(self.path("manager.env"));
         let run = self.tf2kcc(&format!("{command} --controller ./manager --format json")).spawn();
-        let (mut run, has_started) = (run.unwrap(), || self.path("manager.env").exists());
-        eventually("the controller is started", || {
-            has_started() || run.try_wait().unwrap().is_some()
-        });
-        assert!(has_started(), "{}", Ran::from(run.wait_with_output().unwrap()).text);
-        (run, Understudy::of(&self.path("manager")))
+        Understudy::of(run.unwrap(), &self.path("manager"))
     }
 }

@@ -4,12 +4,13 @@
 use std::collections::BTreeMap;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+use std::process::Child;
 
 use reqwest::{Certificate, Client, RequestBuilder};
 use serde_json::{Value, json};
 
 use super::api_server::text;
-use super::{eventually, http};
+use super::{Ran, eventually, http};
 
 /// Like an old release it lacks a flag, and like a careless wrapper it does not `exec`.
 const SCRIPT: &str = r#"#!/bin/sh
@@ -42,8 +43,13 @@ impl Understudy {
         write_script(program, SCRIPT);
     }
 
-    /// Waits until the program has been started.
-    pub fn of(program: &Path) -> Self {
+    /// Waits until `run` has started the program, and fails with its output if it ends before.
+    pub fn of(mut run: Child, program: &Path) -> (Child, Self) {
+        let has_started = || environment_file(program).exists();
+        eventually("the controller is started", || {
+            has_started() || run.try_wait().unwrap().is_some()
+        });
+        assert!(has_started(), "{}", Ran::from(run.wait_with_output().unwrap()).text);
         let environment = environment_of(program);
         let trusting = |file: &str| {
             http::client()
@@ -57,7 +63,7 @@ impl Understudy {
                 .proxy(reqwest::Proxy::all(&environment["HTTPS_PROXY"]).unwrap())
                 .user_agent("kcc/1.155.1 kcc/controller-manager/1.155.1")
         };
-        Self {
+        let understudy = Self {
             google: google().build().unwrap(),
             grpc: google().http2_prior_knowledge().build().unwrap(),
             namespace: "default",
@@ -65,7 +71,8 @@ impl Understudy {
             server: text(&cluster["server"]).to_owned(),
             token: text(&kubeconfig["users"][0]["user"]["token"]).to_owned(),
             environment,
-        }
+        };
+        (run, understudy)
     }
 
     pub fn topic(name: &str) -> String {
@@ -100,10 +107,12 @@ impl Understudy {
     }
 }
 
+fn environment_file(program: &Path) -> PathBuf {
+    program.with_extension("env")
+}
+
 fn environment_of(program: &Path) -> BTreeMap<String, String> {
-    let file = program.with_extension("env");
-    eventually("the controller is started", || file.exists());
-    let lines = std::fs::read_to_string(&file).unwrap();
+    let lines = std::fs::read_to_string(environment_file(program)).unwrap();
     let pairs = lines.lines().filter_map(|line| line.split_once('='));
     pairs.map(|(name, value)| (name.into(), value.into())).collect()
 }
